@@ -1,5 +1,11 @@
 cmake_minimum_required(VERSION 3.20)
-project(cubake VERSION 0.1.0 LANGUAGES CXX)
+project(cubake VERSION 0.1.0 LANGUAGES NONE)
+
+if(NOT CMAKE_SYSTEM_NAME STREQUAL Linux)
+  include(cmake/other_system.cmake)
+  return()
+endif()
+enable_language(CXX)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

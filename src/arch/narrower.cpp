@@ -7,20 +7,15 @@
 #include "arch/narrowed_outputs.h"
 #include "support/error.h"
 #include "support/files.h"
+#include "system/process_status.h"
 
 namespace cubake {
 namespace {
 
-pid_t parent_process_of(pid_t pid) {
-  const std::string line = try_read_file(fmt::format("/proc/{}/stat", pid)).value_or("");
-  const auto fields = split_fields(std::string_view(line).substr(line.rfind(')') + 1));
-  return fields.size() > 1 ? parse_number<pid_t>(fields[1]).value_or(0) : 0;
-}
-
 // Capture leaves a cache out where it can. One that is still above the compiler, as with
 // `ccache cubake nvcc`, would file the narrowed object under the full command.
 bool runs_under_compiler_cache(pid_t pid) {
-  for (; pid > 1; pid = parent_process_of(pid)) {
+  for (; pid > 1; pid = parent_of(pid)) {
     const std::string program = real_path(fmt::format("/proc/{}/exe", pid)).value_or("");
     if (is_one_of(base_name(program), {"ccache", "sccache", "buildcache"})) return true;
   }

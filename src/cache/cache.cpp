@@ -11,22 +11,6 @@
 namespace cubake {
 namespace {
 
-class NoCache : public Cache {
- public:
-  explicit NoCache(std::string reason) : reason_(std::move(reason)) {}
-
-  void look_ahead(const Compile&) override {}
-  std::unique_ptr<CachedCompile> begin(const Compile&, const std::string&) override {
-    return make_uncached_compile(reason_);
-  }
-  StepResult run_link(const Link& link, Runner& watching, StepContext& context) override {
-    return watching.run(link.step, context);
-  }
-
- private:
-  std::string reason_;
-};
-
 class LocalCache : public Cache {
  public:
   LocalCache(Settings settings, const CacheLayout& layout, RemoteCache* remote)
@@ -63,13 +47,13 @@ class LocalCache : public Cache {
 }  // namespace
 
 std::unique_ptr<Cache> open_cache(const Settings& settings, RemoteCache* remote) {
-  if (!settings.cache) return std::make_unique<NoCache>("the cache is off");
-  if (settings.verify) return std::make_unique<NoCache>("--verify compiles everything");
+  if (!settings.cache) return make_no_cache("the cache is off");
+  if (settings.verify) return make_no_cache("--verify compiles everything");
   const CacheLayout layout(settings);
   try {
     make_folders(layout.folder);
   } catch (const Error& error) {
-    return std::make_unique<NoCache>(error.what());
+    return make_no_cache(error.what());
   }
   return std::make_unique<LocalCache>(settings, layout, remote);
 }

@@ -1,14 +1,15 @@
 #include "cache/compile_cache.h"
 
 #include <atomic>
-#include <csignal>
 #include <mutex>
 #include <set>
 
 #include "cache/key_maker.h"
 #include "cache/memo.h"
+#include "cache/roots.h"
 #include "cache/stable_steps.h"
 #include "cache/store/claim.h"
+#include "cache/tool_accesses.h"
 #include "support/files.h"
 
 namespace cubake {
@@ -171,12 +172,12 @@ class CompileCache : public CachedCompile {
     std::optional<StepResult> found = memo_.restore(subject, reason);
     if (!found && !taken) {
       context.wait_without_slot([&] { return claim.take(); });
-      if (context.stopped()) return {.outcome = {.status = {.signal = SIGKILL}}};
+      if (context.stopped()) return stopped_result();
       found = memo_.restore(subject, reason);
     }
     if (!found && memo_.pull(subject, reason, &context)) found = memo_.restore(subject, reason);
     if (found) return std::move(*found);
-    if (context.stopped()) return {.outcome = {.status = {.signal = SIGKILL}}};
+    if (context.stopped()) return stopped_result();
     if (reason.empty()) reason = explain_absence(subject);
 
     StepResult result = run(step, inner, context);

@@ -1,14 +1,13 @@
 #include "cache/key_maker.h"
 
-#include <fcntl.h>
-
 #include <algorithm>
 #include <map>
 
 #include "cache/fields.h"
+#include "cache/tool_accesses.h"
 #include "plan/gcc_options.h"
+#include "plan/nvidia_tools.h"
 #include "plan/seed.h"
-#include "shortcut/shortcuts.h"
 #include "support/error.h"
 #include "support/files.h"
 
@@ -17,11 +16,6 @@ namespace {
 
 // Results outlive an upgrade. Raise this only if some that were stored may be wrong.
 constexpr std::string_view kRulesVersion = "1";
-
-bool any_starts_with(const Words& words, std::initializer_list<std::string_view> prefixes) {
-  return std::any_of(words.begin(), words.end(),
-                     [&](const std::string& word) { return starts_with_any(word, prefixes); });
-}
 
 // The options one by one, those too that are handed on in a list: `-Xcompiler=-g,-march=native`.
 Words loose_options(const Words& flags, std::string_view script) {
@@ -46,25 +40,15 @@ bool records_folder(const Words& options) {
 bool is_read_by_compilers(std::string_view name) {
   // The first two are already among the arguments. The third is a convention of packages.
   if (is_one_of(name, {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_THREADS"})) return false;
-  return is_one_of(name, {"CPATH", "COMPILER_PATH", "SOURCE_DATE_EPOCH", "SDKROOT", "LANG",
-                          "LANGUAGE", "LC_ALL", "LC_CTYPE", "LC_MESSAGES", "INCLUDES",
-                          "SYSTEM_INCLUDES", "CUDAFE_FLAGS", "OCG_FLAGS"}) ||
-         name.ends_with("_INCLUDE_PATH") ||
-         starts_with_any(name, {"GCC_", "CCC_", "CLANG_", "NVCC_", "NVVM", "NV_NVVM", "LIBNVVM",
-                                "CICC_", "PTXAS_", "EDG_", "NIX_", "OMPI_", "MPICH_"});
+  return is_read_by_nvidia_tools(name) || name.ends_with("_INCLUDE_PATH") ||
+         is_one_of(name, {"CPATH", "COMPILER_PATH", "SDKROOT", "INCLUDES", "SYSTEM_INCLUDES",
+                          "CUDAFE_FLAGS"}) ||
+         starts_with_any(name, {"GCC_", "CCC_", "CLANG_", "NVCC_", "NIX_", "OMPI_", "MPICH_"});
 }
 
 // By digest, since keys are stored and a value may be a secret.
 void add_variable(Key& key, std::string_view name, std::string_view value) {
   key.add("the variable " + std::string(name), bytes_of(digest_of(value)));
-}
-
-// The text of a compiler that is a wrapper script; empty for a real program.
-std::string script_text(const std::string& program) {
-  const Fd file(::open(program.c_str(), O_RDONLY | O_CLOEXEC));
-  std::string start(2, '\0');
-  if (::read(file.get(), start.data(), start.size()) != 2 || start != "#!") return "";
-  return read_all(file.get());
 }
 
 bool script_mentions(std::string_view script, std::string_view variable) {
@@ -297,58 +281,6 @@ std::optional<std::string> inputs_of_script(const std::string& program, const Co
   if (asks_for_this_processor(options)) hasher.add_field(processor());
   if (records_folder(options)) hasher.add_field(names.stable_path(command.cwd));
   return hasher.finish().hex();
-}
-
-Accesses accesses_of_nvidia_tool(const Step& step) {
-  const Command& command = step.command;
-  Accesses accesses{.programs = {command.program}};
-  const auto note_if_file = [&](std::string_view path) {
-    struct stat info {};
-    if (!is_inside(path, step.work_folder) &&
-        ::stat(join_path(command.cwd, path).c_str(), &info) == 0 && S_ISREG(info.st_mode)) {
-      accesses.read.emplace_back(path);
-      accesses.note_identity(accesses.read.back(), identity_of(info));
-    }
-  };
-  if (step.kind == StepKind::kDeviceCompile) {
-    note_if_file(command.env.get("NVVMIR_LIBRARY_DIR") + "/libdevice.10.bc");
-  }
-  // Such as `-Xptxas --options-file`. The source and the generated files are only named.
-  for (size_t i = 1; i < command.argv.size(); ++i) {
-    const std::string_view word = command.argv[i];
-    if (command.argv[i - 1].ends_with("_name") || word.starts_with("--ident=")) continue;
-    note_if_file(word.substr(word.find_first_of(word.starts_with('-') ? "=" : "@") + 1));
-  }
-  return accesses;
-}
-
-Accesses accesses_of_driver(const Compile& compile) {
-  const std::string& program = compile.original.program;
-  Accesses accesses{.programs = {program}};
-  if (compile.compiler != Compiler::kNvcc) return accesses;
-  for (const std::string& path : {program, real_path(program).value_or(program)}) {
-    const std::string profile = join_path(folder_of(path), "nvcc.profile");
-    (exists(profile) ? accesses.read : accesses.absent).push_back(profile);
-  }
-  return accesses;
-}
-
-Accesses accesses_of_wrapped_driver(const Compile& compile, const Step& step) {
-  Accesses accesses;
-  const std::string here = step.command.env.get("_HERE_");
-  if (here.empty() || script_text(compile.original.program).empty()) return accesses;
-  for (const char* name : {"nvcc", "nvcc.profile"}) {
-    const std::string path = join_path(here, name);
-    (exists(path) ? accesses.read : accesses.absent).push_back(path);
-  }
-  return accesses;
-}
-
-bool depfile_names_object(const Compile& compile) {
-  const std::string& object = compile.object;
-  return compile.depfile && is_one_of(compile.depfile->target, {"", object}) &&
-         !any_starts_with(compile.arguments, {"-MT", "-MQ", "--dependency-target-name"}) &&
-         !object.starts_with("./") && object.find_first_of(" \t\n$#:\\") == std::string::npos;
 }
 
 }  // namespace cubake

@@ -10,7 +10,6 @@
 #include "config/settings.h"
 #include "plan/compile.h"
 #include "plan/step.h"
-#include "run/accesses.h"
 
 namespace cubake {
 
@@ -46,17 +45,5 @@ Aspect aspect_read_by(const Compile& compile, std::string_view path);
 /// Nothing for a real program.
 std::optional<std::string> inputs_of_script(const std::string& program, const Command& command,
                                             const StableNames& names);
-
-/// What one of NVIDIA's tools reads outside the work folder. They search for nothing, so they need
-/// not be watched.
-Accesses accesses_of_nvidia_tool(const Step& step);
-/// The files of the driver itself, which no step reads.
-Accesses accesses_of_driver(const Compile& compile);
-/// The same for the nvcc behind a wrapper script, which only its plan shows.
-Accesses accesses_of_wrapped_driver(const Compile& compile, const Step& step);
-
-/// Whether the depfile starts with the object's name as it is spelled, so that one entry can serve
-/// commands that differ only in `-o`.
-bool depfile_names_object(const Compile& compile);
 
 }  // namespace cubake

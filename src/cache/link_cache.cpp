@@ -2,12 +2,10 @@
 
 #include <sys/stat.h>
 
-#include <csignal>
-
 #include "cache/key_maker.h"
 #include "cache/memo.h"
+#include "cache/roots.h"
 #include "cache/store/claim.h"
-#include "support/error.h"
 #include "support/files.h"
 
 namespace cubake {
@@ -60,7 +58,7 @@ class CachedLink {
     } catch (const std::exception& error) {
       reason = error.what();
     }
-    if (context.stopped()) return {.outcome = {.status = {.signal = SIGKILL}}};
+    if (context.stopped()) return stopped_result();
 
     Step step = link_.step;
     step.kind = StepKind::kCompile;

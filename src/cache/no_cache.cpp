@@ -20,10 +20,26 @@ class UncachedCompile : public CachedCompile {
   std::string reason_;
 };
 
+class NoCache : public Cache {
+ public:
+  explicit NoCache(std::string reason) : reason_(std::move(reason)) {}
+
+  void look_ahead(const Compile&) override {}
+  std::unique_ptr<CachedCompile> begin(const Compile&, const std::string&) override {
+    return std::make_unique<UncachedCompile>(reason_);
+  }
+  StepResult run_link(const Link& link, Runner& watching, StepContext& context) override {
+    return watching.run(link.step, context);
+  }
+
+ private:
+  std::string reason_;
+};
+
 }  // namespace
 
-std::unique_ptr<CachedCompile> make_uncached_compile(std::string reason) {
-  return std::make_unique<UncachedCompile>(std::move(reason));
+std::unique_ptr<Cache> make_no_cache(std::string reason) {
+  return std::make_unique<NoCache>(std::move(reason));
 }
 
 }  // namespace cubake

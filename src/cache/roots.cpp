@@ -1,55 +1,13 @@
-// Recognises the folders that installers name at random, and virtual environments.
+#include "cache/roots.h"
 
 #include <algorithm>
 #include <cctype>
 
-#include "cache/stable_names.h"
 #include "support/files.h"
+#include "system/installer_folders.h"
 
 namespace cubake {
 namespace {
-
-// As Python's tempfile makes them: the prefix, then eight random characters.
-bool is_temporary(std::string_view name, std::initializer_list<std::string_view> prefixes) {
-  constexpr size_t kRandomCharacters = 8;
-  return name.size() > kRandomCharacters &&
-         is_one_of(name.substr(0, name.size() - kRandomCharacters), prefixes);
-}
-
-bool is_unpacked_package(const std::string& folder) {
-  const std::string parent = folder_of(folder);
-  const std::string_view name = base_name(folder);
-  if (is_temporary(name, {"pip-req-build-"}) ||
-      is_temporary(base_name(parent), {"pip-install-", "pip-wheel-", "build-via-sdist-"})) {
-    return true;
-  }
-  // uv: git-v1/checkouts/REPOSITORY/COMMIT, and .tmpRANDOM/NAME for `uv build` of an sdist.
-  const std::string checkouts = folder_of(parent);
-  if (base_name(checkouts) == "checkouts" && base_name(folder_of(checkouts)).starts_with("git-v")) {
-    return true;
-  }
-  if (base_name(parent).starts_with(".tmp") && exists(folder + "/PKG-INFO")) return true;
-  // sdists-v9/pypi/NAME/VERSION/RANDOM/src, and sdists-v9/.tmpRANDOM/NAME for `uv build`.
-  const size_t sdists = folder.rfind("/sdists-v");
-  if (sdists == std::string::npos) return false;
-  const auto depth = std::count(folder.begin() + sdists + 1, folder.end(), '/');
-  return (name == "src" && depth >= 4) || (depth == 2 && base_name(parent).starts_with(".tmp"));
-}
-
-// Those of setuptools' editable installs, meson-python and scikit-build-core.
-bool is_temporary_build(const std::string& folder) {
-  const std::string parent = folder_of(folder);
-  const std::string_view name = base_name(folder);
-  return (name.starts_with("tmp") && name.ends_with(".build-temp")) ||
-         is_temporary(name, {".mesonpy-"}) ||
-         (name == "build" && is_temporary(base_name(parent), {"tmp"}) && exists(parent + "/wheel"));
-}
-
-// Packages that pip lays over the user's environment for an isolated build.
-bool is_overlay(const std::string& folder) {
-  const std::string parent = folder_of(folder);
-  return is_temporary(base_name(parent), {"pip-build-env-"}) && !exists(parent + "/pyvenv.cfg");
-}
 
 bool is_environment(const std::string& folder) {
   return is_overlay(folder) || exists(folder + "/pyvenv.cfg") || exists(folder + "/conda-meta");
@@ -95,7 +53,8 @@ class RootFinder {
 
  private:
   bool holds_checkout(const std::string& environment) const {
-    return is_inside(source_, environment) && !contains(source_, "/site-packages/");
+    return is_inside(source_, environment) &&
+           !contains_any(source_, {"/site-packages/", "/dist-packages/"});
   }
 
   void add(const std::string& folder, std::string_view kind) {

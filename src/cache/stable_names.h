@@ -47,9 +47,6 @@ class StableNames {
   std::vector<Root> all_;
 };
 
-/// The folders of pip, uv and virtual environments that the command names.
-std::vector<Root> find_roots(const Compile& compile);
-
 /// Where the path starts in an argument such as `-I/usr/include`; npos if it is not of that kind.
 size_t start_of_search_path(std::string_view word);
 

@@ -20,11 +20,6 @@ Words prefix_maps(const StableNames& names) {
 
 }  // namespace
 
-bool runs_host_compiler(const Step& step) {
-  return step.kind == StepKind::kPreprocess || step.kind == StepKind::kHostCompile ||
-         step.kind == StepKind::kCompile;
-}
-
 void give_stable_names(Step& step, const StableNames& names) {
   Words& argv = step.command.argv;
   if (runs_host_compiler(step)) {

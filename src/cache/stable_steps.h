@@ -3,12 +3,8 @@
 
 #include "cache/stable_names.h"
 #include "plan/step.h"
-#include "run/runner.h"
 
 namespace cubake {
-
-/// Whether the step is a run of gcc or clang, and so finds files by itself.
-bool runs_host_compiler(const Step& step);
 
 void give_stable_names(Step& step, const StableNames& names);
 

@@ -9,12 +9,13 @@
 namespace cubake {
 
 enum class Role : char {
-  kOther = 'o',       ///< Runs as it is, and its children are watched.
-  kUnwatched = 'u',   ///< Runs as it is, without capture: a probe, or a cache's own command.
-  kCompiler = 'c',    ///< This one and those below go to the client.
-  kNinja = 'n',       ///< A run that may start edges.
-  kEdge = 'e',        ///< ninja's `sh -c` of anything but a lone compiler call.
-  kCmakeBuild = 'b',  ///< `cmake --build`.
+  kOther = 'o',            ///< Runs as it is, and its children are watched.
+  kUnwatched = 'u',        ///< Runs as it is, without capture: a probe, or a cache's own command.
+  kCompiler = 'c',         ///< This one and those below go to the client.
+  kNinja = 'n',            ///< A run that may start edges.
+  kEdge = 'e',             ///< ninja's `sh -c` of anything but a lone compiler call.
+  kCmakeBuild = 'b',       ///< `cmake --build`.
+  kUnknownCompiler = 'x',  ///< Runs as kOther does, after a note.
 };
 
 constexpr bool goes_to_client(Role role) {
@@ -82,6 +83,19 @@ constexpr Role role_of_compiler_call(const char* const* arguments) {
   return has_work ? Role::kCompiler : Role::kUnwatched;
 }
 
+/// `-c` and `-o NAME.o`, with no known compiler among the arguments, as a launcher would have.
+constexpr bool looks_like_compile(const char* const* arguments) {
+  bool compiles = false;
+  bool writes_object = false;
+  for (std::string_view previous; *arguments != nullptr; previous = *arguments++) {
+    const std::string_view word = *arguments;
+    if (previous != "-x" && previous != "-ccbin" && is_compiler_name(word)) return false;
+    compiles = compiles || word == "-c";
+    writes_object = writes_object || (previous == "-o" && word.ends_with(".o"));
+  }
+  return compiles && writes_object;
+}
+
 /// Never kEdge: only the caller knows whether it is ninja.
 constexpr Role role_of(std::string_view program, const char* const* argv) {
   if (argv == nullptr || argv[0] == nullptr) return Role::kOther;
@@ -97,7 +111,8 @@ constexpr Role role_of(std::string_view program, const char* const* argv) {
   if (first == "--build" && is_among(after_last('/', program), {"cmake", "cmake3"})) {
     return Role::kCmakeBuild;
   }
-  return Role::kOther;
+  const bool is_nested_launch = after_last('/', program) == "cubake";
+  return !is_nested_launch && looks_like_compile(rest) ? Role::kUnknownCompiler : Role::kOther;
 }
 
 /// True if `sh` would run at most one program for `line`.

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "config/options.h"
-#include "report/table.h"
+#include "support/table.h"
 
 namespace cubake {
 namespace {

@@ -44,7 +44,7 @@ int main(int argc, char** argv) {
   try {
     return run(Words(argv + std::min(argc, 1), argv + argc));
   } catch (const std::exception& error) {
-    write_all(STDERR_FILENO, "cubake: " + printable(error.what()) + '\n');
+    complain(error.what());
     return kUsageError;
   }
 }

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "plan/nvidia_tools.h"
 #include "support/fd.h"
 #include "support/files.h"
 
@@ -16,17 +17,9 @@ bool is_machine_code(const std::string& program) {
 }
 
 bool names_file_outside_work_folder(const Step& step) {
-  const Words& argv = step.command.argv;
-  for (size_t i = 1; i < argv.size(); ++i) {
-    const std::string_view word = argv[i];
-    // The source and the generated files are only named, for the text of the outputs.
-    if (argv[i - 1].ends_with("_name") || word.starts_with("--ident=")) continue;
-    const size_t mark = word.find_first_of(word.starts_with('-') ? "=" : "@");
-    const std::string_view path = word.substr(mark + 1);
-    if (path.empty() || is_inside(path, step.work_folder)) continue;
-    if (contains(path, "/") || exists(join_path(step.command.cwd, path))) return true;
-  }
-  return false;
+  return std::ranges::any_of(paths_named_by(step), [&](const std::string& path) {
+    return contains(path, "/") || exists(join_path(step.command.cwd, path));
+  });
 }
 
 // Debug information holds the current folder, which can be put right only in the text of PTX. For
@@ -40,17 +33,7 @@ bool describes_this_machine(const Words& argv) {
          (has({"-generate-line-info"}) && has({"-lto", "-olto", "--emit-optix-ir"}));
 }
 
-bool is_read_by_nvidia_tools(std::string_view name) {
-  return is_one_of(name, {"SOURCE_DATE_EPOCH", "LANG", "LANGUAGE", "LC_ALL", "LC_CTYPE",
-                          "LC_MESSAGES", "OCG_FLAGS"}) ||
-         starts_with_any(name, {"NVVM", "NV_NVVM", "LIBNVVM", "CICC_", "PTXAS_", "EDG_"});
-}
-
 }  // namespace
-
-bool is_heavy_tool(std::string_view tool) {
-  return tool == name_of(StepKind::kDeviceCompile) || tool == name_of(StepKind::kAssemble);
-}
 
 std::optional<RemoteAction> action_of(const Step& step) {
   const Command& command = step.command;
@@ -70,8 +53,7 @@ std::optional<RemoteAction> action_of(const Step& step) {
     const std::string name = entry.substr(0, entry.find('='));
     if (is_read_by_nvidia_tools(name)) action.variables[name] = command.env.get(name);
   }
-  const std::string library = command.env.get("NVVMIR_LIBRARY_DIR") + "/libdevice.10.bc";
-  if (step.kind == StepKind::kDeviceCompile && exists(library)) {
+  if (const std::string library = libdevice_of(step); exists(library)) {
     action.tools["libdevice/libdevice.10.bc"] = library;
     action.tool_variables["NVVMIR_LIBRARY_DIR"] = "libdevice";
   }

@@ -23,9 +23,6 @@ struct RemoteAction {
   Words outputs;
 };
 
-/// Whether steps of this tool ever leave the machine. The tool is named as in StepName.
-bool is_heavy_tool(std::string_view tool);
-
 /// Nothing if the step might give other outputs elsewhere.
 std::optional<RemoteAction> action_of(const Step& step);
 

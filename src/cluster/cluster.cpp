@@ -18,15 +18,12 @@ constexpr size_t kOverheadsKept = 9;
 // Only a complaint about the source is believed. Any other failure may be the node's own.
 bool is_compile_error(const Outcome& outcome) {
   const std::string text = to_lower(outcome.err);
-  const auto says = [&](std::initializer_list<std::string_view> phrases) {
-    return std::any_of(phrases.begin(), phrases.end(),
-                       [&](std::string_view phrase) { return contains(text, phrase); });
-  };
   constexpr int kLoaderFailed = 127;
   return outcome.status.signal == 0 && outcome.status.code != kLoaderFailed &&
-         says({"error:", "error #", "error   :", "unresolved extern"}) &&
-         !says({"catastrophic", "internal error", "llvm error", "no space", "quota exceeded",
-                "out of memory", "memory allocation", "could not open", "error while writing"});
+         contains_any(text, {"error:", "error #", "error   :", "unresolved extern"}) &&
+         !contains_any(
+             text, {"catastrophic", "internal error", "llvm error", "no space", "quota exceeded",
+                    "out of memory", "memory allocation", "could not open", "error while writing"});
 }
 
 // Turns a run that cannot be used into the failure that it is.
@@ -77,7 +74,7 @@ StepResult Cluster::run(const Step& step, Runner& here, StepContext& context) {
     result = run_away(*action, memory, context, note);
     return result.has_value();
   });
-  if (!result && context.stopped()) return {.outcome = {.status = {.signal = SIGKILL}}};
+  if (!result && context.stopped()) return stopped_result();
   if (!result) result = here.run(step, context);
   result->note += (result->note.empty() || note.empty() ? "" : "; ") + note;
   return std::move(*result);

@@ -7,6 +7,9 @@
 
 namespace cubake {
 
+/// Changes whenever a shortcut's behaviour does. It is part of cache keys.
+constexpr int kShortcutsVersion = 1;
+
 /// What the user chose, by flag, variable or configuration file.
 struct Settings {
   std::optional<unsigned> jobs;

@@ -6,13 +6,13 @@
 #include <nlohmann/json.hpp>
 
 #include "doctor/checks.h"
-#include "report/redact.h"
-#include "report/table.h"
-#include "report/tally.h"
-#include "report/terminal.h"
 #include "support/error.h"
 #include "support/fd.h"
+#include "support/redact.h"
+#include "support/table.h"
+#include "support/terminal.h"
 #include "system/limits.h"
+#include "system/scratch.h"
 
 namespace cubake::doctor {
 namespace {

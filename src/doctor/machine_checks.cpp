@@ -1,12 +1,11 @@
 #include <fmt/format.h>
-#include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "config/capacity.h"
 #include "doctor/checks.h"
-#include "engine/capacity.h"
-#include "report/tally.h"
 #include "support/error.h"
 #include "support/files.h"
+#include "system/scratch.h"
 
 namespace cubake::doctor {
 namespace {
@@ -15,10 +14,7 @@ namespace {
 constexpr Bytes kLeastUsefulMemory = 3 * kGiB / 2;
 constexpr Bytes kLeastUsefulRoom = kGiB;
 
-Bytes free_space(const std::string& folder) {
-  struct statvfs info {};
-  return ::statvfs(folder.c_str(), &info) == 0 ? Bytes{info.f_bavail} * info.f_frsize : 0;
-}
+Bytes free_space(const std::string& folder) { return room_in(folder).value_or(0); }
 
 Check check_limits(const Settings& settings, const Environment& env) {
   const Machine machine(env);

@@ -91,27 +91,4 @@ std::optional<Bytes> Attempt::ask(const std::function<void()>& hook) {
   return std::exchange(memory_away_, std::nullopt);
 }
 
-Shortage shortage_behind(const Outcome& outcome, int error) {
-  if (outcome.status.ok()) return Shortage::kNone;
-  // Drivers report the death of the compiler proper in their last words, and exit with 1.
-  const std::string_view err = outcome.err;
-  const std::string_view last = err.substr(err.size() - std::min<size_t>(err.size(), 2000));
-  const auto says = [&](std::initializer_list<std::string_view> phrases) {
-    return std::any_of(phrases.begin(), phrases.end(),
-                       [&](std::string_view phrase) { return contains(last, phrase); });
-  };
-  if (error == EAGAIN || error == EMFILE ||
-      says({": Resource temporarily unavailable", ": Cannot fork"})) {
-    return Shortage::kProcesses;
-  }
-  const bool killed = outcome.status.shell_code() == 128 + SIGKILL ||
-                      says({"Killed signal terminated program", "execute command: Killed",
-                            "died due to signal 9", "terminated with signal 9"});
-  const bool refused =
-      error == ENOMEM ||
-      says({"virtual memory exhausted", "out of memory allocating", "rror: out of memory",
-            "ERROR: out of memory", "Memory allocation failure", "instance of 'std::bad_alloc'"});
-  return killed || refused ? Shortage::kMemory : Shortage::kNone;
-}
-
 }  // namespace cubake

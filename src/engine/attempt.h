@@ -60,8 +60,4 @@ class Attempt : private StepContext {
   std::thread thread_;
 };
 
-/// Why a step that did not succeed deserves another try.
-enum class Shortage : std::uint8_t { kNone, kMemory, kProcesses };
-Shortage shortage_behind(const Outcome& outcome, int error);
-
 }  // namespace cubake

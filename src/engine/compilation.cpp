@@ -81,8 +81,7 @@ void Compilation::gather_outcome() {
     total.out += outcome->out;
     total.err += outcome->err;
     total.status = outcome->status;
-    total.usage.cpu += outcome->usage.cpu;
-    total.usage.peak_memory = std::max(total.usage.peak_memory, outcome->usage.peak_memory);
+    add_usage(total.usage, outcome->usage);
     if (total.status.signal != 0 && plan_.steps[i].kind != StepKind::kCompile) {
       total.err += fmt::format("nvcc error   : '{}' died due to signal {}\n",
                                base_name(plan_.steps[i].command.program), total.status.signal);

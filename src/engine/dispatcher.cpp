@@ -7,6 +7,7 @@
 #include "report/tally.h"
 #include "support/files.h"
 #include "system/processes.h"
+#include "system/scratch.h"
 
 namespace cubake {
 namespace {

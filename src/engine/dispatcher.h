@@ -12,6 +12,7 @@
 #include "engine/journal.h"
 #include "engine/setup.h"
 #include "engine/workers.h"
+#include "run/shortage.h"
 #include "schedule/history.h"
 #include "schedule/scheduler.h"
 #include "shortcut/shortcuts.h"

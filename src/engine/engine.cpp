@@ -12,9 +12,9 @@
 #include "arch/narrowed_outputs.h"
 #include "cache/remote/remote_cache.h"
 #include "engine/requests.h"
-#include "stall/proc_files.h"
 #include "stall/stall_watch.h"
 #include "support/process.h"
+#include "system/process_status.h"
 #include "system/processes.h"
 
 namespace cubake {
@@ -175,8 +175,7 @@ class Engine {
   void show_progress() {
     next_display_ = journal_.now() + kDisplayInterval;
     // Ctrl-Z stops the launcher and the command, but not the engine.
-    const auto launcher = stall::status_of(::getppid());
-    suspended_ = launcher && launcher->state == 'T';
+    suspended_ = is_suspended(::getppid());
     if (remote_cache_ && journal_.now() > kTooLongToKeepWarnings) {
       if (const std::string line = remote_cache_->warning(); !line.empty()) journal_.warn(line);
     }

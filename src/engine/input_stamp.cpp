@@ -15,9 +15,8 @@ std::string state_text(const FileIdentity& file) {
 }
 
 std::string present_state(const std::string& path) {
-  struct stat info {};
-  if (::stat(path.c_str(), &info) != 0) return std::string(kAbsentState);
-  return state_text(identity_of(info));
+  const std::optional<FileIdentity> file = identity_at(path);
+  return file ? state_text(*file) : std::string(kAbsentState);
 }
 
 }  // namespace

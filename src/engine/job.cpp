@@ -2,9 +2,8 @@
 
 #include <sys/stat.h>
 
-#include "report/redact.h"
-#include "support/error.h"
 #include "support/file_identity.h"
+#include "support/redact.h"
 
 namespace cubake {
 namespace {

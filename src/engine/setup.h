@@ -2,8 +2,8 @@
 
 #include <string>
 
+#include "config/capacity.h"
 #include "config/settings.h"
-#include "engine/capacity.h"
 #include "engine/lifeline.h"
 #include "support/command.h"
 #include "system/limits.h"

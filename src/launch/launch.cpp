@@ -19,16 +19,13 @@
 #include "support/files.h"
 #include "support/process.h"
 #include "system/processes.h"
+#include "system/scratch.h"
 
 namespace cubake {
 namespace {
 
 constexpr int kCannotRun = 126;
 constexpr int kNotFound = 127;
-
-void complain(const std::string& line) {
-  write_all(STDERR_FILENO, "cubake: " + printable(line) + '\n');
-}
 
 // Like a shell, runs a script that has no `#!` line with sh.
 Command resolve(const Words& words, const std::string& program, const Environment& env) {
@@ -204,6 +201,9 @@ int launch(Settings settings, const Words& words, const Environment& env) {
 
   // cubake.load, inside the command, has to agree with the engine on these.
   command.env = command.env.with("CUBAKE_CACHE_DIR", settings.cache_dir);
+  if (settings.cache_size != Settings().cache_size) {
+    command.env = command.env.with("CUBAKE_CACHE_SIZE", std::to_string(settings.cache_size));
+  }
   if (!settings.arch.empty()) {
     settings.arch = resolve_arch(settings.arch, command.env);
     command.env = prepared_for_arch(command, settings.arch);

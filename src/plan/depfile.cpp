@@ -37,4 +37,11 @@ std::string nvcc_depfile(const Compile& compile, const Plan& plan) {
   return text;
 }
 
+bool depfile_names_object(const Compile& compile) {
+  const std::string& object = compile.object;
+  return compile.depfile && is_one_of(compile.depfile->target, {"", object}) &&
+         !any_starts_with(compile.arguments, {"-MT", "-MQ", "--dependency-target-name"}) &&
+         !object.starts_with("./") && object.find_first_of(" \t\n$#:\\") == std::string::npos;
+}
+
 }  // namespace cubake

@@ -15,11 +15,6 @@ namespace {
 
 constexpr Seconds kDryRunTimeout = 120;
 
-bool has_argument(const Words& arguments, std::initializer_list<std::string_view> prefixes) {
-  return std::any_of(arguments.begin(), arguments.end(),
-                     [&](const std::string& word) { return starts_with_any(word, prefixes); });
-}
-
 // `arguments` with the object, and the depfile if there is one, sent to the work folder.
 Words writing_to(const Words& arguments, const Compile& compile, const std::string& object) {
   Words words = arguments + Words{"-o", object};
@@ -29,7 +24,7 @@ Words writing_to(const Words& arguments, const Compile& compile, const std::stri
 
 Plan plan_gcc(const Compile& compile, const std::string& work_folder) {
   Words argv = Words{compile.original.argv[0]} + compile.arguments;
-  if (has_argument(argv, {"-flto"}) && !has_argument(argv, {"-frandom-seed"})) {
+  if (any_starts_with(argv, {"-flto"}) && !any_starts_with(argv, {"-frandom-seed"})) {
     argv.push_back("-frandom-seed=" + seed_of(compile));
   }
   Step step{.kind = StepKind::kCompile,
@@ -64,7 +59,7 @@ Plan dry_run(const Compile& compile, const Words& arguments, const std::string& 
   }
   Words plain = writing_to(arguments, compile, join_path(work_folder, kReferenceObject));
   // Device debug information names the PTX file, so the reference needs the same name for it.
-  if (has_argument(arguments, {"-G", "--device-debug"})) {
+  if (any_starts_with(arguments, {"-G", "--device-debug"})) {
     plain = plain + Words{"--keep", "--keep-dir", work_folder};
   }
   plan.reference = nvcc_with(compile, plain);
@@ -74,7 +69,7 @@ Plan dry_run(const Compile& compile, const Words& arguments, const std::string& 
 // An older nvcc refuses the option, or forwards it to a host compiler that does.
 bool understood_seed(const Plan& plan) {
   return std::none_of(plan.steps.begin(), plan.steps.end(), [](const Step& step) {
-    return has_argument(step.command.argv, {"--frandom-seed="});
+    return any_starts_with(step.command.argv, {"--frandom-seed="});
   });
 }
 
@@ -85,7 +80,7 @@ Plan plan_nvcc(const Compile& compile, const std::string& work_folder) {
   const std::string& program = compile.original.program;
   std::unique_lock lock(mutex);
   const bool try_seed = !lacks_seed.contains(program) &&
-                        !has_argument(compile.arguments, {"--frandom-seed", "-frandom-seed"});
+                        !any_starts_with(compile.arguments, {"--frandom-seed", "-frandom-seed"});
   lock.unlock();
   if (try_seed) {
     try {

@@ -29,4 +29,8 @@ Plan make_plan(const Compile& compile, const std::string& work_folder);
 /// nvcc's depfile, from the line markers in what the preprocess steps wrote. gcc writes its own.
 std::string nvcc_depfile(const Compile& compile, const Plan& plan);
 
+/// Whether the depfile starts with the object's name as it is spelled, so that one entry can serve
+/// commands that differ only in `-o`.
+bool depfile_names_object(const Compile& compile);
+
 }  // namespace cubake

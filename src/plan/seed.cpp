@@ -4,21 +4,14 @@
 
 #include "support/digest.h"
 #include "support/files.h"
+#include "system/installer_folders.h"
 
 namespace cubake {
 namespace {
 
 bool meets_others_in_link(const Compile& compile) {
-  return std::ranges::any_of(compile.arguments, [](const std::string& word) {
-    return starts_with_any(word, {"-rdc", "--relocatable-d", "-dc", "--device-c", "-ewp",
-                                  "--extensible-whole", "-flto"});
-  });
-}
-
-bool may_be_random(std::string_view path) {
-  return std::ranges::any_of(split(path, '/'), [](std::string_view name) {
-    return starts_with_any(name, {"tmp", ".tmp", "pip-", "sdists-v", ".mesonpy-"});
-  });
+  return any_starts_with(compile.arguments, {"-rdc", "--relocatable-d", "-dc", "--device-c", "-ewp",
+                                             "--extensible-whole", "-flto"});
 }
 
 }  // namespace

@@ -8,4 +8,13 @@ std::string_view name_of(StepKind kind) {
   return kNames[static_cast<size_t>(kind)];
 }
 
+bool runs_host_compiler(const Step& step) {
+  return step.kind == StepKind::kPreprocess || step.kind == StepKind::kHostCompile ||
+         step.kind == StepKind::kCompile;
+}
+
+bool is_heavy_tool(std::string_view tool) {
+  return tool == name_of(StepKind::kDeviceCompile) || tool == name_of(StepKind::kAssemble);
+}
+
 }  // namespace cubake

@@ -36,4 +36,10 @@ struct Step {
   std::string target;         ///< "compute_80" or "sm_80"; empty on the host's side.
 };
 
+/// Whether the step is a run of gcc or clang, and so finds files by itself.
+bool runs_host_compiler(const Step& step);
+
+/// Whether steps of this tool, named as by `name_of`, are worth sending to another machine.
+bool is_heavy_tool(std::string_view tool);
+
 }  // namespace cubake

@@ -6,16 +6,12 @@
 
 #include "report/missing_nvcc.h"
 #include "report/toolchain_causes.h"
+#include "run/shortage.h"
 #include "support/files.h"
 #include "toolchain/host_compilers.h"
 
 namespace cubake {
 namespace {
-
-bool mentions(std::string_view text, std::initializer_list<std::string_view> phrases) {
-  return std::any_of(phrases.begin(), phrases.end(),
-                     [&](std::string_view phrase) { return contains(text, phrase); });
-}
 
 // Each "12.4" or "12.4.1" that stands alone, in order.
 Words versions_in(std::string_view text) {
@@ -30,17 +26,13 @@ Words versions_in(std::string_view text) {
 }
 
 std::optional<Cause> lack_of_room(std::string_view error) {
-  if (mentions(error, {"No space left on device", "Disk quota exceeded"})) {
+  if (contains_any(error, {"No space left on device", "Disk quota exceeded"})) {
     return Cause{"disk_full", "a disk is full",
                  "make room in the build folder or TMPDIR (`df -h` shows which is full), or set "
                  "TMPDIR to a larger disk; `cubake cache clear` frees the cache"};
   }
-  if (error.starts_with("MemoryError") || error == "Killed" ||
-      mentions(error, {"Killed signal terminated", "died due to signal 9", "signal 9 [Killed]",
-                       "error: Killed", "command: Killed", "Killed (program", "memory exhausted",
-                       "plus: out of memory", "cc1: out of memory", "ERROR: out of memory",
-                       "error: out of memory", "std::bad_alloc", "Cannot allocate memory",
-                       "Memory allocation failure"})) {
+  if (error.starts_with("MemoryError") || error == "Killed" || says_out_of_memory(error) ||
+      contains_any(error, {"std::bad_alloc", "Cannot allocate memory"})) {
     return Cause{"out_of_memory", "the build ran out of memory",
                  "close other programs, or give the machine or container more memory or swap"};
   }
@@ -124,7 +116,7 @@ std::optional<Cause> cause_of(const CommandRecord& command, std::string_view fir
   if (auto cause = lack_of_room(killed ? "Killed" : error)) {
     if (cause->kind == "out_of_memory") {
       cause->text = fmt::format("{} needs more memory than is free", base_name(command.source));
-      if (killed || mentions(error, {"Killed", "signal 9"})) {
+      if (killed || contains_any(error, {"Killed", "signal 9"})) {
         cause->text = "a process was killed, almost surely for running out of memory";
       }
     }
@@ -135,16 +127,17 @@ std::optional<Cause> cause_of(const CommandRecord& command, std::string_view fir
     const std::string compiler = nvcc_host_compiler(command.argv, env);
     if (newest) return gcc_too_new(compiler_version(compiler, env), *newest, env);
   }
-  if (mentions(error, {"Unsupported gpu architecture", "for option 'gpu-"})) {
+  if (contains_any(error, {"Unsupported gpu architecture", "for option 'gpu-"})) {
     return unknown_target("this nvcc", text_after(error, "'", "'"));
   }
-  if (mentions(error, {"nvcc: not found", "nvcc: command not found", "nvcc: No such file"}) ||
+  if (contains_any(error, {"nvcc: not found", "nvcc: command not found", "nvcc: No such file"}) ||
       names_missing_nvcc(command, env)) {
     return no_nvcc(env);
   }
   if (const auto header = missing_header_in(error); !header.empty()) return missing_header(header);
   if (const auto name = missing_library_in(error); !name.empty()) return missing_library(name, env);
-  if (mentions(error, {"undefined reference to", "undefined symbol", "Undefined reference to"})) {
+  if (contains_any(error,
+                   {"undefined reference to", "undefined symbol", "Undefined reference to"})) {
     return Cause{"undefined_symbol", "none of the linked objects and libraries defines a symbol",
                  "add the source or the -l option that defines it"};
   }
@@ -176,8 +169,8 @@ std::optional<Cause> cause_of(const PythonFailure& failure, const Environment& e
     const auto bound = parse_number<int>(text_after(error, ", <", ".)"));
     if (bound && *bound > 0) return gcc_too_new(versions[0], *bound - 1, env);
   }
-  if (mentions(error, {"CUDA_HOME environment variable is not set", "CUDA was not found on the",
-                       "nvcc not found", "nvcc was not found"}) ||
+  if (contains_any(error, {"CUDA_HOME environment variable is not set", "CUDA was not found on the",
+                           "nvcc not found", "nvcc was not found"}) ||
       (error.starts_with("FileNotFoundError") && error.ends_with("nvcc'"))) {
     return no_nvcc(with_python_of(failure.place, env));
   }

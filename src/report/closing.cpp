@@ -3,13 +3,13 @@
 #include "report/failure.h"
 #include "report/first_error.h"
 #include "report/record_file.h"
-#include "report/redact.h"
 #include "report/reporter.h"
 #include "report/tally.h"
-#include "report/terminal.h"
 #include "support/error.h"
 #include "support/fd.h"
 #include "support/files.h"
+#include "support/redact.h"
+#include "support/terminal.h"
 
 namespace cubake {
 namespace {

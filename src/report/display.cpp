@@ -5,10 +5,10 @@
 #include <poll.h>
 
 #include "report/progress_text.h"
-#include "report/redact.h"
 #include "report/reporter.h"
-#include "report/terminal.h"
 #include "support/fd.h"
+#include "support/redact.h"
+#include "support/terminal.h"
 
 namespace cubake {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "cluster/action.h"
+#include "plan/step.h"
 #include "report/tally.h"
 #include "schedule/replay.h"
 
@@ -163,7 +163,7 @@ Projection project_build(const BuildRecord& record, unsigned cores, std::optiona
   const Budget node{cores, memory.value_or(kEnoughMemory)};
   const Bytes each = std::min(node.memory, kEnoughMemory / nodes);
   const ClusterRoom cluster{(nodes - 1) * cores, (nodes - 1) * each, each, travel_time(record)};
-  const ReplayResult result = replay(build.commands, node, Foresight::kRecorded, cluster);
+  const ReplayResult result = replay(build.commands, node, cluster);
   return {.nodes = nodes,
           .cores = cores,
           .memory = memory,

@@ -8,9 +8,9 @@
 #include "report/first_error.h"
 #include "report/missing_nvcc.h"
 #include "report/tally.h"
-#include "report/terminal.h"
 #include "report/toolchain_causes.h"
 #include "support/files.h"
+#include "support/terminal.h"
 
 namespace cubake {
 namespace {
@@ -90,9 +90,8 @@ Failure failure_of(const PythonFailure& python, const Environment& env) {
 
 // An exception often only says that a command failed, as torch's "Error compiling objects" does.
 bool only_passes_on(std::string_view exception) {
-  return std::ranges::any_of(std::array{"Error compiling", "Error building", "CalledProcessError",
-                                        "CompileError", "LinkError", "BuildError"},
-                             [&](std::string_view phrase) { return contains(exception, phrase); });
+  return contains_any(exception, {"Error compiling", "Error building", "CalledProcessError",
+                                  "CompileError", "LinkError", "BuildError"});
 }
 
 }  // namespace

@@ -31,23 +31,6 @@ bool is_error_line(std::string_view line) {
 
 }  // namespace
 
-std::string strip_escapes(std::string_view output) {
-  std::string plain;
-  for (size_t at = 0; at < output.size(); ++at) {
-    const std::string_view rest = output.substr(at);
-    if (rest.starts_with("\x1b[")) {
-      at += 2;
-      while (at < output.size() && output[at] >= 0x20 && output[at] < 0x40) ++at;
-    } else if (rest.starts_with("\x1b]8;")) {  // gcc links a warning to its manual.
-      at = std::min(output.find_first_of("\a\x1b\n", at + 1), output.size());
-      if (output.substr(at).starts_with("\x1b\\")) ++at;
-    } else if (rest[0] != '\r') {
-      plain += rest[0] == '\t' ? ' ' : rest[0];
-    }
-  }
-  return plain;
-}
-
 std::string_view first_error_line(std::string_view output) {
   std::string_view last = output.substr(0, 0);
   for (const std::string_view line : split(output, '\n')) {

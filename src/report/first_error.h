@@ -6,9 +6,6 @@
 
 namespace cubake {
 
-/// Without the escape sequences that compilers colour their output with.
-std::string strip_escapes(std::string_view output);
-
 /// The first error in plain `output`, as a part of it. Warnings, notes and quoted source are passed
 /// over. If no line is marked as an error, the last line that says anything.
 std::string_view first_error_line(std::string_view output);

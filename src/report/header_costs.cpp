@@ -4,62 +4,24 @@
 
 #include <map>
 
+#include "plan/line_markers.h"
 #include "support/files.h"
 
 namespace cubake {
 namespace {
 
-// # LINE "FILE" FLAGS
-struct LineMarker {
-  std::string_view file;  // With C escapes.
-  bool enters = false;
-  bool returns = false;
-};
-
-std::optional<LineMarker> parse_line_marker(std::string_view line) {
-  const size_t open = line.find('"');
-  const size_t close = line.rfind('"');
-  if (!line.starts_with("# ") || open == close || open < 4) return std::nullopt;
-  if (!parse_number<unsigned>(line.substr(2, open - 3))) return std::nullopt;
-  const std::string_view flags = line.substr(close + 1);
-  return LineMarker{line.substr(open + 1, close - open - 1), flags.starts_with(" 1"),
-                    flags.starts_with(" 2")};
-}
-
-std::string unescape_marker_name(std::string_view name) {
-  std::string plain;
-  for (size_t i = 0; i < name.size(); ++i) {
-    if (name[i] != '\\' || i + 1 == name.size()) {
-      plain += name[i];
-    } else if (name[++i] >= '0' && name[i] <= '3' && i + 2 < name.size()) {
-      plain += static_cast<char>((name[i] & 3) << 6 | (name[i + 1] & 7) << 3 | (name[i + 2] & 7));
-      i += 2;
-    } else {
-      plain += name[i];
-    }
-  }
-  return plain;
-}
-
-std::map<std::string_view, Bytes> bytes_by_direct_include(std::string_view text) {
-  std::map<std::string_view, Bytes> sizes;
-  std::string_view header;
-  size_t header_start = 0;
+std::map<std::string, Bytes> bytes_by_direct_include(std::string_view text) {
+  std::map<std::string, Bytes> sizes;
+  LineMarker header;
   size_t depth = 0;
-  for (size_t at = 0; (at = text.find('#', at)) != std::string_view::npos;) {
-    const size_t start = at;
-    at = std::min(text.find('\n', start), text.size());
-    if (start > 0 && text[start - 1] != '\n') continue;
-    const auto marker = parse_line_marker(text.substr(start, at - start));
-    if (!marker) continue;
+  for_each_line_marker(text, [&](const LineMarker& marker) {
     // clang enters <built-in> and <command line> as if they were files.
-    if (marker->enters && !marker->file.starts_with('<') && depth++ == 0) {
-      header = marker->file;
-      header_start = at;
-    } else if (marker->returns && depth > 0 && --depth == 0) {
-      sizes[header] += start - header_start;
+    if (marker.enters && !marker.quoted.starts_with('<') && depth++ == 0) {
+      header = marker;
+    } else if (marker.returns && depth > 0 && --depth == 0) {
+      sizes[header.path()] += marker.line.data() - header.line.data() - header.line.size();
     }
-  }
+  });
   return sizes;
 }
 
@@ -92,7 +54,7 @@ void add_cost(const std::string& path, Bytes bytes, std::vector<HeaderCost>& cos
 void add_header_costs(std::string_view preprocessed, std::vector<HeaderCost>& costs,
                       std::string_view cwd) {
   for (const auto& [name, bytes] : bytes_by_direct_include(preprocessed)) {
-    add_cost(join_path(cwd, unescape_marker_name(name)), bytes, costs);
+    add_cost(join_path(cwd, name), bytes, costs);
   }
 }
 

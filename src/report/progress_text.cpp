@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "report/tally.h"
-#include "report/terminal.h"
+#include "support/terminal.h"
 
 namespace cubake {
 namespace {

@@ -8,7 +8,6 @@
 #include <limits>
 #include <nlohmann/json.hpp>
 
-#include "report/tally.h"
 #include "support/error.h"
 #include "support/files.h"
 
@@ -18,7 +17,6 @@ namespace {
 using nlohmann::json;
 
 constexpr int kRecordVersion = 1;
-constexpr int kSummaryVersion = 1;
 constexpr Bytes kLargestRecord = 256 * kMiB;
 constexpr std::string_view kRecordName = "last-build.json";
 
@@ -207,28 +205,13 @@ BuildRecord load_last_record(const std::string& cache_dir) {
   if (static_cast<Bytes>(info.st_size) > kLargestRecord) {
     throw Error(fmt::format("cannot use {}: it is over {}", path, format_size(kLargestRecord)));
   }
+  if (!S_ISREG(info.st_mode)) throw Error("cannot use " + path + ": it is not a regular file");
   const std::string text = read_file(path);
   try {
     return decode_record(text);
   } catch (const Error& error) {
     throw Error(fmt::format("cannot use {}: {}", path, error.what()));
   }
-}
-
-std::string summary_json(const BuildRecord& record) {
-  const Tally tally = tally_of(record);
-  return fmt::format(R"({{
-  "version": {},
-  "wall_s": {:.3f},
-  "cpu_s": {:.3f},
-  "peak_memory_bytes": {},
-  "commands": {{"total": {}, "cached": {}, "passed_through": {}}},
-  "steps": {{"run": {}, "cached": {}, "retried": {}, "remote": {}}}
-}}
-)",
-                     kSummaryVersion, record.wall, record.cpu, record.peak_memory, tally.compiles,
-                     tally.cached, tally.passed_through, tally.steps_run, tally.steps_cached,
-                     tally.steps_retried, tally.steps_remote);
 }
 
 }  // namespace cubake

@@ -17,7 +17,4 @@ BuildRecord decode_record(std::string_view text);
 void save_last_record(const BuildRecord& record, const std::string& cache_dir);
 BuildRecord load_last_record(const std::string& cache_dir);
 
-/// The text of `--summary`.
-std::string summary_json(const BuildRecord& record);
-
 }  // namespace cubake

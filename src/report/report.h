@@ -3,7 +3,7 @@
 
 #include "report/estimates.h"
 #include "report/failure.h"
-#include "report/table.h"
+#include "support/table.h"
 
 namespace cubake {
 

@@ -8,10 +8,10 @@
 #include "report/report.h"
 #include "report/reporter.h"
 #include "report/tally.h"
-#include "report/terminal.h"
 #include "support/error.h"
 #include "support/fd.h"
 #include "support/files.h"
+#include "support/terminal.h"
 
 namespace cubake {
 namespace {

@@ -35,10 +35,6 @@ std::string label_of(const BuildRecord& record, const StepRecord& step) {
   return step.target.empty() ? label : label + " " + step.target;
 }
 
-std::string counted(size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 std::string headline_of(const BuildRecord& record) {
   const Tally tally = tally_of(record);
   Words details;
@@ -69,6 +65,23 @@ Words plain_notes(const BuildRecord& record) {
     if (!parse_python_failure(note) && seen.insert(note).second) notes.push_back(note);
   }
   return notes;
+}
+
+std::string summary_json(const BuildRecord& record) {
+  constexpr int kSummaryVersion = 1;
+  const Tally tally = tally_of(record);
+  return fmt::format(R"({{
+  "version": {},
+  "wall_s": {:.3f},
+  "cpu_s": {:.3f},
+  "peak_memory_bytes": {},
+  "commands": {{"total": {}, "cached": {}, "passed_through": {}}},
+  "steps": {{"run": {}, "cached": {}, "retried": {}, "remote": {}}}
+}}
+)",
+                     kSummaryVersion, record.wall, record.cpu, record.peak_memory, tally.compiles,
+                     tally.cached, tally.passed_through, tally.steps_run, tally.steps_cached,
+                     tally.steps_retried, tally.steps_remote);
 }
 
 }  // namespace cubake

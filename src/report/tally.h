@@ -33,11 +33,12 @@ inline Seconds busy_time(const StepRecord& step) {
 
 /// "cicc attention.cu sm_80".
 std::string label_of(const BuildRecord& record, const StepRecord& step);
-/// "1 file", "2 files".
-std::string counted(size_t count, std::string_view noun);
 /// "12 compiles (9 from the cache) in 41s on 2 cores; 79s of CPU, peak memory 2.1 GB".
 std::string headline_of(const BuildRecord& record);
 /// Each once, and without those that only serve to explain a failure.
 Words plain_notes(const BuildRecord& record);
+
+/// The text of `--summary`.
+std::string summary_json(const BuildRecord& record);
 
 }  // namespace cubake

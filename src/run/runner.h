@@ -5,6 +5,7 @@
 
 #include <sys/types.h>
 
+#include <csignal>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -28,6 +29,9 @@ struct StepResult {
   std::string node;    ///< The machine that ran it, if not this one.
   Seconds travel = 0;  ///< What dispatch and transfer added to its time there.
 };
+
+/// What a step gives when it has been stopped.
+inline StepResult stopped_result() { return {.outcome = {.status = {.signal = SIGKILL}}}; }
 
 class Runner;
 

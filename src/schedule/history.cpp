@@ -10,6 +10,7 @@
 #include "support/error.h"
 #include "support/files.h"
 #include "support/text.h"
+#include "system/installer_folders.h"
 
 namespace cubake {
 namespace {
@@ -28,24 +29,10 @@ Estimate first_guess(std::string_view tool) {
   return {1, 256 * kMiB};
 }
 
-// Whether pip or uv made `folder` to unpack a package in.
-bool is_unpacking_folder(const std::string& folder) {
-  const std::string_view name = base_name(folder);
-  if (starts_with_any(name, {"pip-req-build-", ".tmp"})) return true;
-  const std::string parent = folder_of(folder);
-  if (starts_with_any(base_name(parent), {"pip-install-", "pip-wheel-", "pip-download-"})) {
-    return true;
-  }
-  // uv's own `src` is the first below its `sdists-vN`; a later one is the package's.
-  const size_t sdists = folder.find("/sdists-v");
-  return name == "src" && sdists != std::string::npos &&
-         folder.find("/src/", sdists) == std::string::npos;
-}
-
 // A source is known by its name and its folder's. Two that share both share an estimate, no more.
 std::string file_key(const StepName& step) {
   const std::string folder = folder_of(step.source);
-  const std::string_view parent = is_unpacking_folder(folder) ? "" : base_name(folder);
+  const std::string_view parent = is_unpacked_package(folder) ? "" : base_name(folder);
   return printable(step.tool) + '\t' + printable(parent) + '/' + printable(base_name(step.source)) +
          '\t';
 }

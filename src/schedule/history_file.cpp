@@ -18,6 +18,7 @@ namespace cubake::scheduling {
 namespace {
 
 constexpr std::string_view kVersionLine = "cubake history 1\n";
+constexpr Bytes kLargestHistory = 64 * kMiB;
 
 struct HistoryEntry {
   std::string_view key;
@@ -48,7 +49,8 @@ Fd lock_beside(const std::string& path) {
 
 }  // namespace
 
-HistoryFile::HistoryFile(const std::string& path) : lines_(try_read_file(path).value_or("")) {
+HistoryFile::HistoryFile(const std::string& path)
+    : lines_(try_read_file(path, kLargestHistory).value_or("")) {
   lines_.erase(0, lines_.starts_with(kVersionLine) ? kVersionLine.size() : lines_.size());
 }
 

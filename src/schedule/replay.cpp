@@ -133,11 +133,11 @@ void find_critical_path(const std::vector<ReplayCommand>& commands, ReplayResult
 
 }  // namespace
 
-ReplayResult replay(const std::vector<ReplayCommand>& commands, Budget machine, Foresight foresight,
+ReplayResult replay(const std::vector<ReplayCommand>& commands, Budget machine,
                     ClusterRoom cluster) {
   const std::vector<ReplayCommand> sound = made_sound(commands);
   const unsigned cores = std::max(1U, machine.slots);
-  const scheduling::Simulated simulated = scheduling::simulate(sound, machine, foresight, cluster);
+  const scheduling::Simulated simulated = scheduling::simulate(sound, machine, cluster);
   ReplayResult result{simulated.makespan, simulated.peak_memory, plain_makespan(sound, cores)};
   Seconds own_work = 0;
   for (const ReplayCommand& command : sound) {

@@ -31,9 +31,6 @@ struct ReplayCommand {
   std::vector<ReplayStep> steps;
 };
 
-/// What the scheduler knows of a step before it has run.
-enum class Foresight : std::uint8_t { kRecorded, kFirstBuild };
-
 struct StepIndex {
   size_t command = 0;
   size_t step = 0;
@@ -54,6 +51,6 @@ struct ReplayResult {
 };
 
 ReplayResult replay(const std::vector<ReplayCommand>& commands, Budget machine,
-                    Foresight foresight = Foresight::kRecorded, ClusterRoom cluster = {});
+                    ClusterRoom cluster = {});
 
 }  // namespace cubake

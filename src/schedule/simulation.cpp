@@ -7,17 +7,14 @@
 #include <utility>
 
 #include "schedule/build_order.h"
-#include "schedule/history.h"
 
 namespace cubake::scheduling {
 namespace {
 
 class Simulation {
  public:
-  Simulation(const std::vector<ReplayCommand>& commands, Budget machine, Foresight foresight,
-             ClusterRoom cluster)
+  Simulation(const std::vector<ReplayCommand>& commands, Budget machine, ClusterRoom cluster)
       : commands_(commands),
-        foresight_(foresight),
         order_(commands, true),
         scheduler_(machine),
         overhead_(cluster.overhead),
@@ -44,20 +41,13 @@ class Simulation {
   };
 
   const ReplayStep& step_at(StepIndex at) const { return commands_[at.command].steps[at.step]; }
-  StepName name_at(StepIndex at) const {
-    return {step_at(at).tool, commands_[at.command].source, step_at(at).target};
-  }
-  Estimate recorded(StepIndex at) const { return {step_at(at).duration, step_at(at).memory}; }
-  Estimate expected(StepIndex at) const {
-    return foresight_ == Foresight::kRecorded ? recorded(at) : history_.estimate(name_at(at));
-  }
 
   void arrive(const Arrival& arrival) {
     Progress& progress = progress_[arrival.command];
     if (progress.tasks.empty()) {
       std::vector<TaskSpec> specs;
       for (const ReplayStep& step : commands_[arrival.command].steps) {
-        specs.push_back({expected({arrival.command, specs.size()}), step.after});
+        specs.push_back({{step.duration, step.memory}, step.after});
       }
       progress.tasks = scheduler_.add(specs, arrival.urgency);
       for (size_t step = 0; step < specs.size(); ++step) {
@@ -100,19 +90,8 @@ class Simulation {
     const StepIndex at = unfinished_.extract(task).mapped();
     scheduler_.remove(task);
     if (offered_.erase(task) == 0) memory_ -= step_at(at).memory;
-    if (foresight_ == Foresight::kFirstBuild) learn(at);
     ++progress_[at.command].finished;
     deliver_if_done(at.command);
-  }
-
-  // Estimates are renewed each time that what is known of a tool has doubled.
-  void learn(StepIndex at) {
-    history_.learn(name_at(at), recorded(at));
-    const size_t runs = ++runs_by_tool_[step_at(at).tool];
-    if ((runs & (runs - 1)) != 0) return;
-    for (const auto& [task, other] : unfinished_) {
-      if (step_at(other).tool == step_at(at).tool) scheduler_.revise(task, expected(other));
-    }
   }
 
   void deliver_if_done(size_t command) {
@@ -122,13 +101,10 @@ class Simulation {
   }
 
   const std::vector<ReplayCommand>& commands_;
-  Foresight foresight_;
   BuildOrder order_;
   Scheduler scheduler_;
   Seconds overhead_;
   std::set<TaskId> offered_;
-  History history_{""};
-  std::map<std::string, size_t> runs_by_tool_;
   std::vector<Progress> progress_;
   std::map<TaskId, StepIndex> unfinished_;
   std::multimap<Seconds, TaskId> ends_;
@@ -139,9 +115,9 @@ class Simulation {
 
 }  // namespace
 
-Simulated simulate(const std::vector<ReplayCommand>& commands, Budget machine, Foresight foresight,
+Simulated simulate(const std::vector<ReplayCommand>& commands, Budget machine,
                    ClusterRoom cluster) {
-  return Simulation(commands, machine, foresight, cluster).run();
+  return Simulation(commands, machine, cluster).run();
 }
 
 }  // namespace cubake::scheduling

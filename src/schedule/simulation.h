@@ -13,7 +13,6 @@ struct Simulated {
 };
 
 /// Every step's duration is finite, and its `after` holds only earlier steps.
-Simulated simulate(const std::vector<ReplayCommand>& commands, Budget machine, Foresight foresight,
-                   ClusterRoom cluster);
+Simulated simulate(const std::vector<ReplayCommand>& commands, Budget machine, ClusterRoom cluster);
 
 }  // namespace cubake::scheduling

@@ -39,7 +39,4 @@ std::unique_ptr<Runner> make_pruning_runner(Runner& inner, const Settings& setti
 /// Gives the compilers that `inner` starts huge pages.
 std::unique_ptr<Runner> make_huge_page_runner(Runner& inner, const Settings& settings);
 
-/// Changes whenever a shortcut's behaviour does. It is part of cache keys.
-constexpr int kShortcutsVersion = 1;
-
 }  // namespace cubake

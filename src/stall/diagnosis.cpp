@@ -4,9 +4,9 @@
 
 #include <set>
 
-#include "report/terminal.h"
 #include "stall/force_build.h"
 #include "support/files.h"
+#include "support/terminal.h"
 
 namespace cubake::stall {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 // Puts a scene into words: which process waits on what, and what to do about it.
 
-#include "report/redact.h"
 #include "stall/scene.h"
+#include "support/redact.h"
 
 namespace cubake::stall {
 

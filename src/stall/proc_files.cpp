@@ -32,12 +32,6 @@ std::string proc_link(pid_t pid, std::string_view name) {
   return size > 0 ? std::string(target, size) : "";
 }
 
-std::optional<ProcessStatus> status_of(pid_t pid) {
-  auto status = parse_stat(proc_text(pid, "stat"));
-  if (status && status->state == 'Z') return std::nullopt;
-  return status;
-}
-
 Words argv_of(pid_t pid) { return null_separated(proc_text(pid, "cmdline")); }
 
 Environment environment_of(pid_t pid) {
@@ -53,8 +47,6 @@ std::map<int, std::string> descriptors_of(pid_t pid) {
 }
 
 Activity read_activity(const std::vector<pid_t>& pids, Seconds now) {
-  static const auto kTicksPerSecond = static_cast<double>(::sysconf(_SC_CLK_TCK));
-  static const auto kPageSize = static_cast<Bytes>(::sysconf(_SC_PAGESIZE));
   Activity activity{.time = now, .received = parse_traffic(kernel::text_of("/proc/net/dev"))};
   for (const pid_t pid : pids) {
     const auto status = status_of(pid);
@@ -63,10 +55,10 @@ Activity read_activity(const std::vector<pid_t>& pids, Seconds now) {
     const bool is_shell = is_one_of(status->name, {"sh", "bash", "dash", "zsh"});
     const std::string io = is_shell ? "" : proc_text(pid, "io");
     activity.processes[pid] = {
-        .cpu = static_cast<double>(status->cpu_ticks) / kTicksPerSecond,
+        .cpu = status->cpu,
         .read = kernel::number_after(io, "rchar:").value_or(0),
         .written = kernel::number_after(io, "wchar:").value_or(0),
-        .resident = status->resident_pages * kPageSize,
+        .resident = status->resident,
         .wakeups =
             kernel::number_after(proc_text(pid, "status"), "voluntary_ctxt_switches:").value_or(0),
         .runnable = status->state == 'R'};

@@ -5,6 +5,7 @@
 
 #include "stall/proc_text.h"
 #include "support/environment.h"
+#include "system/process_status.h"
 
 namespace cubake::stall {
 
@@ -12,7 +13,6 @@ std::string proc_path(pid_t pid, std::string_view name);
 std::string proc_text(pid_t pid, std::string_view name);
 std::string proc_link(pid_t pid, std::string_view name);
 
-std::optional<ProcessStatus> status_of(pid_t pid);
 Words argv_of(pid_t pid);
 /// As it was when the process started.
 Environment environment_of(pid_t pid);

@@ -60,21 +60,6 @@ Wait wait_in_kernel_function(std::string_view wchan) {
 
 }  // namespace
 
-std::optional<ProcessStatus> parse_stat(std::string_view text) {
-  const size_t open = text.find('(');
-  const size_t close = text.rfind(')');
-  if (close == std::string_view::npos || open > close) return std::nullopt;
-  const auto fields = split_fields(text.substr(close + 1));
-  if (fields.size() < 22) return std::nullopt;
-  // Numbered as in proc(5).
-  const auto field = [&](size_t n) {
-    return parse_number<std::uint64_t>(fields[n - 3]).value_or(0);
-  };
-  return ProcessStatus{std::string(text.substr(open + 1, close - open - 1)), fields[0][0],
-                       static_cast<pid_t>(field(4)), field(14) + field(15) + field(16) + field(17),
-                       field(24)};
-}
-
 std::vector<SocketRow> parse_sockets(std::string_view text) {
   std::vector<SocketRow> rows;
   for (const std::string_view line : split(text, '\n')) {

@@ -10,17 +10,6 @@
 
 namespace cubake::stall {
 
-struct ProcessStatus {
-  std::string name;
-  char state = '?';
-  pid_t parent = 0;
-  std::uint64_t cpu_ticks = 0;  ///< With those of the children that it has waited for.
-  std::uint64_t resident_pages = 0;
-};
-
-/// /proc/PID/stat
-std::optional<ProcessStatus> parse_stat(std::string_view text);
-
 enum class SocketState : std::uint8_t { kOpen, kConnecting, kListening, kOther };
 
 struct SocketRow {

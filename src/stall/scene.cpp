@@ -117,7 +117,7 @@ Scene read_scene(const std::vector<pid_t>& pids, pid_t launcher, const Headway& 
 
   for (Process& process : scene) {
     if (!runs_a_packages_setup(process.argv)) continue;
-    const std::string setup = try_read_file(join_path(process.cwd, "setup.py")).value_or("");
+    const std::string setup = try_read_file(join_path(process.cwd, "setup.py"), kMiB).value_or("");
     process.force_build = force_build_switch(setup, process.cwd, environment_of(process.pid));
   }
   return scene;

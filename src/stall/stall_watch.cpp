@@ -64,7 +64,7 @@ struct StallWatch::Shared {
   void watch() {
     for (Phase now = phase; now != Phase::kOver; now = phase) {
       const Seconds before = thread_cpu_time();
-      const auto status = stall::status_of(launcher);
+      const auto status = status_of(launcher);
       // After Ctrl-Z the user knows why nothing moves.
       const bool is_paused = !status || status->state == 'T';
       if (now == Phase::kBusy || is_paused) {

@@ -31,6 +31,12 @@ struct Usage {
   Bytes peak_memory = 0;  ///< Of its largest process.
 };
 
+/// Counts `other`, which ran before or after, in `usage`.
+inline void add_usage(Usage& usage, const Usage& other) {
+  usage.cpu += other.cpu;
+  usage.peak_memory = std::max(usage.peak_memory, other.peak_memory);
+}
+
 /// How a command ended and what it printed.
 struct Outcome {
   ExitStatus status;

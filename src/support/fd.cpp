@@ -1,20 +1,14 @@
 #include "support/fd.h"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <sys/stat.h>
 
 #include <algorithm>
 
 #include "support/error.h"
+#include "support/text.h"
 
 namespace cubake {
-
-Pipe make_pipe() {
-  int ends[2];
-  if (::pipe2(ends, O_CLOEXEC) != 0) throw system_error("cannot make a pipe");
-  return {Fd(ends[0]), Fd(ends[1])};
-}
 
 bool write_all(int fd, std::string_view bytes) {
   while (!bytes.empty()) {
@@ -45,6 +39,10 @@ std::string read_all(int fd) {
   }
   bytes.resize(used);
   return bytes;
+}
+
+void complain(std::string_view line) {
+  write_all(STDERR_FILENO, "cubake: " + printable(line) + '\n');
 }
 
 }  // namespace cubake

@@ -29,16 +29,11 @@ class Fd {
   int fd_;
 };
 
-struct Pipe {
-  Fd read;
-  Fd write;
-};
-/// Both ends close on exec.
-Pipe make_pipe();
-
 /// False, with errno set, if not all could be written.
 bool write_all(int fd, std::string_view bytes);
 /// Reads to the end; throws Error on a failed read.
 std::string read_all(int fd);
+/// Prints one line, with the program's name, on standard error.
+void complain(std::string_view line);
 
 }  // namespace cubake

@@ -3,6 +3,8 @@
 #include <sys/stat.h>
 
 #include <cstdint>
+#include <optional>
+#include <string>
 
 namespace cubake {
 
@@ -29,6 +31,12 @@ inline std::int64_t to_nanoseconds(const timespec& time) {
 inline FileIdentity identity_of(const struct stat& info) {
   return {info.st_dev, info.st_ino, info.st_size, to_nanoseconds(info.st_mtim),
           to_nanoseconds(info.st_ctim)};
+}
+
+/// Follows links.
+inline std::optional<FileIdentity> identity_at(const std::string& path) {
+  struct stat info {};
+  return ::stat(path.c_str(), &info) == 0 ? std::optional(identity_of(info)) : std::nullopt;
 }
 
 }  // namespace cubake

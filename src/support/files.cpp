@@ -101,6 +101,15 @@ std::optional<std::string> try_read_file(const std::string& path) {
   }
 }
 
+std::optional<std::string> try_read_file(const std::string& path, std::uint64_t largest) {
+  struct stat info {};
+  if (::stat(path.c_str(), &info) != 0 || !S_ISREG(info.st_mode) ||
+      static_cast<std::uint64_t>(info.st_size) > largest) {
+    return std::nullopt;
+  }
+  return try_read_file(path);
+}
+
 std::string read_file(const std::string& path) {
   std::optional<std::string> bytes = try_read_file(path);
   if (!bytes) throw system_error("cannot read " + path);

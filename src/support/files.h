@@ -31,6 +31,8 @@ std::optional<std::string> find_program(std::string_view name, std::string_view 
 std::vector<std::string> list_folder(const std::string& folder);
 
 std::optional<std::string> try_read_file(const std::string& path);
+/// Nothing, at once, for all but a regular file of at most `largest` bytes.
+std::optional<std::string> try_read_file(const std::string& path, std::uint64_t largest);
 std::string read_file(const std::string& path);
 void write_file(const std::string& path, std::string_view bytes);
 /// Readers see the old file or the new one, never a part.

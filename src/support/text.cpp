@@ -29,6 +29,16 @@ bool starts_with_any(std::string_view text, std::initializer_list<std::string_vi
                      [&](std::string_view prefix) { return text.starts_with(prefix); });
 }
 
+bool any_starts_with(const Words& words, std::initializer_list<std::string_view> prefixes) {
+  return std::any_of(words.begin(), words.end(),
+                     [&](const std::string& word) { return starts_with_any(word, prefixes); });
+}
+
+bool contains_any(std::string_view text, std::initializer_list<std::string_view> parts) {
+  return std::any_of(parts.begin(), parts.end(),
+                     [&](std::string_view part) { return contains(text, part); });
+}
+
 std::vector<std::string_view> split(std::string_view text, char separator) {
   std::vector<std::string_view> fields;
   while (true) {
@@ -96,6 +106,27 @@ std::string printable(std::string_view text) {
     text.remove_prefix(std::max<size_t>(length, 1));
   }
   return result;
+}
+
+std::string strip_escapes(std::string_view output) {
+  std::string plain;
+  for (size_t at = 0; at < output.size(); ++at) {
+    const std::string_view rest = output.substr(at);
+    if (rest.starts_with("\x1b[")) {
+      at += 2;
+      while (at < output.size() && output[at] >= 0x20 && output[at] < 0x40) ++at;
+    } else if (rest.starts_with("\x1b]8;")) {  // gcc links a warning to its manual.
+      at = std::min(output.find_first_of("\a\x1b\n", at + 1), output.size());
+      if (output.substr(at).starts_with("\x1b\\")) ++at;
+    } else if (rest[0] != '\r') {
+      plain += rest[0] == '\t' ? ' ' : rest[0];
+    }
+  }
+  return plain;
+}
+
+std::string counted(size_t count, std::string_view noun) {
+  return std::to_string(count).append(" ").append(noun).append(count == 1 ? "" : "s");
 }
 
 std::string shell_join(const Words& words) {

@@ -23,7 +23,9 @@ inline bool contains(std::string_view text, std::string_view part) {
 inline bool is_one_of(std::string_view word, std::initializer_list<std::string_view> choices) {
   return std::find(choices.begin(), choices.end(), word) != choices.end();
 }
+bool contains_any(std::string_view text, std::initializer_list<std::string_view> parts);
 bool starts_with_any(std::string_view text, std::initializer_list<std::string_view> prefixes);
+bool any_starts_with(const Words& words, std::initializer_list<std::string_view> prefixes);
 
 /// Keeps empty fields.
 std::vector<std::string_view> split(std::string_view text, char separator);
@@ -46,6 +48,10 @@ std::optional<Number> parse_number(std::string_view text) {
 
 /// Safe inside one terminal line: control characters and broken UTF-8 become `\xNN`.
 std::string printable(std::string_view text);
+/// Without the escape sequences that compilers colour their output with, and without tabs.
+std::string strip_escapes(std::string_view output);
+/// "1 file", "2 files".
+std::string counted(size_t count, std::string_view noun);
 /// A line that `sh` splits back into `words`.
 std::string shell_join(const Words& words);
 

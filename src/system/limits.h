@@ -38,10 +38,4 @@ class Machine {
 /// Raises this process's soft limit, if it is lower.
 void allow_descriptors(unsigned count);
 
-/// The folder to make scratch space in: TMPDIR if it has room, else another that has. Throws Error,
-/// naming the full folder, if none has.
-std::string choose_scratch_parent(const Environment& env, const std::string& cache_dir);
-/// Whether files there take memory, as on tmpfs.
-bool is_in_memory(const std::string& folder);
-
 }  // namespace cubake

@@ -1,7 +1,5 @@
 #include "system/processes.h"
 
-#include <unistd.h>
-
 #include <map>
 #include <mutex>
 #include <optional>
@@ -11,37 +9,12 @@
 #include "support/files.h"
 #include "support/text.h"
 #include "system/kernel_files.h"
+#include "system/process_status.h"
 
 namespace cubake {
 namespace {
 
-struct ProcessStat {
-  pid_t pid = 0;
-  pid_t parent = 0;
-  unsigned threads = 1;
-  Bytes resident = 0;
-  bool forked_without_exec = false;
-  std::uint64_t cpu_ticks = 0;
-};
-
 std::string proc_folder(pid_t pid) { return "/proc/" + std::to_string(pid); }
-
-// Nothing for a process that is gone or a zombie.
-std::optional<ProcessStat> read_stat(pid_t pid) {
-  static const auto kPageSize = static_cast<Bytes>(::sysconf(_SC_PAGESIZE));
-  constexpr Bytes kForkedWithoutExec = 0x40;
-  const std::string text = kernel::text_of(proc_folder(pid) + "/stat");
-  // The name, in brackets, may hold anything. Fields are numbered as in proc(5).
-  const auto fields = split_fields(std::string_view(text).substr(text.rfind(')') + 1));
-  if (fields.size() < 22 || fields[0] == "Z" || fields[0] == "X") return std::nullopt;
-  const auto field = [&](size_t n) { return parse_number<Bytes>(fields[n - 3]).value_or(0); };
-  return ProcessStat{pid,
-                     static_cast<pid_t>(field(4)),
-                     static_cast<unsigned>(field(20)),
-                     field(24) * kPageSize,
-                     (field(9) & kForkedWithoutExec) != 0,
-                     field(14) + field(15) + field(16) + field(17)};
-}
 
 // For kernels without `children` files. One scan of /proc serves all callers for a moment.
 std::vector<pid_t> children_by_scan(pid_t parent) {
@@ -53,7 +26,7 @@ std::vector<pid_t> children_by_scan(pid_t parent) {
     children.clear();
     for (const std::string& name : list_folder("/proc")) {
       const std::optional<pid_t> pid = parse_number<pid_t>(name);
-      if (const auto stat = pid ? read_stat(*pid) : std::nullopt)
+      if (const auto stat = pid ? status_of(*pid) : std::nullopt)
         children.emplace(stat->parent, *pid);
     }
     valid_until = start + 20 * (monotonic_now() - start);  // A twentieth of one core at most.
@@ -64,7 +37,7 @@ std::vector<pid_t> children_by_scan(pid_t parent) {
   return found;
 }
 
-std::vector<pid_t> children_of(const ProcessStat& process) {
+std::vector<pid_t> children_of(const ProcessStatus& process) {
   static const bool kListsChildren = exists("/proc/thread-self/children");
   if (!kListsChildren) return children_by_scan(process.pid);
   const std::string tasks = proc_folder(process.pid) + "/task/";
@@ -80,14 +53,14 @@ std::vector<pid_t> children_of(const ProcessStat& process) {
 }
 
 // `pid` first; empty if it is gone.
-std::vector<ProcessStat> process_tree(pid_t pid) {
-  std::vector<ProcessStat> tree;
+std::vector<ProcessStatus> process_tree(pid_t pid) {
+  std::vector<ProcessStatus> tree;
   std::set<pid_t> seen{pid};
-  if (const auto top = read_stat(pid)) tree.push_back(*top);
+  if (const auto top = status_of(pid)) tree.push_back(*top);
   for (size_t next = 0; next < tree.size(); ++next) {
     for (const pid_t child : children_of(tree[next])) {
       if (!seen.insert(child).second) continue;
-      if (const auto stat = read_stat(child)) tree.push_back(*stat);
+      if (const auto stat = status_of(child)) tree.push_back(*stat);
     }
   }
   return tree;
@@ -116,7 +89,7 @@ Bytes shared_with_others(pid_t pid) {
 
 std::vector<pid_t> descendants_of(pid_t pid) {
   std::vector<pid_t> pids;
-  for (const ProcessStat& process : process_tree(pid)) {
+  for (const ProcessStatus& process : process_tree(pid)) {
     if (process.pid != pid) pids.push_back(process.pid);
   }
   return pids;
@@ -125,7 +98,7 @@ std::vector<pid_t> descendants_of(pid_t pid) {
 Bytes tree_memory(pid_t pid) {
   constexpr Bytes kWorthAsking = 64 * kMiB;
   Bytes total = 0;
-  for (const ProcessStat& process : process_tree(pid)) {
+  for (const ProcessStatus& process : process_tree(pid)) {
     const bool shares = process.forked_without_exec && process.resident >= kWorthAsking;
     total += kernel::minus_or_zero(process.resident, shares ? shared_with_others(process.pid) : 0);
   }
@@ -133,9 +106,9 @@ Bytes tree_memory(pid_t pid) {
 }
 
 Seconds tree_cpu_time(pid_t pid) {
-  std::uint64_t ticks = 0;
-  for (const ProcessStat& process : process_tree(pid)) ticks += process.cpu_ticks;
-  return static_cast<Seconds>(ticks) / static_cast<Seconds>(::sysconf(_SC_CLK_TCK));
+  Seconds total = 0;
+  for (const ProcessStatus& process : process_tree(pid)) total += process.cpu;
+  return total;
 }
 
 }  // namespace cubake

@@ -1,3 +1,5 @@
+#include "system/scratch.h"
+
 #include <fmt/format.h>
 #include <linux/magic.h>
 #include <sys/statfs.h>
@@ -6,7 +8,6 @@
 
 #include "support/error.h"
 #include "support/files.h"
-#include "system/limits.h"
 
 namespace cubake {
 namespace {
@@ -14,7 +15,8 @@ namespace {
 constexpr Bytes kAmpleScratch = 2 * kGiB;
 constexpr Bytes kLeastScratch = 64 * kMiB;  // One torch source's intermediate files.
 
-// Nothing if no folder can be made there.
+}  // namespace
+
 std::optional<Bytes> room_in(const std::string& folder) {
   struct statvfs info {};
   if (::access((folder + "/.").c_str(), W_OK | X_OK) != 0) return std::nullopt;
@@ -23,8 +25,6 @@ std::optional<Bytes> room_in(const std::string& folder) {
   if (info.f_files != 0 && info.f_favail == 0) return 0;
   return Bytes{info.f_bavail} * info.f_frsize;
 }
-
-}  // namespace
 
 std::string choose_scratch_parent(const Environment& env, const std::string& cache_dir) {
   const std::string preferred = env.get("TMPDIR").empty() ? "/tmp" : env.get("TMPDIR");

@@ -39,7 +39,6 @@ std::optional<Python> examine_python(const std::string& program, const Environme
   if (const auto version = try_read_file(torch + "/version.py"); version && !torch.empty()) {
     python.torch =
         parse_torch(*version, try_read_file(torch + "/utils/cpp_extension.py").value_or(""));
-    python.torch->folder = torch;
   }
   return python;
 }

@@ -10,7 +10,6 @@
 namespace cubake {
 
 struct Torch {
-  std::string folder;
   std::string version;
   std::optional<Version> cuda;  ///< None for a CPU or ROCm build.
   bool is_rocm = false;

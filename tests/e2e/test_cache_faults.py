@@ -168,3 +168,15 @@ def test_kills_at_random_moments(here):
         kill_with_engine(process)
         build(f"-DX={value}", env=env)
     assert cache_command("verify")["damaged"] == "0"
+
+
+@pytest.mark.parametrize("name", ["history", "last-build.json"])
+def test_a_named_pipe_in_the_cache_folder_blocks_nothing(here, name):
+    write({"a.c": "int a;\n"})
+    cubake("--cache-dir", "c", "gcc", "-c", "a.c")
+    (path,) = (path for path in here.glob(f"c/{name}*") if path.suffix != ".lock")
+    path.unlink()
+    os.mkfifo(path)
+    report = run(CUBAKE, "--cache-dir", "c", "report", check=False, timeout=60)
+    assert ("not a regular file" in report.stderr) == (name == "last-build.json")
+    cubake("--cache-dir", "c", "gcc", "-c", "a.c", "-O2", timeout=60)

@@ -53,30 +53,43 @@ def test_no_shortcuts_turns_it_off(project):
     assert shortcuts_taken() == set()
 
 
-def test_compilers_get_huge_pages_and_keep_the_users_tunables(here):
-    modes = Path("/sys/kernel/mm/transparent_hugepage/enabled")
-    wanted = modes.exists() and "[never]" not in modes.read_text()
-    probe = """#include <stdio.h>
+HUGE_PAGE_PROBE = """#include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-int main(void) {
-  char* heap = mmap(0, 4 << 20, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  memset(heap, 1, 4 << 20);
+#include <unistd.h>
+enum { MB = 1 << 20, RW = PROT_READ | PROT_WRITE, HEAP = MAP_PRIVATE | MAP_ANONYMOUS };
+void show(char* memory) {
   char line[512];
-  unsigned long from, to, inside = 0;
+  unsigned long from, to, at = (unsigned long)memory, inside = 0;
   for (FILE* maps = fopen("/proc/self/smaps", "r"); fgets(line, sizeof line, maps);) {
-    if (sscanf(line, "%lx-%lx", &from, &to) == 2) inside = heap >= (char*)from && heap < (char*)to;
+    if (sscanf(line, "%lx-%lx", &from, &to) == 2) inside = at >= from && at < to;
     if (inside && strstr(line, "VmFlags")) printf("%d", strstr(line, " hg") != 0);
   }
-  printf(" %s", getenv("GLIBC_TUNABLES"));
+}
+int main(void) {
+  show(mmap(0, 4 * MB, RW, HEAP, -1, 0));                  /* As gcc does. */
+  show(mmap(0, 4 * MB, RW, HEAP | MAP_NORESERVE, -1, 0));  /* As cicc does. */
+  int file = open("header", O_RDWR | O_CREAT, 0600);
+  pwrite(file, "end", 4, 80 * MB - 4);
+  char* header = mmap((char*)(1L << 36), 79 * MB, RW, MAP_PRIVATE, file, MB);
+  show(header);
+  char* too_long = mmap((char*)(1L << 37), 90 * MB, RW, MAP_PRIVATE, file, 0);
+  show(too_long);
+  printf(" %s %s %s", header + 79 * MB - 4, too_long + 80 * MB - 4, getenv("GLIBC_TUNABLES"));
 }
 """
-    write({"probe.c": probe, "bin/gcc": f'#!/bin/sh\n{here}/probe\nexec gcc "$@"\n'})
+
+
+def test_compilers_get_huge_pages_and_keep_the_users_tunables(here):
+    modes = Path("/sys/kernel/mm/transparent_hugepage/enabled")
+    wanted = modes.exists() and "[never]" not in modes.read_text()
+    write({"probe.c": HUGE_PAGE_PROBE, "bin/gcc": f'#!/bin/sh\n{here}/probe\nexec gcc "$@"\n'})
     run("gcc", "probe.c", "-o", "probe")
     command = ["--no-cache", "bin/gcc", "-c", "probe.c"]
     own = {"GLIBC_TUNABLES": "glibc.malloc.check=0"}
-    plain = "0 glibc.malloc.check=0"
-    tuned = "1 glibc.malloc.hugetlb=1:glibc.malloc.check=0"
+    plain = "0000 end end glibc.malloc.check=0"
+    tuned = "1110 end end glibc.malloc.hugetlb=1:glibc.malloc.check=0"
     assert cubake(*command, env=own).stdout == (tuned if wanted else plain)
     assert cubake("--no-shortcuts", *command, env=own).stdout == plain

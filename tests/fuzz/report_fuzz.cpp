@@ -6,9 +6,9 @@
 #include "report/first_error.h"
 #include "report/header_costs.h"
 #include "report/record_file.h"
-#include "report/redact.h"
 #include "report/report.h"
 #include "support/error.h"
+#include "support/redact.h"
 
 namespace {
 

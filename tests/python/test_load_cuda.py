@@ -137,11 +137,12 @@ def test_target_lists(monkeypatch, text, targets):
     ("target", "served"),
     [
         ("sm_80", [80, 86]),
-        ("compute_86", [86, 87, 90, 100, 103, 120]),
+        ("compute_86", [86, 87, 90, 100, 101, 103, 120]),
+        ("sm_110", [101]),
         ("compute_90a", [90]),
         ("sm_100f", [100, 103]),
     ],
 )
 def test_which_gpus_a_target_serves(target, served):
-    known = [75, 80, 86, 87, 90, 100, 103, 120]
+    known = [75, 80, 86, 87, 90, 100, 101, 103, 120]
     assert [gpu for gpu in known if gpus.runs_on(target, gpu)] == served

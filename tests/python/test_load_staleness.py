@@ -194,6 +194,19 @@ def test_cache_folder_from_the_configuration(line, monkeypatch):
     assert settings.cache_folder() == "/c"
 
 
+def test_a_configuration_in_utf_16():
+    path = Path(os.environ["XDG_CONFIG_HOME"], "cubake/cubake.toml")
+    path.parent.mkdir(parents=True)
+    path.write_text('cache-dir = "/a b"\r\n', encoding="utf-16")
+    assert settings.cache_folder() == "/a b"
+
+
+def test_the_cache_size_of_the_launch_holds_inside_it():
+    ask = "from cubake._jit import settings; print(settings.cache_size() >> 30)"
+    command = [CUBAKE, "--cache-size", "200G", sys.executable, "-c", ask]
+    assert run(*command, env={"PYTHONPATH": ROOT / "python"}).stdout == "200\n"
+
+
 @pytest.mark.parametrize("value", ['["8.0", "9.0"]', "[ # both\r\n  8.0,\r\n  '9.0',\r\n]"])
 def test_a_list_in_the_configuration(value):
     write({"cubake/cubake.toml": f"arch = {value}\njobs = 2\n"}, os.environ["XDG_CONFIG_HOME"])

@@ -62,12 +62,14 @@ def runs_on(target: str, gpu: int) -> bool:
     """`gpu` is a compute capability, as in 86."""
     kind, _, version = target.partition("_")
     number = int(version.rstrip("af"))
+    if gpu == number or {gpu, number} == {101, 110}:  # CUDA 13 renamed Thor.
+        return True
     if version.endswith("a"):
-        return gpu == number
+        return False
     if kind == "compute" and not version.endswith("f"):
         return gpu >= number
-    # Tegra's chips (5.3, 6.2, 7.2, 8.7) share no machine code with their neighbours.
-    alone = gpu != number and {gpu, number} & {53, 62, 72, 87}
+    # Tegra's chips share no machine code with their neighbours.
+    alone = {gpu, number} & {32, 53, 62, 72, 87, 88, 101}
     return gpu // 10 == number // 10 and gpu >= number and not alone
 
 

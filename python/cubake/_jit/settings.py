@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 
+_LARGEST_FILE = 1 << 20
+
 
 def _xdg_folder(variable: str, default: str) -> str:
     folder = os.environ.get(variable, "")
@@ -36,9 +38,11 @@ def setting(key: str) -> str:
     path = os.path.join(_xdg_folder("XDG_CONFIG_HOME", "~/.config"), "cubake.toml")
     try:
         with open(path, "rb") as file:
-            text = file.read().decode(errors="replace").lstrip("\ufeff")
+            data = file.read(_LARGEST_FILE)
     except OSError:
         return ""
+    encoding = "utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8"
+    text = data.decode(encoding, errors="replace").lstrip("\ufeff")
     lines = text.splitlines()
     for number, line in enumerate(lines):
         name, _, value = line.partition("=")

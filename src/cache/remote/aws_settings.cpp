@@ -5,6 +5,7 @@
 #include "cache/remote/http_client.h"
 #include "support/error.h"
 #include "support/files.h"
+#include "support/units.h"
 
 namespace cubake {
 namespace {
@@ -16,7 +17,7 @@ std::string read_aws_file(const Environment& env, std::string_view variable,
   std::string path = env.get(variable);
   if (path.empty()) path = usual;
   if (path.starts_with("~/")) path.replace(0, 1, env.get("HOME"));
-  return try_read_file(path).value_or("");
+  return try_read_file(path, kMiB).value_or("");
 }
 
 Profile read_profile(const Environment& env, const std::string& name) {

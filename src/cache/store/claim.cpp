@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "support/files.h"
+#include "system/process_status.h"
 
 namespace cubake {
 namespace {
@@ -18,12 +18,6 @@ off_t range_of(const Digest& key) {
   return static_cast<off_t>(number >> (kProcessIdBits + 2) << kProcessIdBits);
 }
 
-bool is_suspended(off_t process) {
-  const std::string status =
-      try_read_file("/proc/" + std::to_string(process) + "/status").value_or("");
-  return status.find("\nState:\tT") != std::string::npos;
-}
-
 }  // namespace
 
 Claim::Claim(const std::string& path, const Digest& key)
@@ -32,7 +26,7 @@ Claim::Claim(const std::string& path, const Digest& key)
 bool Claim::take() {
   if (lock_.try_lock() || monotonic_now() > give_up_at_) return true;
   const std::optional<off_t> owner = lock_.rival_length();
-  return owner && is_suspended(*owner);
+  return owner && is_suspended(static_cast<pid_t>(*owner));
 }
 
 }  // namespace cubake

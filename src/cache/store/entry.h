@@ -12,9 +12,11 @@
 
 namespace cubake {
 
+constexpr Bytes kLargestEntry = 4 * kGiB;
+
 std::string seal_entry(const Digest& key, std::string_view bytes);
 /// Nothing if the entry is damaged, of another version, another key's, or holds over `largest`.
 std::optional<std::string> open_entry(const Digest& key, std::string_view entry,
-                                      Bytes largest = 4 * kGiB);
+                                      Bytes largest = kLargestEntry);
 
 }  // namespace cubake

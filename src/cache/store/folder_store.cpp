@@ -47,7 +47,7 @@ std::string FolderStore::path_of(const Digest& key) const {
 
 std::optional<std::string> FolderStore::get(const Digest& key) {
   const std::string path = path_of(key);
-  const std::optional<std::string> entry = try_read_file(path);
+  const std::optional<std::string> entry = try_read_file(path, kLargestEntry);
   if (!entry) return std::nullopt;
   ::utimensat(AT_FDCWD, path.c_str(), nullptr, AT_SYMLINK_NOFOLLOW);
   return open_entry(key, *entry);
@@ -139,7 +139,8 @@ Holdings FolderStore::trim() {
 
 Holdings FolderStore::remove_damaged() {
   return remove_oldest_first([](const Listed& file, Bytes) {
-    const std::optional<std::string> entry = file.key ? try_read_file(file.path) : std::nullopt;
+    const std::optional<std::string> entry =
+        file.key ? try_read_file(file.path, kLargestEntry) : std::nullopt;
     return entry && !open_entry(*file.key, *entry);
   });
 }

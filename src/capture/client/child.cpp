@@ -38,7 +38,7 @@ void become(const Command& command) {
       script.argv.insert(script.argv.begin(), "sh");
       become(script);
     }
-    write_all(STDERR_FILENO, "cubake: " + printable(error.what()) + "\n");
+    complain(error.what());
     ::_exit(error.code() == ENOENT ? 127 : 126);
   }
 }

@@ -14,6 +14,7 @@
 #include "capture/socket.h"
 #include "capture/variables.h"
 #include "support/error.h"
+#include "support/fd.h"
 #include "support/files.h"
 #include "support/process.h"
 
@@ -62,6 +63,18 @@ ExitStatus stand_in_for_compiler(const Command& command, const Launch& launch,
   become(command);
 }
 
+void send_note(const std::string& text, const std::string& folder) {
+  send_frame(connect_to_engine(folder), encode(Request{.kind = RequestKind::kNote, .text = text}));
+}
+
+[[noreturn]] void become_unknown_compiler(Command command, const Launch& launch) {
+  send_note(std::string(base_name(command.program)) +
+                " is not nvcc, gcc or clang, so its commands run as they are",
+            launch.folder);
+  command.env = with_capture(command.env, launch);
+  become(command);
+}
+
 ExitStatus stand_in(std::string_view call, const Words& argv, const Environment& env) {
   Command command{std::string(call.substr(1)), argv, "", without_capture(env)};
   const std::optional<Launch> launch = launch_of(env);
@@ -75,14 +88,14 @@ ExitStatus stand_in(std::string_view call, const Words& argv, const Environment&
   if (role == Role::kCompiler) return stand_in_for_compiler(command, *launch, scout);
   if (role == Role::kNinja) become_wide_ninja(command, *launch, scout);
   if (!scout.empty()) throw Error("the scout runs nothing but compilers");
+  if (role == Role::kUnknownCompiler) become_unknown_compiler(command, *launch);
   if (role == Role::kCmakeBuild) become_parallel_cmake(command, *launch);
   return submit(make_request(RequestKind::kSlot, command, *launch), *launch);
 }
 
 void serve_hook(const Words& argv, const std::string& folder) {
   if (!folder.empty() && argv.size() == 3 && argv[1] == "--note") {
-    send_frame(connect_to_engine(folder),
-               encode(Request{.kind = RequestKind::kNote, .text = argv[2]}));
+    send_note(argv[2], folder);
   } else if (!folder.empty() && argv.size() == 5 && argv[1] == "--announce") {
     send_announcements({argv[2], argv[3], argv[4]}, folder);
   } else {
@@ -103,7 +116,7 @@ int main(int argc, char** argv) {
     serve_hook(words, env.get(kFolderVariable));
     return 0;
   } catch (const std::exception& error) {
-    write_all(STDERR_FILENO, "cubake: " + printable(error.what()) + "\n");
+    complain(error.what());
     return 1;
   }
 }

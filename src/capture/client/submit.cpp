@@ -10,6 +10,7 @@
 #include "capture/socket.h"
 #include "support/error.h"
 #include "support/files.h"
+#include "system/process_status.h"
 
 namespace cubake {
 namespace {
@@ -26,8 +27,7 @@ bool is_whole_edge(const Launch& launch) {
   const std::string line = try_read_file(parent + "/cmdline").value_or("");
   const std::vector<std::string_view> argv = split(line, '\0');
   return argv.size() >= 3 && argv[1] == "-c" && is_lone_compiler_call(argv[2]) &&
-         contains(try_read_file(parent + "/status").value_or(""),
-                  "\nPPid:\t" + std::to_string(ninja) + '\n');
+         parent_of(::getppid()) == ninja;
 }
 
 std::optional<Reply> ask(const Fd& engine, const Request& request) {

@@ -37,10 +37,7 @@ class WatchingRunner : public Runner {
   explicit WatchingRunner(Runner& inner) : inner_(inner) {}
 
   StepResult run(const Step& step, StepContext& context) override {
-    const bool reads_sources = step.kind == StepKind::kPreprocess ||
-                               step.kind == StepKind::kCompile ||
-                               step.kind == StepKind::kHostCompile;
-    const Fd log = reads_sources && library_.is_installed() ? make_log() : Fd();
+    const Fd log = runs_host_compiler(step) && library_.is_installed() ? make_log() : Fd();
     if (!log) return inner_.run(step, context);
 
     Step watched = step;

@@ -11,6 +11,7 @@ namespace {
 
 constexpr size_t kDeepestHeader = 4;
 constexpr size_t kMostItems = 256;
+constexpr size_t kLargestSource = size_t{256} << 20;
 constexpr std::string_view kRelativeMark = "\x01";
 
 // As gcc spells it.
@@ -18,17 +19,12 @@ std::string beside(std::string_view file, std::string_view name) {
   return std::string(name.starts_with('/') ? "" : file.substr(0, file.rfind('/') + 1)).append(name);
 }
 
-// To read a named pipe would block, and take its text from the compiler.
-std::string text_if_regular(const std::string& path) {
-  return is_regular_file(path) ? try_read_file(path).value_or("") : "";
-}
-
 class OpeningReader {
  public:
   explicit OpeningReader(const std::string& cwd) : cwd_(cwd) {}
 
   void read(const std::string& file, std::vector<size_t> place) {
-    const std::string text = text_if_regular(join_path(cwd_, file));
+    const std::string text = try_read_file(join_path(cwd_, file), kLargestSource).value_or("");
     place.push_back(0);
     std::string lines;
     int depth = 0;
@@ -129,7 +125,7 @@ bool includes_at_least(size_t bytes, const Opening& opening, size_t count, const
     pending.pop_back();
     for (size_t i = 0; i <= folders.size(); ++i) {
       const std::string path = i == 0 ? beside(file, name) : join_path(folders[i - 1], name);
-      if (const auto text = try_read_file(join_path(cwd, path))) {
+      if (const auto text = try_read_file(join_path(cwd, path), kLargestSource)) {
         total += text->size();
         add(path, *text);
         break;

@@ -56,6 +56,18 @@ std::string key_to_keep(const PrecompiledHeader::Recipe& recipe, const StepInHan
   return hasher.finish().hex();
 }
 
+// gcc collects garbage when its heap has doubled, which is near the end of most files, and then
+// walks all of the header. This lets the heap triple. The size is rounded, as debug information
+// records the option.
+Words later_collection(const std::string& header, const Words& flags) {
+  constexpr Bytes kStep = 128 * kMiB;
+  const Bytes size = identity_at(header).value_or(FileIdentity{}).size;
+  const auto is_own_choice = [](const std::string& flag) { return contains(flag, "ggc-min-"); };
+  if (size < kStep || std::ranges::any_of(flags, is_own_choice)) return {};
+  const Bytes heap = (size + size / 2 + kStep / 2) / kStep * kStep;
+  return {"--param", "ggc-min-heapsize=" + std::to_string(heap / 1024)};
+}
+
 }  // namespace
 
 std::optional<CompileLine> read_compile_line(const Words& argv, const std::string& input) {
@@ -71,11 +83,8 @@ std::optional<CompileLine> read_compile_line(const Words& argv, const std::strin
       if (word != "-x" || !is_one_of(value, {"c", "c++"})) return std::nullopt;
       ++i;
     } else if (is_one_of(word, {"-MF", "-MT", "-MQ"})) {
-      line.depfile.insert(line.depfile.end(), {word, value});
       ++i;
-    } else if (word.starts_with("-M")) {
-      line.depfile.push_back(word);
-    } else if (word != "-c" && word != input) {
+    } else if (!word.starts_with("-M") && word != "-c" && word != input) {
       line.flags.push_back(word);
     }
   }
@@ -95,7 +104,8 @@ PrecompiledHeader::PrecompiledHeader(const Recipe& recipe, const TemporaryFolder
   }
   remove_tree(path_);  // Or gcc would quietly parse it if it does not like the precompiled one.
   write_file(folder / "pragmas.h", pragmas_->to_repeat());
-  flags_to_use_ = {"-include", path_, "-include", folder / "pragmas.h"};
+  flags_to_use_ = Words{"-include", path_, "-include", folder / "pragmas.h"} +
+                  later_collection(result, recipe.flags);
 }
 
 bool PrecompiledHeader::is_kept(const Recipe& recipe, const StepInHand& hand) {

@@ -12,8 +12,7 @@ constexpr double kPrecompilingCost = 2.6;
 
 /// A compile's arguments, taken apart.
 struct CompileLine {
-  Words flags;    ///< argv[0] and all that is not below, nor `-c`, `-x` or about the depfile.
-  Words depfile;  ///< The options that ask for one.
+  Words flags;  ///< argv[0] and all that is not below, nor `-c`, `-x` or about the depfile.
   std::string object;
 };
 /// Nothing if a flag does not go with a precompiled header, or could show in the object that one

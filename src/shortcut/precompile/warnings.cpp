@@ -14,19 +14,6 @@ struct Message {
   Words places;  ///< Each starts like "file:line:". gcc obeys the pragmas at these.
 };
 
-std::string without_escapes(std::string_view line) {
-  std::string plain;
-  for (size_t i = 0; i < line.size(); ++i) {
-    if (line[i] != '\x1b') {
-      plain += line[i];
-    } else {  // A link, or a colour.
-      const bool is_link = line.substr(i).starts_with("\x1b]");
-      i = std::min(line.find_first_of(is_link ? "\a\\" : "mK", i), line.size());
-    }
-  }
-  return plain;
-}
-
 bool quotes_source(std::string_view line) {
   const size_t bar = line.find_first_not_of(" +.0123456789");
   return bar != 0 && bar != std::string_view::npos && line[bar] == '|';
@@ -45,7 +32,7 @@ std::vector<Message> read_messages(std::string_view text) {
   while (!text.empty()) {
     const std::string_view raw = text.substr(0, std::min(text.find('\n'), text.size() - 1) + 1);
     text.remove_prefix(raw.size());
-    const std::string line = without_escapes(raw.substr(0, raw.find('\n')));
+    const std::string line = strip_escapes(raw.substr(0, raw.find('\n')));
     next.text += raw;
     if (quotes_source(line) || contains(line, ": note: ")) {
       if (contains(line, ": note: in expansion of macro")) messages.back().places.push_back(line);

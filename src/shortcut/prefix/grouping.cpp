@@ -57,7 +57,7 @@ Cut best_cut(std::vector<size_t> common, const std::function<double(size_t)>& wo
   for (size_t peers = 1; peers <= common.size() && common[peers - 1] > 0; ++peers) {
     const size_t length = common[peers - 1];
     const double saving = work(length) * (1 - making / static_cast<double>(peers + 1));
-    if (saving > best.saving) best = {length, peers, saving};
+    if (saving > best.saving) best = {length, saving};
   }
   return best;
 }

@@ -19,7 +19,6 @@ bool marks_current_folder(const Words& preprocessor_flags);
 
 struct Cut {
   size_t length = 0;
-  size_t peers = 0;   ///< The other files that share that much.
   double saving = 0;  ///< For each file of the group, with the making of the piece shared out.
 };
 

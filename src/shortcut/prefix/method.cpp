@@ -36,7 +36,7 @@ class StartSharing : public Sharing {
       note = "no " + method_->name() + ": " + error.what();
     }
     groups_.leave(step);
-    if (!result && context.stopped()) return {.outcome = {.status = {.code = 1}}};
+    if (!result && context.stopped()) return stopped_result();
     if (!result) {
       result = setup_.plain.run(step, context);
       result->note = note;

@@ -57,9 +57,4 @@ bool Pieces::release_memory() {
   return true;
 }
 
-void add_usage(Usage& usage, const Usage& other) {
-  usage.cpu += other.cpu;
-  usage.peak_memory = std::max(usage.peak_memory, other.peak_memory);
-}
-
 }  // namespace cubake

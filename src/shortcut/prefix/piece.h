@@ -61,7 +61,4 @@ class Pieces {
   std::vector<std::shared_ptr<Piece>> pieces_;
 };
 
-/// Counts the work of `other`, which was done for the same step, in `usage`.
-void add_usage(Usage& usage, const Usage& other);
-
 }  // namespace cubake

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "plan/plan.h"
-#include "shortcut/precompile/kept_headers.h"
+#include "shortcut/prefix/kept_headers.h"
 #include "shortcut/prefix/piece.h"
 
 namespace cubake {

@@ -73,7 +73,7 @@ class PreprocessorSharing : public Sharing {
     } catch (const Error& error) {
       note = std::string("includes not shared: ") + error.what();
     }
-    if (!result && context.stopped()) return {.outcome = {.status = {.code = 1}}};
+    if (!result && context.stopped()) return stopped_result();
     if (!result) {
       result = setup_.plain.run(step, context);
       result->note = note;

@@ -29,11 +29,6 @@ std::string versions_file(const Step& step, const std::string& preprocessed) {
   return join_path(step.work_folder, preprocessed + ".versions");
 }
 
-void add_usage(Usage& total, const Usage& more) {
-  total.cpu += more.cpu;
-  total.peak_memory = std::max(total.peak_memory, more.peak_memory);
-}
-
 /// That says nothing about the input, and the engine deals with it.
 bool was_killed(const StepResult& result, const StepContext& context) {
   return context.stopped() || result.outcome.status.signal == SIGKILL;

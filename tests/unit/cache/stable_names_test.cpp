@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 
+#include "cache/roots.h"
 #include "support/files.h"
 
 namespace cubake {

@@ -7,6 +7,7 @@
 #include "cache/conditions.h"
 #include "cache/key_maker.h"
 #include "cache/results.h"
+#include "cache/roots.h"
 #include "cache/store/folder_store.h"
 #include "schedule/history.h"
 #include "support/files.h"

@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 
 #include "report/progress_text.h"
-#include "report/table.h"
-#include "report/terminal.h"
+#include "support/table.h"
+#include "support/terminal.h"
 #include "unit/report/builds.h"
 
 namespace cubake {

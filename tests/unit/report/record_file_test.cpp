@@ -4,6 +4,7 @@
 #include <rapidcheck.h>
 
 #include "report/report.h"
+#include "report/tally.h"
 #include "support/error.h"
 #include "unit/report/builds.h"
 

@@ -44,7 +44,7 @@ TEST_F(HistoryTest, OneGiantDoesNotSetTheSizeOfAllItsLikes) {
 }
 
 TEST_F(HistoryTest, KnowsAFileInAnyOfPipsAndUvsFolders) {
-  const Words roots{"/tmp/pip-req-build-a1b2c3d4/", "/tmp/pip-install-x9/pkg_0123abcd/",
+  const Words roots{"/tmp/pip-req-build-a1b2c3d4/", "/tmp/pip-install-x9y8z7w6/pkg_0123abcd/",
                     "/home/u/.cache/uv/sdists-v9/pypi/pkg/1.0/Zk3_aQ/src/"};
   for (const char* name : {"top.cu", "src/k.cu", "csrc/deep/k.cu"}) {
     remember({"cicc", roots[0] + name}, 123);

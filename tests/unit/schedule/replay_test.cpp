@@ -144,11 +144,9 @@ TEST(Replay, PackagesOfManyExtensionsComeCloseToTheLowerBound) {
 
 TEST(Replay, StaysInsideASmallBudgetAndStillFillsIt) {
   const auto commands = random_package(1, 12).commands;
-  for (const Foresight foresight : {Foresight::kRecorded, Foresight::kFirstBuild}) {
-    const ReplayResult result = replay(commands, {48, 8 * kGiB}, foresight);
-    EXPECT_LE(result.peak_memory, 8 * kGiB);
-    EXPECT_LT(result.makespan, result.work / 5);  // Five of the largest steps fit.
-  }
+  const ReplayResult result = replay(commands, {48, 8 * kGiB});
+  EXPECT_LE(result.peak_memory, 8 * kGiB);
+  EXPECT_LT(result.makespan, result.work / 5);  // Five of the largest steps fit.
 }
 
 TEST(Replay, AClusterTakesTheHeavyStepsAndIsKeptFed) {
@@ -162,8 +160,7 @@ TEST(Replay, AClusterTakesTheHeavyStepsAndIsKeptFed) {
   Package package;
   package.add_extension(compiles);
   const Seconds alone = replay(package.commands, {16, kPlenty}).makespan;
-  const ReplayResult spread =
-      replay(package.commands, {16, kPlenty}, Foresight::kRecorded, {48, kPlenty, kPlenty, 1});
+  const ReplayResult spread = replay(package.commands, {16, kPlenty}, {48, kPlenty, kPlenty, 1});
   EXPECT_LT(spread.makespan, alone / 3.5);
   EXPECT_GE(spread.makespan, spread.lower_bound);
   EXPECT_LT(spread.makespan, 1.15 * spread.lower_bound);

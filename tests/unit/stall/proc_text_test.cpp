@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 
 #include "support/text.h"
+#include "system/process_status.h"
 
 namespace cubake::stall {
 
@@ -50,7 +51,8 @@ RC_GTEST_PROP(ProcText, AProcessMayHaveAnyName, (const std::string& name)) {
   const auto status =
       parse_stat("9 (" + name + ") T 8 9 9 0 -1 0 0 0 0 0 1 2 3 4 20 0 1 0 5 6 70 0");
   RC_ASSERT(status && status->name == name && status->state == 'T' && status->parent == 8);
-  RC_ASSERT(status && status->cpu_ticks == 10 && status->resident_pages == 70);
+  RC_ASSERT(status && status->pid == 9 && status->cpu == 0.1);
+  RC_ASSERT(status && status->resident == Bytes{70} * ::getpagesize());
 }
 
 }  // namespace cubake::stall

@@ -6,6 +6,7 @@
 #include <random>
 
 #include "support/files.h"
+#include "system/scratch.h"
 
 namespace cubake {
 

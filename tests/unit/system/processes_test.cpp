@@ -12,6 +12,17 @@
 namespace cubake {
 namespace {
 
+struct Pipe {
+  Fd read;
+  Fd write;
+};
+
+Pipe make_pipe() {
+  int ends[2] = {-1, -1};
+  EXPECT_EQ(::pipe(ends), 0);
+  return {Fd(ends[0]), Fd(ends[1])};
+}
+
 // A child with `own` bytes of its own, and a grandchild that shares them. Both end with the object.
 class Family {
  public:

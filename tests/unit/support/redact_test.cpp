@@ -1,4 +1,4 @@
-#include "report/redact.h"
+#include "support/redact.h"
 
 #include <gtest/gtest.h>
 #include <rapidcheck.h>

@@ -1,4 +1,4 @@
-#include "report/terminal.h"
+#include "support/terminal.h"
 
 #include <sys/ioctl.h>
 #include <unistd.h>

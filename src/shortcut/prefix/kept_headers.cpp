@@ -1,4 +1,4 @@
-#include "shortcut/precompile/kept_headers.h"
+#include "shortcut/prefix/kept_headers.h"
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -13,11 +13,6 @@ namespace cubake {
 namespace {
 
 constexpr unsigned kPartsOfCache = 4;  // They get one.
-
-std::optional<FileIdentity> identity_at(const std::string& path) {
-  struct stat info {};
-  return ::stat(path.c_str(), &info) == 0 ? std::optional(identity_of(info)) : std::nullopt;
-}
 
 std::string spelled(const std::optional<FileIdentity>& file) {
   return file ? fmt::format("{} {} {} {}", file->device, file->inode, file->size, file->changed_ns)

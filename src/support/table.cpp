@@ -1,8 +1,8 @@
-#include "report/table.h"
+#include "support/table.h"
 
 #include <numeric>
 
-#include "report/terminal.h"
+#include "support/terminal.h"
 
 namespace cubake {
 namespace {

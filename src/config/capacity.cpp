@@ -1,4 +1,4 @@
-#include "engine/capacity.h"
+#include "config/capacity.h"
 
 #include <algorithm>
 

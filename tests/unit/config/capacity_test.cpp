@@ -1,8 +1,6 @@
-#include "engine/capacity.h"
+#include "config/capacity.h"
 
 #include <gtest/gtest.h>
-
-#include "engine/attempt.h"
 
 namespace cubake {
 
@@ -26,16 +24,6 @@ TEST(Capacity, TheBudgetIsTheLesserOfTheUsersAndWhatIsReallyThere) {
   EXPECT_EQ(memory_for_steps({}, limits, 10 * kGiB, use), 11 * kGiB);
   EXPECT_EQ(memory_for_steps({.memory = 5 * kGiB}, limits, 10 * kGiB, use), 4 * kGiB);
   EXPECT_EQ(memory_for_steps({.memory = 50 * kGiB}, limits, 0, use), kGiB);
-}
-
-TEST(Shortage, AKilledCompilerIsToldFromACompileError) {
-  const auto behind = [](const char* err) { return shortage_behind({{1}, "", err}, 0); };
-  EXPECT_EQ(behind("g++: fatal error: Killed signal terminated program cc1plus"),
-            Shortage::kMemory);
-  EXPECT_EQ(
-      behind("gcc: fatal error: cannot execute 'cc1': vfork: Resource temporarily unavailable"),
-      Shortage::kProcesses);
-  EXPECT_EQ(behind("a.c:1: error: expected ';'\n  puts(\"out of memory\")"), Shortage::kNone);
 }
 
 }  // namespace cubake

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "cache/stable_names.h"
+#include "plan/compile.h"
+
+namespace cubake {
+
+/// The folders of pip, uv and virtual environments that the command names.
+std::vector<Root> find_roots(const Compile& compile);
+
+}  // namespace cubake

@@ -1,0 +1,18 @@
+#pragma once
+// The folders that installers name at random. Each `folder` is absolute.
+
+#include <string>
+#include <string_view>
+
+namespace cubake {
+
+/// pip, uv or build has unpacked a package's source there.
+bool is_unpacked_package(const std::string& folder);
+/// Those of setuptools' editable installs, meson-python and scikit-build-core.
+bool is_temporary_build(const std::string& folder);
+/// Packages that pip lays over the user's environment for an isolated build.
+bool is_overlay(const std::string& folder);
+/// Whether a relative path may lead through any of these. It errs towards yes.
+bool may_be_random(std::string_view path);
+
+}  // namespace cubake
