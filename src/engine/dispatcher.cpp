@@ -302,7 +302,7 @@ void Dispatcher::recall_idle_slots() {
     is_wanted = true;
   }
   if (!is_wanted) return;
-  if (!scheduler_.short_of_memory()) holders.resize(1);
+  if (!scheduler_.short_of_memory()) holders = {holders.front()};
   for (const TaskId id : holders) suspend(id);
 }
 

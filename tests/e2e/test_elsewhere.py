@@ -37,9 +37,9 @@ def test_the_package_for_another_system_runs_the_command(here):
         *("--target", "site", "--config-settings=cmake.define.CMAKE_SYSTEM_NAME=Darwin"),
     )
     assert not list(here.glob("site/**/*.so"))
-    options = re.findall(r"(--[a-z-]+)( [A-Z]+\b)?", run(CUBAKE, "--help").stdout)
+    listed = run(CUBAKE, "--help").stdout.partition("Options:")[2]
+    options = re.findall(r"^  (?:-\w, )?(--[a-z-]+)( [A-Z]+\b)?", listed, re.MULTILINE)
     words = [word for name, value in options for word in (name, value) if word]
     assert {"--cluster", " KIND", "--verify"} <= set(words)
-    words = [word for word in words if word not in ("--html", "--trace", "--cores", "--nodes")]
     result = run("site/bin/cubake", *words, "sh", "-c", "echo $0; exit 3", "-j", check=False)
     assert (result.returncode, result.stdout, result.stderr) == (3, "-j\n", OTHER_SYSTEM)

@@ -13,7 +13,7 @@ import pytest
 import cubake
 from cubake._jit import files, record, settings
 from cubake._jit.dependencies import parse_depfile
-from helpers import write
+from helpers import CUBAKE, ROOT, run, write
 
 
 def test_header_is_known_by_content(project, monkeypatch):
