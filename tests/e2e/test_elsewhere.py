@@ -18,7 +18,7 @@ OTHER_SYSTEM = "cubake: this system is not Linux, so commands run as they are\n"
 def test_an_unknown_compiler_runs_unchanged_and_is_named_once(here, command):
     need("ninja", "make")
     rule = "rule odd\n  command = ./oddcc -c 'a b.c' -o $out\nbuild a.o: odd\nbuild b.o: odd\n"
-    recipe = "all: a.o b.o\n%.o:\n\t./oddcc -c 'a b.c' -o $@\n"
+    recipe = ".PHONY: all\nall: a.o b.o\n%.o:\n\t./oddcc -c 'a b.c' -o $@\n"
     compiler = '#!/bin/sh\nprintf "%s|" "$@" > "$4"\n'
     write({"oddcc": compiler, "build.ninja": rule, "Makefile": recipe})
     assert cubake(*command).stderr.count(NOTE) == 1

@@ -90,6 +90,15 @@ def test_wait_ends_on_a_dead_lock(baton):
     assert not os.path.exists("lock")
 
 
+@pytest.mark.parametrize(("major", "is_local"), [(254, True), (0, False)])
+def test_a_chroot_lists_no_mount_for_its_files(hook, monkeypatch, major, is_local):
+    hook._read = lambda path: "proc /proc proc rw 0 0\n"
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "stat", lambda path: types.SimpleNamespace(st_dev=os.makedev(major, 1)))
+        answer = hook._is_local("/build/lock")
+    assert answer == is_local
+
+
 @pytest.mark.parametrize(("text", "alive", "dead"), [("", 600, 1000), ("cubake 1 node", 60, 200)])
 def test_owner_on_another_machine_is_judged_by_its_silence(baton, hook, text, alive, dead):
     hook._is_local = lambda path: False

@@ -47,6 +47,9 @@ def _is_local(path: str) -> bool:
         point = os.path.join(fields[1].replace("\\040", " "), "")
         if path.startswith(point) and len(point) >= len(deepest):
             deepest, kind = point, fields[2]
+    if not deepest:  # A chroot hides the mount that it lies in. Network mounts have no disk.
+        with suppress(OSError):
+            return os.major(os.stat(path).st_dev) != 0
     return kind in _LOCAL_FILESYSTEMS
 
 
