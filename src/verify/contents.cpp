@@ -220,9 +220,10 @@ class ContentsReader {
       index |= std::uint64_t{byte & 0x7FU} << (shift % 64);
       shift += 7;
       if (byte >= 0x80) continue;
-      records.push_back(index < file_.symbols.size()
-                            ? without_label_numbers(file_.symbols[index].name)
-                            : std::to_string(index));
+      records.push_back(
+          index < file_.symbols.size()
+              ? without_label_numbers(without_temporary_names(file_.symbols[index].name))
+              : std::to_string(index));
       index = shift = 0;
     }
     return records;

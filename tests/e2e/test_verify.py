@@ -49,3 +49,11 @@ def test_the_same_code_passes(here, compiler):
     result = verify(compiler, where=0)
     assert result.returncode == 0, result.stderr
     assert Path("a.o").exists()
+
+
+@pytest.mark.parametrize("host", ["gcc", "clang"])
+def test_an_initialiser_that_is_named_after_a_temporary_file_passes(here, host):
+    need("nvcc", host)
+    write({"a.cu": "int next();\nint first = next();\n__global__ void kernel() {}\n"})
+    cubake("--verify", "nvcc", "-ccbin", host, "-c", "a.cu")
+    assert Path("a.o").exists()
