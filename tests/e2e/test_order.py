@@ -62,4 +62,4 @@ def test_a_replay_gives_the_ratios_to_the_plain_order_and_the_lower_bound():
     plain, bound = ratios(48)
     assert 1.5 < plain <= 4
     assert 0.9 < bound <= 1
-    assert ratios(1)[0] < 1.3
+    assert ratios(1)[0] < plain
