@@ -3,6 +3,8 @@
 
 from __future__ import annotations
 
+import os
+import signal
 import subprocess
 import sys
 
@@ -27,13 +29,15 @@ def main() -> int:
         print("usage: cubake [OPTIONS] [--] COMMAND...", file=sys.stderr)
         return 2
     try:
-        status = subprocess.call(command)
+        if os.name == "posix":
+            signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+            os.execvp(command[0], command)
+        return subprocess.call(command)
     except OSError as error:
         print(f"cubake: cannot run {command[0]!r}: {error.strerror}", file=sys.stderr)
         return 127
     except KeyboardInterrupt:
         return 130
-    return status if status >= 0 else 128 - status
 
 
 if __name__ == "__main__":

@@ -89,7 +89,8 @@ constexpr bool looks_like_compile(const char* const* arguments) {
   bool writes_object = false;
   for (std::string_view previous; *arguments != nullptr; previous = *arguments++) {
     const std::string_view word = *arguments;
-    if (previous != "-x" && previous != "-ccbin" && is_compiler_name(word)) return false;
+    const bool may_be_program = !word.starts_with('-') && previous != "-x" && previous != "-ccbin";
+    if (may_be_program && is_compiler_name(word)) return false;
     compiles = compiles || word == "-c";
     writes_object = writes_object || (previous == "-o" && word.ends_with(".o"));
   }

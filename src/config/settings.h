@@ -7,7 +7,7 @@
 
 namespace cubake {
 
-/// Changes whenever a shortcut's behaviour does. It is part of cache keys.
+/// Part of cache keys. Raised when a result of the earlier shortcuts may be wrong.
 constexpr int kShortcutsVersion = 1;
 
 /// What the user chose, by flag, variable or configuration file.

@@ -201,9 +201,7 @@ int launch(Settings settings, const Words& words, const Environment& env) {
 
   // cubake.load, inside the command, has to agree with the engine on these.
   command.env = command.env.with("CUBAKE_CACHE_DIR", settings.cache_dir);
-  if (settings.cache_size != Settings().cache_size) {
-    command.env = command.env.with("CUBAKE_CACHE_SIZE", std::to_string(settings.cache_size));
-  }
+  command.env = command.env.with("CUBAKE_CACHE_SIZE", std::to_string(settings.cache_size));
   if (!settings.arch.empty()) {
     settings.arch = resolve_arch(settings.arch, command.env);
     command.env = prepared_for_arch(command, settings.arch);

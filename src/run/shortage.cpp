@@ -6,12 +6,13 @@
 namespace cubake {
 
 bool says_out_of_memory(std::string_view message) {
-  return contains_any(message, {"Killed signal terminated", "Killed (program", "command: Killed",
-                                "error: Killed", "died due to signal 9", "terminated with signal 9",
-                                "signal 9 [Killed]", "memory exhausted", "out of memory allocating",
-                                "plus: out of memory", "cc1: out of memory", "rror: out of memory",
-                                "ERROR: out of memory", "Memory allocation failure",
-                                ": Cannot allocate memory", "instance of 'std::bad_alloc'"});
+  return contains_any(
+      message,
+      {"Killed signal terminated", "Killed (program", "command: Killed", "error: Killed",
+       "died due to signal 9", "terminated with signal 9", "signal 9 [Killed]",
+       "virtual memory exhausted", ": memory exhausted", "out of memory allocating",
+       "plus: out of memory", "cc1: out of memory", "rror: out of memory", "ERROR: out of memory",
+       "Memory allocation failure", ": Cannot allocate memory", "instance of 'std::bad_alloc'"});
 }
 
 Shortage shortage_behind(const Outcome& outcome, int error) {

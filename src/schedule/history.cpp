@@ -32,7 +32,8 @@ Estimate first_guess(std::string_view tool) {
 // A source is known by its name and its folder's. Two that share both share an estimate, no more.
 std::string file_key(const StepName& step) {
   const std::string folder = folder_of(step.source);
-  const std::string_view parent = is_unpacked_package(folder) ? "" : base_name(folder);
+  const bool is_random = is_unpacked_package(folder) || base_name(folder).starts_with(".tmp");
+  const std::string_view parent = is_random ? "" : base_name(folder);
   return printable(step.tool) + '\t' + printable(parent) + '/' + printable(base_name(step.source)) +
          '\t';
 }

@@ -1,5 +1,7 @@
 #include "cache/remote/aws_settings.h"
 
+#include <sys/stat.h>
+
 #include <cctype>
 
 #include "cache/remote/http_client.h"
@@ -17,7 +19,9 @@ std::string read_aws_file(const Environment& env, std::string_view variable,
   std::string path = env.get(variable);
   if (path.empty()) path = usual;
   if (path.starts_with("~/")) path.replace(0, 1, env.get("HOME"));
-  return try_read_file(path, kMiB).value_or("");
+  struct stat info {};
+  const bool is_pipe = ::stat(path.c_str(), &info) == 0 && S_ISFIFO(info.st_mode);  // `<(vault)`
+  return (is_pipe ? try_read_file(path) : try_read_file(path, kMiB)).value_or("");
 }
 
 Profile read_profile(const Environment& env, const std::string& name) {

@@ -69,7 +69,7 @@ void send_note(const std::string& text, const std::string& folder) {
 
 [[noreturn]] void become_unknown_compiler(Command command, const Launch& launch) {
   send_note(std::string(base_name(command.program)) +
-                " is not nvcc, gcc or clang, so its commands run as they are",
+                " is not nvcc, gcc or clang, so it runs as it is; only its calls of those gain",
             launch.folder);
   command.env = with_capture(command.env, launch);
   become(command);
@@ -80,11 +80,12 @@ ExitStatus stand_in(std::string_view call, const Words& argv, const Environment&
   const std::optional<Launch> launch = launch_of(env);
   const std::optional<std::string> cwd = real_path(".");
   if (!launch || !cwd) become(command);
+  const auto role = static_cast<Role>(call[0]);
   command.cwd = *cwd;
-  command.program = join_path(*cwd, command.program);
+  // A script sees this path as `$0`, and may hand it on to a compiler.
+  if (role != Role::kUnknownCompiler) command.program = join_path(*cwd, command.program);
 
   const std::string scout = env.get(kScoutVariable);
-  const auto role = static_cast<Role>(call[0]);
   if (role == Role::kCompiler) return stand_in_for_compiler(command, *launch, scout);
   if (role == Role::kNinja) become_wide_ninja(command, *launch, scout);
   if (!scout.empty()) throw Error("the scout runs nothing but compilers");

@@ -54,6 +54,7 @@ TEST(Roles, BuildTools) {
   EXPECT_EQ(role_of_line("/x/cmake --build ."), Role::kCmakeBuild);
   EXPECT_EQ(role_of_line("cmake -E echo"), Role::kOther);
   EXPECT_EQ(role_of_line("make -j2"), Role::kOther);
+  EXPECT_EQ(role_of_line("icx -I/usr/include/c++ -c a.cpp -o a.o"), Role::kUnknownCompiler);
   EXPECT_EQ(role_of_line("icx -x c++ -c a.cpp -o a.o"), Role::kUnknownCompiler);
   EXPECT_EQ(role_of_line("distcc g++ -c a.cpp -o a.o"), Role::kOther);
   EXPECT_EQ(role_of_line("wc -c a.o"), Role::kOther);

@@ -14,6 +14,7 @@ TEST(Shortage, AKilledCompilerIsToldFromACompileError) {
   EXPECT_EQ(behind("g++: internal compiler error: Killed (program cc1plus)"), Shortage::kMemory);
   EXPECT_EQ(behind("gcc: error: vfork: Cannot allocate memory"), Shortage::kMemory);
   EXPECT_EQ(behind("a.c:1: error: expected ';'\n  puts(\"out of memory\")"), Shortage::kNone);
+  EXPECT_EQ(behind("a.y:1: error: YY_(\"memory exhausted\")"), Shortage::kNone);
 }
 
 }  // namespace cubake
