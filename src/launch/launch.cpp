@@ -194,7 +194,8 @@ int launch(Settings settings, const Words& words, const Environment& env) {
     complain(words[0] + (is_there ? ": not a program" : ": command not found"));
     return is_there ? kCannotRun : kNotFound;
   }
-  Command command = resolve(words, *program, env);
+  // A script sees this path as `$0`, so one that the user typed stays as it is.
+  Command command = resolve(words, contains(words[0], "/") ? words[0] : *program, env);
   if (const auto joined = join_running_launch(command)) exec(*joined);
   // A launch above this one has lost its engine.
   command.env = without_capture(command.env);

@@ -70,3 +70,10 @@ def test_a_bad_configuration_gets_one_line_that_names_it(content, cause):
 def test_a_configuration_reads_as_people_save_it(encoding, here):
     configure(f"# mine\r\n  Cache_Dir = '{here}/kept'  \r\n".encode(encoding))
     assert run(CUBAKE, "printenv", "CUBAKE_CACHE_DIR").stdout == f"{here}/kept\n"
+
+
+@pytest.mark.parametrize("start", ["#!/bin/sh\n", ""])
+def test_a_script_knows_itself_by_the_path_that_was_typed(here, start):
+    (here / "build.sh").write_text(start + 'echo "$0"\n')
+    (here / "build.sh").chmod(0o755)
+    assert run(CUBAKE, "./build.sh").stdout == "./build.sh\n"
