@@ -17,7 +17,6 @@ from harness.measure import Measurement, measure
 from harness.results import Results, Run, add_output_options, markdown_table, work_folder
 
 TARGETS = [f"-gencode=arch=compute_{number},code=sm_{number}" for number in (80, 90)]
-STEPS_PER_NVCC_COMMAND = 4 + 3 * len(TARGETS)
 
 
 def write_commands(folder: Path, compiler: list[str], suffix: str, count: int) -> list[str]:
@@ -55,29 +54,33 @@ def cost_per_command(results: Results, work: Path, fakes: Path, count: int) -> s
     return markdown_table(["Run", "Wall ms added per command", "CPU ms added"], rows)
 
 
-def cost_of_size(results: Results, work: Path, fakes: Path, sizes: list[int]) -> str:
+def cost_of_size(
+    results: Results, work: Path, compiler: list[str], suffix: str, counts: list[int]
+) -> str:
     rows = []
-    for size in sizes:
-        with set_up(Contender.parse("cubake"), work / f"steps-{size}") as setup:
-            count = max(1, size // STEPS_PER_NVCC_COMMAND)
-            commands = write_commands(setup.folder, [str(fakes / "nvcc"), *TARGETS], ".cu", count)
+    for count in counts:
+        name = f"{count}{suffix}"
+        with set_up(Contender.parse("cubake"), work / name) as setup:
+            commands = write_commands(setup.folder, compiler, suffix, count)
             edges = [f"build {n}.o: run\n  line = {line}\n" for n, line in enumerate(commands)]
             manifest = "rule run\n  command = $line\n" + "".join(edges)
             (setup.folder / "build.ninja").write_text(manifest)
-            measured = run(results, "cubake", f"{size} steps", setup, [find_tool("ninja")])
-        counts = results.runs[-1].summary["steps"]
-        steps = counts["run"] + counts["cached"]
+            measured = run(results, "cubake", name, setup, [find_tool("ninja")])
+        done = results.runs[-1].summary["steps"]
+        steps = done["run"] + done["cached"]
         engine = measured.peak_by_program.get("cubake", 0) / 2**20
         figures = (measured.wall_s, measured.cpu_s, measured.cpu_s / steps * 1e3, engine)
-        rows.append([str(steps), *(f"{figure:.1f}" for figure in figures)])
-    return markdown_table(["Steps", "Wall s", "CPU s", "CPU ms per step", "Engine's peak MB"], rows)
+        rows.append([str(count), str(steps), *(f"{figure:.1f}" for figure in figures)])
+    columns = ["Commands", "Steps", "Wall s", "CPU s", "CPU ms per step", "Engine's peak MB"]
+    return markdown_table(columns, rows)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="a build folder with bin/cubake and fakes/")
     parser.add_argument("--commands", type=int, default=200, help="for the time per command")
-    parser.add_argument("--steps", type=int, nargs="+", default=[2000, 10000, 20000])
+    parser.add_argument("--gcc", type=int, nargs="+", default=[2000, 20000], help="commands")
+    parser.add_argument("--nvcc", type=int, nargs="+", default=[100, 1000], help="commands")
     add_output_options(parser)
     options = parser.parse_args()
     build = options.build.resolve()
@@ -87,7 +90,9 @@ def main() -> int:
     results = Results(options.json, {})
     with work_folder(options.keep) as work:
         print(cost_per_command(results, work, build / "fakes", options.commands), end="\n\n")
-        print(cost_of_size(results, work, build / "fakes", options.steps))
+        gcc, nvcc = [str(build / "fakes/gcc")], [str(build / "fakes/nvcc"), *TARGETS]
+        print(cost_of_size(results, work, gcc, ".cpp", options.gcc), end="\n\n")
+        print(cost_of_size(results, work, nvcc, ".cu", options.nvcc))
     print(results.footer())
     return 0
 
