@@ -53,6 +53,7 @@ void become_copy(pid_t server) {
   redirect(STDIN_FILENO, "/dev/null", O_RDONLY);
   redirect(STDOUT_FILENO, request.fields[kOutput], O_WRONLY | O_CREAT | O_TRUNC);
   redirect(STDERR_FILENO, request.fields[kErrors], O_WRONLY | O_CREAT | O_TRUNC);
+  copy_heap_to_huge_pages();
   fill_placeholders(request.fields + kValues);
 }
 

@@ -1,6 +1,7 @@
 #include "shortcut/snapshot/preload/memory.h"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -16,6 +17,7 @@ struct Mapping {
   char* begin;
   char* end;
   bool shared;
+  bool is_heap;
 };
 
 struct Copy {
@@ -47,7 +49,8 @@ void for_each_writable_mapping(Visit visit) {
   for (char* line = memory_map; *line != '\0'; line = std::strchr(line, '\n') + 1) {
     char* begin = read_address(line);
     char* end = read_address(++line);
-    if (std::strncmp(line, " rw", 3) == 0) visit(Mapping{begin, end, line[4] == 's'});
+    const bool is_heap = std::strncmp(std::strchr(line, '\n') - 7, " [heap]", 7) == 0;
+    if (std::strncmp(line, " rw", 3) == 0) visit(Mapping{begin, end, line[4] == 's', is_heap});
   }
 }
 
@@ -107,6 +110,24 @@ void fill_placeholders(const char* const* values) {
     const char* value = values[copies[i].placeholder];
     std::memcpy(copies[i].start, value, std::strlen(value) + 1);
   }
+}
+
+// The first write splits a shared huge page for good, and cudafe++ then writes to most of its heap.
+void copy_heap_to_huge_pages() {
+  constexpr size_t kHugePage = size_t{2} << 20;
+  constexpr ptrdiff_t kSmallestHeap = 128 * kHugePage;
+  constexpr int kCollapse = 25;  // MADV_COLLAPSE, since Linux 6.1.
+  const char* const tunables = std::getenv("GLIBC_TUNABLES");
+  if (tunables == nullptr || std::strstr(tunables, "hugetlb=1") == nullptr) return;
+  for_each_writable_mapping([&](const Mapping& mapping) {
+    if (!mapping.is_heap || mapping.end - mapping.begin < kSmallestHeap) return;
+    char* page = mapping.end - reinterpret_cast<std::uintptr_t>(mapping.end) % kHugePage;
+    while ((page -= kHugePage) >= mapping.begin) {
+      volatile char* const byte = page;
+      *byte = *byte;
+      if (::madvise(page, kHugePage, kCollapse) != 0) return;
+    }
+  });
 }
 
 void* shared_mapping(size_t size) {

@@ -12,6 +12,8 @@ namespace cubake::snapshot {
 std::uint32_t search_memory(const char* const* texts, size_t count);
 /// Overwrites the texts that were placeholders. No value may be longer than its placeholder.
 void fill_placeholders(const char* const* values);
+/// In a fork: if the heap is large and was given huge pages, takes its own copy of them.
+void copy_heap_to_huge_pages();
 /// The mapping of that size that is shared with other processes, or null.
 void* shared_mapping(size_t size);
 
