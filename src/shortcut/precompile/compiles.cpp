@@ -9,16 +9,13 @@
 #include "shortcut/precompile/precompiled_header.h"
 #include "shortcut/precompile/repetition.h"
 #include "shortcut/prefix/grouping.h"
+#include "shortcut/prefix/source_compile.h"
 #include "support/error.h"
 
 namespace cubake {
 namespace {
 
 constexpr std::string_view kAnySource = "source";
-
-std::string_view macro_in(std::string_view option) {
-  return option.starts_with("-D") ? option.substr(2, option.find_first_of("=(") - 2) : "";
-}
 
 bool has(const Words& words, const std::string& word) {
   return std::find(words.begin(), words.end(), word) != words.end();
@@ -58,14 +55,9 @@ class SourceFile : public SharingFile {
         line_(read_compile_line(hand.step.command.argv, hand.step.source).value_or(CompileLine{})),
         own_(hand.step.work_folder, "start-"),
         here_(hand.step.command.cwd + "/./") {
-    Words argv = hand.step.command.argv;
-    std::replace(argv.begin(), argv.end(), line_.object, own_ / "source.ii");
-    std::erase(argv, "-c");
-    accesses_ = hand.run_aside(argv + Words{"-E", "-dD"}, "it does not preprocess").accesses;
-    const auto is_precompiled = [&](const std::string& path) {
-      return exists(join_path(hand.step.command.cwd, path) + ".gch");
-    };
-    if (accesses_ && std::any_of(accesses_->read.begin(), accesses_->read.end(), is_precompiled)) {
+    const Step preprocessing = preprocessing_of(hand.step, "-dD", own_ / "source.ii");
+    accesses_ = hand.run_aside(preprocessing.command.argv, "it does not preprocess").accesses;
+    if (accesses_ && has_own_precompiled_header(hand.step, *accesses_)) {
       throw Error("the build has one of its own");
     }
     text_.emplace(read_preprocessed(own_ / "source.ii"));
@@ -249,17 +241,7 @@ class SourcePrecompiling : public Method {
   }
 
   std::unique_ptr<SharingFile> open(StepInHand& hand, size_t count) override {
-    const Words& argv = hand.step.command.argv;
-    Words folders;
-    for (const std::string& option : hand.member.options) {
-      if (option.starts_with("-I")) folders.push_back(option.substr(2));
-    }
-    for (size_t i = 1; i < argv.size(); ++i) {
-      if (is_one_of(argv[i - 1], {"-isystem", "-iquote"})) folders.push_back(argv[i]);
-    }
-    const bool heavy = includes_at_least(kSmallestStart, hand.member.opening, count,
-                                         folders + Words{"/usr/local/include", "/usr/include"},
-                                         hand.step.command.cwd);
+    const bool heavy = opens_heavily(hand.step, hand.member.opening, count);
     return heavy ? std::make_unique<SourceFile>(hand) : nullptr;
   }
 };

@@ -20,7 +20,7 @@ class SharingByKind : public SharedPrefixes {
     const SharingSetup setup{inner, pieces_, scratch, is_busy, KeptHeaders(settings)};
     ways_[StepKind::kFrontEnd] = share_front_ends(setup);
     ways_[StepKind::kHostCompile] = share_host_compiles(setup);
-    ways_[StepKind::kCompile] = share_compiles(setup);
+    ways_[StepKind::kCompile] = share_twins(share_compiles(setup), setup);
     ways_[StepKind::kPreprocess] = share_preprocessors(setup);
   }
 

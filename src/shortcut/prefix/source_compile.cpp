@@ -1,0 +1,45 @@
+#include "shortcut/prefix/source_compile.h"
+
+#include <algorithm>
+
+#include "shortcut/prefix/method.h"
+
+namespace cubake {
+
+std::string_view macro_in(std::string_view option) {
+  return option.starts_with("-D") ? option.substr(2, option.find_first_of("=(") - 2) : "";
+}
+
+Words include_folders_of(const Step& step) {
+  Words options;
+  const Words flags = take_options(step.command.argv, options);
+  Words folders;
+  for (const std::string& option : options) {
+    if (option.starts_with("-I")) folders.push_back(option.substr(2));
+  }
+  for (size_t i = 1; i < flags.size(); ++i) {
+    if (is_one_of(flags[i - 1], {"-isystem", "-iquote"})) folders.push_back(flags[i]);
+  }
+  return folders;
+}
+
+bool opens_heavily(const Step& step, const Opening& opening, size_t count) {
+  const Words folders = include_folders_of(step) + Words{"/usr/local/include", "/usr/include"};
+  return includes_at_least(kSmallestStart, opening, count, folders, step.command.cwd);
+}
+
+Step preprocessing_of(Step step, const std::string& option, const std::string& output) {
+  Words& argv = step.command.argv;
+  std::ranges::replace(argv, join_path(step.work_folder, step.outputs.front()), output);
+  std::erase(argv, "-c");
+  argv.insert(argv.end(), {"-E", option});
+  return step;
+}
+
+bool has_own_precompiled_header(const Step& step, const Accesses& accesses) {
+  return std::ranges::any_of(accesses.read, [&](const std::string& path) {
+    return exists(join_path(step.command.cwd, path) + ".gch");
+  });
+}
+
+}  // namespace cubake

@@ -1,0 +1,153 @@
+// Packages build one source into several extensions, with `-D` and `-I` options that make no
+// difference to it. Such compiles are twins: the first runs, and the others copy its object.
+
+#include <map>
+#include <mutex>
+
+#include "shortcut/precompile/precompiled_header.h"
+#include "shortcut/prefix/grouping.h"
+#include "shortcut/prefix/source_compile.h"
+#include "shortcut/twin/proof.h"
+#include "support/error.h"
+
+namespace cubake {
+namespace {
+
+constexpr std::string_view kObject = "twin.o";
+
+struct FirstTwin : Piece {
+  using Piece::Piece;
+
+  std::string out;
+  std::string err;
+  Accesses accesses;
+};
+
+/// Equal for compiles that may be twins. A macro that the source itself names tells them apart with
+/// no preprocessor.
+std::optional<std::string> kin_of(const Step& step) {
+  const Words& argv = step.command.argv;
+  const std::optional<CompileLine> line = read_compile_line(argv, step.source);
+  const auto text = try_read_file(join_path(step.command.cwd, step.source), kSmallestStart);
+  if (!line || !text) return std::nullopt;
+  Words options;
+  Words flags = take_options(line->flags, options) + Words{step.source, step.command.cwd};
+  for (const std::string& option : options) {
+    if (!macro_in(option).empty() && contains(*text, macro_in(option))) flags.push_back(option);
+  }
+  for (size_t i = 1; i < argv.size(); ++i) {
+    if (argv[i - 1] == "-x") flags.push_back(argv[i]);
+  }
+  return family_of(step, flags);
+}
+
+class TwinSharing : public Sharing {
+ public:
+  TwinSharing(std::unique_ptr<Sharing> inner, SharingSetup setup)
+      : inner_(std::move(inner)), setup_(std::move(setup)) {}
+
+  void expect(const Plan& plan, const Step& step) override {
+    inner_->expect(plan, step);
+    const std::optional<std::string> name = kin_of(step);
+    if (!name) return;
+    const std::lock_guard lock(mutex_);
+    kin_by_folder_[step.work_folder] = *name;
+    kins_[*name].commands[step.work_folder] = step.command.argv;
+  }
+
+  void forget(const std::string& work_folder) override {
+    inner_->forget(work_folder);
+    const std::lock_guard lock(mutex_);
+    const auto known = kin_by_folder_.extract(work_folder);
+    if (!known) return;
+    auto& commands = kins_.at(known.mapped()).commands;
+    commands.erase(work_folder);
+    if (commands.empty()) kins_.erase(known.mapped());
+  }
+
+  StepResult run(const Step& step, StepContext& context) override {
+    if (!may_have_twin(step)) return inner_->run(step, context);
+    const Opening opening = read_opening(step.source, step.command.cwd);
+    if (!opens_heavily(step, opening, opening.size())) return inner_->run(step, context);
+
+    const TwinProof proof(step, setup_.plain, context);
+    StepResult result = proof.digest() ? run_once(step, proof, context) : run_own(step, context);
+    add_usage(result.outcome.usage, proof.usage());
+    return result;
+  }
+
+ private:
+  struct Kin {
+    std::map<std::string, Words> commands;  ///< By work folder, of those that have not ended.
+    std::map<Digest, std::shared_ptr<FirstTwin>> firsts;
+  };
+
+  bool may_have_twin(const Step& step) const {
+    const std::lock_guard lock(mutex_);
+    const auto known = kin_by_folder_.find(step.work_folder);
+    if (known == kin_by_folder_.end()) return false;
+    const Kin& kin = kins_.at(known->second);
+    return kin.commands.at(step.work_folder) == step.command.argv &&
+           (kin.commands.size() > 1 || !kin.firsts.empty());
+  }
+
+  StepResult run_own(const Step& step, StepContext& context) {
+    return context.stopped() ? stopped_result() : inner_->run(step, context);
+  }
+
+  StepResult run_once(const Step& step, const TwinProof& proof, StepContext& context) {
+    std::unique_lock lock(mutex_);
+    auto& known = kins_.at(kin_by_folder_.at(step.work_folder)).firsts[*proof.digest()];
+    const bool is_first = !known || known->is_expired();
+    if (is_first) known = std::make_shared<FirstTwin>(setup_.scratch);
+    const std::shared_ptr<FirstTwin> first = known;
+    lock.unlock();
+
+    if (is_first) return run_first(step, proof, *first, context);
+    if (!first->await(context)) return run_own(step, context);
+    write_file(object_of(step), read_file(first->folder() / kObject));
+    StepResult result{.shortcuts = {"twin"}, .accesses = proof.accesses()};
+    result.outcome.out = first->out;
+    result.outcome.err = first->err;
+    result.accesses->merge(first->accesses);
+    return result;
+  }
+
+  StepResult run_first(const Step& step, const TwinProof& proof, FirstTwin& first,
+                       StepContext& context) {
+    StepResult result;
+    try {
+      result = inner_->run(step, context);
+    } catch (...) {
+      first.expire();
+      throw;
+    }
+    const auto keep = [&] {
+      if (!proof.covers(result)) throw Error("the object is its own");
+      write_file(first.folder() / kObject, read_file(object_of(step)));
+      first.out = result.outcome.out;
+      first.err = result.outcome.err;
+      first.accesses = *result.accesses;
+    };
+    first.make(keep, context);
+    return result;
+  }
+
+  static std::string object_of(const Step& step) {
+    return join_path(step.work_folder, step.outputs.front());
+  }
+
+  const std::unique_ptr<Sharing> inner_;
+  const SharingSetup setup_;
+  mutable std::mutex mutex_;
+  std::map<std::string, std::string> kin_by_folder_;
+  std::map<std::string, Kin> kins_;
+};
+
+}  // namespace
+
+std::unique_ptr<Sharing> share_twins(std::unique_ptr<Sharing> inner, const SharingSetup& setup) {
+  return std::make_unique<TwinSharing>(std::move(inner), setup);
+}
+
+}  // namespace cubake
