@@ -218,7 +218,9 @@ void Dispatcher::close_record(Entry& entry, StepEnd end, const StepResult& resul
     if (found != entries_.end()) found->second.after_records.push_back(index);
   }
   if (end == StepEnd::kRan) {
-    history_.learn(entry.task.name, {busy_time(step) - step.travel, step.usage.peak_memory});
+    if (!result.was_copied) {
+      history_.learn(entry.task.name, {busy_time(step) - step.travel, step.usage.peak_memory});
+    }
     Bytes& peak = journal_.record.peak_memory;
     if (step.node.empty()) peak = std::max(peak, step.usage.peak_memory);
     if (++learned_ >= revise_at_) revise_estimates();

@@ -26,8 +26,9 @@ struct StepResult {
   std::string note;  ///< For the report: why it missed the cache, or why a shortcut was undone.
   /// What it looked at outside the work folder; nothing if that is not known.
   std::optional<Accesses> accesses;
-  std::string node;    ///< The machine that ran it, if not this one.
-  Seconds travel = 0;  ///< What dispatch and transfer added to its time there.
+  std::string node;         ///< The machine that ran it, if not this one.
+  Seconds travel = 0;       ///< What dispatch and transfer added to its time there.
+  bool was_copied = false;  ///< From a step like it, so its usage says nothing of such steps.
 };
 
 /// What a step gives when it has been stopped.

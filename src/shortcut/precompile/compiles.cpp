@@ -55,9 +55,13 @@ class SourceFile : public SharingFile {
         line_(read_compile_line(hand.step.command.argv, hand.step.source).value_or(CompileLine{})),
         own_(hand.step.work_folder, "start-"),
         here_(hand.step.command.cwd + "/./") {
-    const Step preprocessing = preprocessing_of(hand.step, "-dD", own_ / "source.ii");
+    const Step preprocessing = preprocessing_of(hand.step, {"-dD"}, own_ / "source.ii");
     accesses_ = hand.run_aside(preprocessing.command.argv, "it does not preprocess").accesses;
-    if (accesses_ && has_own_precompiled_header(hand.step, *accesses_)) {
+    const auto is_precompiled = [&](const std::string& path) {
+      return exists(join_path(hand.step.command.cwd, path) + ".gch");
+    };
+    // It may lie in a folder of its own, where the header itself was looked for in vain.
+    if (accesses_ && std::ranges::any_of(accesses_->read + accesses_->absent, is_precompiled)) {
       throw Error("the build has one of its own");
     }
     text_.emplace(read_preprocessed(own_ / "source.ii"));

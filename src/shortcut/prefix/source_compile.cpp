@@ -28,18 +28,12 @@ bool opens_heavily(const Step& step, const Opening& opening, size_t count) {
   return includes_at_least(kSmallestStart, opening, count, folders, step.command.cwd);
 }
 
-Step preprocessing_of(Step step, const std::string& option, const std::string& output) {
+Step preprocessing_of(Step step, const Words& options, const std::string& output) {
   Words& argv = step.command.argv;
   std::ranges::replace(argv, join_path(step.work_folder, step.outputs.front()), output);
   std::erase(argv, "-c");
-  argv.insert(argv.end(), {"-E", option});
+  argv = argv + Words{"-E"} + options;
   return step;
-}
-
-bool has_own_precompiled_header(const Step& step, const Accesses& accesses) {
-  return std::ranges::any_of(accesses.read, [&](const std::string& path) {
-    return exists(join_path(step.command.cwd, path) + ".gch");
-  });
 }
 
 }  // namespace cubake

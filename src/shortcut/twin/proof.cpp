@@ -18,13 +18,15 @@ TwinProof::TwinProof(const Step& step, Runner& plain, StepContext& context)
 
 void TwinProof::preprocess(const Step& step, Runner& plain, StepContext& context) {
   const TemporaryFolder folder(step.work_folder, "twin-");
-  StepResult result = plain.run(preprocessing_of(step, "-dU", folder / "source.ii"), context);
+  const std::string output = folder / "source.ii";
+  StepResult result =
+      plain.run(preprocessing_of(step, {"-dU", "-fpch-preprocess"}, output), context);
   usage_ = result.outcome.usage;
   if (!result.outcome.status.ok() || !result.accesses) return;
   accesses_ = std::move(*result.accesses);
-  const std::string text = read_file(folder / "source.ii");
-  const bool lists_macros = contains(text, "\n#undef ") || contains(text, "\n#define ");
-  if (!lists_macros || has_own_precompiled_header(step, accesses_)) return;
+  const std::string text = read_file(output);
+  const bool is_from_gcc = contains(text.substr(0, 16384), " \"<command-line>\"\n");
+  if (!is_from_gcc || contains(text, "#pragma GCC pch_preprocess")) return;
   digest_ = Hasher().add_field(text).add_field(result.outcome.err).finish();
 }
 
@@ -37,7 +39,8 @@ bool TwinProof::covers(const StepResult& compiled) const {
       return known->second == file.second && file.second != FileIdentity{};
     }
     // The assembler looks for `.incbin` files in the same folders.
-    return std::ranges::none_of(include_folders_, [&](const std::string& folder) { return path.starts_with(folder); });
+    return std::ranges::none_of(
+        include_folders_, [&](const std::string& folder) { return path.starts_with(folder); });
   };
   return seen.written.empty() && std::ranges::all_of(seen.identities, is_foreseen);
 }

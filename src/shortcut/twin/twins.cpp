@@ -21,12 +21,20 @@ struct FirstTwin : Piece {
   std::string out;
   std::string err;
   Accesses accesses;
+
+  bool has_current_inputs(const std::string& cwd) const {
+    return std::ranges::all_of(accesses.identities, [&](const auto& file) {
+      return identity_at(join_path(cwd, file.first)) == file.second;
+    });
+  }
 };
 
 /// Equal for compiles that may be twins. A macro that the source itself names tells them apart with
-/// no preprocessor.
+/// no preprocessor. C is left out: there `#pragma GCC target` defines macros, but not under `-E`.
 std::optional<std::string> kin_of(const Step& step) {
   const Words& argv = step.command.argv;
+  const bool is_cpp = is_one_of(extension_of(step.source), {".cc", ".cpp", ".cxx"});
+  if (!is_cpp || any_starts_with(argv, {"-x"})) return std::nullopt;
   const std::optional<CompileLine> line = read_compile_line(argv, step.source);
   const auto text = try_read_file(join_path(step.command.cwd, step.source), kSmallestStart);
   if (!line || !text) return std::nullopt;
@@ -34,9 +42,6 @@ std::optional<std::string> kin_of(const Step& step) {
   Words flags = take_options(line->flags, options) + Words{step.source, step.command.cwd};
   for (const std::string& option : options) {
     if (!macro_in(option).empty() && contains(*text, macro_in(option))) flags.push_back(option);
-  }
-  for (size_t i = 1; i < argv.size(); ++i) {
-    if (argv[i - 1] == "-x") flags.push_back(argv[i]);
   }
   return family_of(step, flags);
 }
@@ -104,9 +109,11 @@ class TwinSharing : public Sharing {
     lock.unlock();
 
     if (is_first) return run_first(step, proof, *first, context);
-    if (!first->await(context)) return run_own(step, context);
+    if (!first->await(context) || !first->has_current_inputs(step.command.cwd)) {
+      return run_own(step, context);
+    }
     write_file(object_of(step), read_file(first->folder() / kObject));
-    StepResult result{.shortcuts = {"twin"}, .accesses = proof.accesses()};
+    StepResult result{.shortcuts = {"twin"}, .accesses = proof.accesses(), .was_copied = true};
     result.outcome.out = first->out;
     result.outcome.err = first->err;
     result.accesses->merge(first->accesses);

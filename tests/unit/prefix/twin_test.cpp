@@ -76,6 +76,35 @@ TEST_F(Twins, FollowAHeaderThatChangesBetweenThem) {
   EXPECT_THAT(shortcuts_of_second(), IsEmpty());
 }
 
+TEST_F(Twins, FollowAFileThatOnlyTheAssemblerReads) {
+  write("data", "old");
+  announce_pair(R"(asm(".data; .incbin \"data\"");)", {"-DONE"}, {"-DTWO"});
+  build_and_compare(first_);
+  write("data", "newer");
+  EXPECT_THAT(shortcuts_of_second(), IsEmpty());
+}
+
+TEST_F(Twins, AreToldApartByAPrecompiledHeaderInAFolderOfItsOwn) {
+  write("own/heavy.h", "int precompiled = 1;\n");
+  ASSERT_TRUE(run_captured(command_of({"g++", "own/heavy.h"})).status.ok());
+  remove_tree(sources_ / "own/heavy.h");
+  first_ = announce("a.cpp", "#include <heavy.h>\n");
+  second_ = announce(command_of({"g++", "-Iown", "-Iinc", "-c", "a.cpp", "-o", "b.o"}));
+  build_and_compare(first_);
+  EXPECT_THAT(shortcuts_of_second(), IsEmpty());
+  EXPECT_THAT(output_of(second_, kStagedObject), HasSubstr("precompiled"));
+}
+
+TEST_F(Twins, AreNotSoughtInCWherePragmasDefineMacros) {
+  compiler_ = "gcc";
+  write("body.h", "#pragma GCC optimize(\"O2\")\n#ifdef __OPTIMIZE__\nint n = SIZE;\n#endif\n");
+  const std::string text = "#include <heavy.h>\n#include \"body.h\"\n";
+  first_ = announce("a.c", text, {"-DSIZE=1"});
+  second_ = announce(command_of({"gcc", "-Iinc", "-c", "a.c", "-o", "b.o", "-DSIZE=2"}));
+  build_and_compare(first_);
+  EXPECT_THAT(shortcuts_of_second(), IsEmpty());
+}
+
 TEST_F(Twins, EachReportTheirOwnFailure) {
   announce_pair("int n = undeclared;\n", {"-DONE"}, {"-DTWO"});
   for (const Plan* plan : {&first_, &second_}) {
@@ -87,7 +116,7 @@ TEST_F(Twins, EachReportTheirOwnFailure) {
 
 TEST_F(Twins, AreCompiledApartByClangWhichListsNoMacros) {
   compiler_ = "clang++";
-  expect_apart("int f() { return 1; }\n", {"-DONE"}, {"-DTWO"});
+  expect_apart("auto text = R\"(\n#define N\n)\";\n", {"-DONE"}, {"-DTWO"});
 }
 
 }  // namespace

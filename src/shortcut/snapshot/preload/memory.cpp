@@ -82,6 +82,18 @@ void note_placeholders(const Mapping& mapping, const char* const* texts, size_t 
   }
 }
 
+// The last setting wins.
+bool malloc_wants_huge_pages() {
+  constexpr char kName[] = "glibc.malloc.hugetlb=";
+  bool wants = false;
+  const char* at = std::getenv("GLIBC_TUNABLES");
+  while (at != nullptr && (at = std::strstr(at, kName)) != nullptr) {
+    at += sizeof kName - 1;
+    wants = *at == '1';
+  }
+  return wants;
+}
+
 }  // namespace
 
 std::uint32_t search_memory(const char* const* texts, size_t count) {
@@ -117,8 +129,7 @@ void copy_heap_to_huge_pages() {
   constexpr size_t kHugePage = size_t{2} << 20;
   constexpr ptrdiff_t kSmallestHeap = 128 * kHugePage;
   constexpr int kCollapse = 25;  // MADV_COLLAPSE, since Linux 6.1.
-  const char* const tunables = std::getenv("GLIBC_TUNABLES");
-  if (tunables == nullptr || std::strstr(tunables, "hugetlb=1") == nullptr) return;
+  if (!malloc_wants_huge_pages()) return;
   for_each_writable_mapping([&](const Mapping& mapping) {
     if (!mapping.is_heap || mapping.end - mapping.begin < kSmallestHeap) return;
     char* page = mapping.end - reinterpret_cast<std::uintptr_t>(mapping.end) % kHugePage;
