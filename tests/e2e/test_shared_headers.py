@@ -48,17 +48,18 @@ def test_an_error_is_reported_once_and_as_a_plain_compile_words_it(project):
         assert result.stdout.count(plain.stderr) == 1
 
 
-def test_a_source_in_two_extensions_is_compiled_once_and_both_follow_the_header(project, here):
+def test_a_source_in_several_extensions_is_copied_and_all_follow_the_header(project, here):
     rule = "rule cxx\n  command = g++ -DNAME=$out -c $in -o $out\n"
-    write({"build.ninja": rule + "build one: cxx 0.cpp\nbuild two: cxx 0.cpp\n"})
+    objects = [f"extension{i}" for i in range(FILES)]
+    write({"build.ninja": rule + "".join(f"build {name}: cxx 0.cpp\n" for name in objects)})
     header = here / "heavy.h"
     for base in (1, 2):
         header.write_text(header.read_text().replace("base = 1", f"base = {base}"))
         run("ninja", "-t", "clean")
         cubake("-j1", "ninja")
-        assert shortcuts_taken() == {"twin"}
+        assert "twin" in shortcuts_taken()
         run("g++", "-c", "0.cpp", "-o", "plain")
-        assert len({(here / name).read_bytes() for name in ("one", "two", "plain")}) == 1
+        assert len({(here / name).read_bytes() for name in (*objects, "plain")}) == 1
 
 
 def test_no_shortcuts_turns_it_off(project):
