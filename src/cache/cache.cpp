@@ -7,6 +7,7 @@
 #include "cache/remote/remote_cache.h"
 #include "cache/store/folder_store.h"
 #include "support/error.h"
+#include "system/private_files.h"
 
 namespace cubake {
 namespace {
@@ -51,7 +52,7 @@ std::unique_ptr<Cache> open_cache(const Settings& settings, RemoteCache* remote)
   if (settings.verify) return make_no_cache("--verify compiles everything");
   const CacheLayout layout(settings);
   try {
-    make_folders(layout.folder);
+    make_private_folders(layout.folder);
   } catch (const Error& error) {
     return make_no_cache(error.what());
   }

@@ -13,6 +13,7 @@
 #include "support/files.h"
 #include "support/text.h"
 #include "support/units.h"
+#include "system/private_files.h"
 
 namespace cubake {
 namespace {
@@ -102,8 +103,7 @@ std::int64_t next_tick_after(std::int64_t exact_ns) {
   return file_clock_ns();
 }
 
-FileDigests::FileDigests(const std::string& table)
-    : table_(::open(table.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666)) {
+FileDigests::FileDigests(const std::string& table) : table_(open_private_file(table)) {
   if (!table_) table_ = Fd(::memfd_create("digests", MFD_CLOEXEC));
 }
 

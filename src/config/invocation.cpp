@@ -94,10 +94,14 @@ std::string absolute_setting(const std::string& path, const Environment& env) {
 
 }  // namespace
 
+std::string default_cache_folder(const Environment& env) {
+  return xdg_folder(env, "XDG_CACHE_HOME", ".cache");
+}
+
 Invocation read_invocation(const Words& arguments, const Environment& env) {
   Invocation invocation;
   Settings& settings = invocation.settings;
-  settings.cache_dir = xdg_folder(env, "XDG_CACHE_HOME", ".cache");
+  settings.cache_dir = default_cache_folder(env);
   read_configuration(settings, env);
   read_variables(settings, env);
 

@@ -15,5 +15,7 @@ struct Invocation {
 /// A flag beats a variable, which beats MAX_JOBS, which beats the configuration file. Throws Error
 /// with one line that names the bad value and where it came from.
 Invocation read_invocation(const Words& arguments, const Environment& env);
+/// Where the cache is if the user names no folder. Empty if there is no home folder.
+std::string default_cache_folder(const Environment& env);
 
 }  // namespace cubake

@@ -5,6 +5,7 @@
 #include <csignal>
 #include <nlohmann/json.hpp>
 
+#include "cache/cache_folder.h"
 #include "doctor/checks.h"
 #include "support/error.h"
 #include "support/fd.h"
@@ -40,6 +41,7 @@ size_t count_of(Verdict verdict, const Checks& checks) {
 }
 
 std::string scratch_or_nothing(const Settings& settings, const Environment& env) {
+  prepare_cache_folder(settings, env);  // It is the last place to be tried.
   try {
     return choose_scratch_parent(env, settings.cache_dir);
   } catch (const Error&) {

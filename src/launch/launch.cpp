@@ -10,6 +10,7 @@
 
 #include "arch/launch_setup.h"
 #include "arch/narrowed_outputs.h"
+#include "cache/cache_folder.h"
 #include "cache/remote/address.h"
 #include "capture/session.h"
 #include "engine/engine.h"
@@ -214,6 +215,7 @@ int launch(Settings settings, const Words& words, const Environment& env) {
   }
   // As a compiler launcher, cubake prints what the compiler prints and no more.
   settings.quiet |= compiler_named(base_name(command.program)).has_value();
+  prepare_cache_folder(settings, env);
   const ExitStatus status = Launch(settings, command).run();
   exit_like(status);
 }

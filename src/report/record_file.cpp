@@ -10,6 +10,7 @@
 
 #include "support/error.h"
 #include "support/files.h"
+#include "system/private_files.h"
 
 namespace cubake {
 namespace {
@@ -192,7 +193,7 @@ BuildRecord decode_record(std::string_view text) {
 }
 
 void save_last_record(const BuildRecord& record, const std::string& cache_dir) {
-  make_folders(cache_dir);
+  make_private_folders(cache_dir);
   write_file_atomically(join_path(cache_dir, kRecordName), encode_record(record), 0600);
 }
 

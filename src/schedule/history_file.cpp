@@ -1,6 +1,5 @@
 #include "schedule/history_file.h"
 
-#include <fcntl.h>
 #include <fmt/format.h>
 #include <poll.h>
 #include <sys/file.h>
@@ -13,6 +12,7 @@
 #include "support/fd.h"
 #include "support/files.h"
 #include "support/text.h"
+#include "system/private_files.h"
 
 namespace cubake::scheduling {
 namespace {
@@ -39,7 +39,7 @@ std::optional<HistoryEntry> parse_entry(std::string_view line) {
 
 // Gives up after two seconds: losing one build's news is better than waiting for a stopped process.
 Fd lock_beside(const std::string& path) {
-  Fd lock(::open((path + ".lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666));
+  Fd lock = open_private_file(path + ".lock");
   for (int tries = 0; lock && tries < 400; ++tries) {
     if (::flock(lock.get(), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) break;
     ::poll(nullptr, 0, 5);
@@ -75,7 +75,7 @@ std::optional<Estimate> HistoryFile::find(std::string_view prefix) const {
 }
 
 void HistoryFile::merge(const std::string& path, const Measurements& news) {
-  make_folders(folder_of(path));
+  make_private_folders(folder_of(path));
   const Fd lock = lock_beside(path);
   const HistoryFile current(path);
 
@@ -100,7 +100,7 @@ void HistoryFile::merge(const std::string& path, const Measurements& news) {
     text += fmt::format("{}{}\t{}\t{}\n", entry.key, std::llround(entry.estimate.duration * 1000),
                         entry.estimate.memory, entry.saved);
   }
-  write_file_atomically(path, text);
+  write_private_file(path, text);
 }
 
 }  // namespace cubake::scheduling

@@ -31,11 +31,6 @@ std::string choose_scratch_parent(const Environment& env, const std::string& cac
   std::string roomiest;
   Bytes most_room = 0;
   for (const std::string& folder : Words{preferred, "/tmp", "/var/tmp", cache_dir}) {
-    try {
-      if (folder == cache_dir && !folder.empty()) make_folders(folder);
-    } catch (const Error&) {
-      continue;
-    }
     const std::optional<std::string> path = real_path(folder);
     const Bytes room = path ? room_in(*path).value_or(0) : 0;
     if (room >= kAmpleScratch) return *path;

@@ -13,6 +13,7 @@
 #include "support/file_identity.h"
 #include "support/files.h"
 #include "support/text.h"
+#include "system/private_files.h"
 
 namespace cubake {
 namespace {
@@ -56,14 +57,14 @@ std::optional<std::string> FolderStore::get(const Digest& key) {
 bool FolderStore::put(const Digest& key, std::string_view bytes) {
   const std::string path = path_of(key);
   try {
-    make_folders(folder_of(path));
+    make_private_folders(folder_of(path));
     const std::string entry = seal_entry(key, bytes);
     if (entry.size() > limit_) return false;
     struct stat old {};
     ::lstat(path.c_str(), &old);
     // Counted first: a kill can then only make the total too high, which the next listing mends.
     const std::int64_t total = add_to_total(in_blocks(entry.size()) - in_blocks(old.st_size));
-    write_file_atomically(path, entry);
+    write_private_file(path, entry);
     if (static_cast<Bytes>(total) > limit_) trim_if_full();
     return true;
   } catch (const Error&) {

@@ -4,12 +4,12 @@
 
 #include <cerrno>
 
+#include "system/private_files.h"
+
 namespace cubake {
 
 RangeLock::RangeLock(const std::string& path, off_t start, off_t length)
-    : file_(::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666)),
-      start_(start),
-      length_(length) {}
+    : file_(open_private_file(path)), start_(start), length_(length) {}
 
 bool RangeLock::try_lock() {
   struct flock range = {.l_type = F_WRLCK, .l_start = start_, .l_len = length_};

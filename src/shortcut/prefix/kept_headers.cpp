@@ -8,6 +8,7 @@
 #include "cache/fields.h"
 #include "cache/layout.h"
 #include "support/error.h"
+#include "system/private_files.h"
 
 namespace cubake {
 namespace {
@@ -51,7 +52,7 @@ std::optional<std::string> KeptHeaders::keep(const std::string& key, const KeptH
   if (!made || static_cast<Bytes>(made->size) > limit_ || making.used_clock) return std::nullopt;
   const std::string entry = join_path(folder_, key), file = join_path(entry, "start.gch");
   try {
-    make_folders(entry);
+    make_private_folders(entry);
     move_file(header.file, file);
   } catch (const Error&) {
     return std::nullopt;
@@ -69,8 +70,7 @@ std::optional<std::string> KeptHeaders::keep(const std::string& key, const KeptH
     if (!is_inside(path, folder_of(header.file))) note(join_path(cwd, path), spelled(identity));
   }
   try {
-    write_file_atomically(join_path(entry, "notes"),
-                          notes + std::string(bytes_of(digest_of(notes))));
+    write_private_file(join_path(entry, "notes"), notes + std::string(bytes_of(digest_of(notes))));
   } catch (const Error&) {
     return file;  // It still serves this build.
   }

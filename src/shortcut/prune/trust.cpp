@@ -5,6 +5,7 @@
 #include "shortcut/prune/sources.h"
 #include "support/error.h"
 #include "support/files.h"
+#include "system/private_files.h"
 
 namespace cubake::prune {
 namespace {
@@ -95,9 +96,9 @@ void Trust::record(const std::string& versions, Verdict verdict) {
   verdicts_[versions] = verdict;
   if (folder_.empty()) return;
   try {
-    make_folders(folder_);
-    write_file_atomically(join_path(folder_, versions),
-                          verdict == Verdict::kDifferent ? kDifferent : kSame);
+    make_private_folders(folder_);
+    write_private_file(join_path(folder_, versions),
+                       verdict == Verdict::kDifferent ? kDifferent : kSame);
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the next build tests again.
   }
 }

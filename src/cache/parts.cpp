@@ -1,0 +1,52 @@
+#include "cache/parts.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "support/fd.h"
+#include "support/files.h"
+#include "support/text.h"
+
+namespace cubake {
+namespace {
+
+bool file_starts_with(const std::string& path, std::string_view start) {
+  const Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
+  std::string bytes(start.size(), '\0');
+  return file && ::pread(file.get(), bytes.data(), bytes.size(), 0) > 0 && bytes == start;
+}
+
+}  // namespace
+
+std::vector<CachePart> parts_of_cache(const std::string& cache_dir) {
+  using Kind = CachePart::Kind;
+  std::vector<CachePart> parts;
+  struct stat info {};
+  const auto add_versions = [&](Kind kind, const std::string& folder, std::string_view stem) {
+    for (const std::string& name : list_folder(folder)) {
+      const std::string path = join_path(folder, name);
+      if (name.starts_with(stem) && parse_number<unsigned>(name.substr(stem.size())) &&
+          ::lstat(path.c_str(), &info) == 0 && S_ISDIR(info.st_mode)) {
+        parts.push_back({kind, path});
+      }
+    }
+  };
+  add_versions(Kind::kEntries, cache_dir, "compiles-v");
+  add_versions(Kind::kHeaders, cache_dir, "headers-v");
+  add_versions(Kind::kLibraries, join_path(cache_dir, "libraries"), "v");
+  add_versions(Kind::kSelfTests, join_path(cache_dir, "self-tests"), "dropping-v");
+
+  const std::string history = join_path(cache_dir, "history");
+  if (file_starts_with(history, "cubake history ")) {
+    parts.push_back({Kind::kFile, history});
+    const std::string lock = history + ".lock";
+    if (::lstat(lock.c_str(), &info) == 0 && S_ISREG(info.st_mode) && info.st_size == 0) {
+      parts.push_back({Kind::kFile, lock});
+    }
+  }
+  const std::string record = join_path(cache_dir, "last-build.json");
+  if (file_starts_with(record, R"({"version":)")) parts.push_back({Kind::kFile, record});
+  return parts;
+}
+
+}  // namespace cubake
