@@ -1,8 +1,9 @@
 """Times cubake.load against torch's load(), each in new processes and an empty cache.
 
-    python benchmarks/first_use.py [--only edit|ranks] [--cpu] [--json FILE]
+    python benchmarks/first_use.py [--only edit|warm|ranks] [--cpu] [--json FILE]
 
 edit    A load_inline kernel with torch/extension.h: cold, warm, and after edits of one line.
+warm    Its warm load alone. With --keep, only the first run has to build.
 ranks   16 processes ask at once for one small C API module.
 
 Times are those of the call, with the import of its builder, after `import torch`. A warm load's is
@@ -22,7 +23,7 @@ from pathlib import Path
 from typing import Any
 
 RANKS = 16
-WARM_LOADS = 3
+WARM_LOADS = 5
 IMPORTS = {
     "torch": "from torch.utils.cpp_extension import load, load_inline",
     "cubake": "from cubake import load, load_inline",
@@ -84,8 +85,6 @@ static PyMethodDef methods[] = {{"value", value, METH_NOARGS, nullptr}, {}};
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "bench", nullptr, -1, methods};
 PyMODINIT_FUNC PyInit_bench() { return PyModule_Create(&definition); }
 """
-# Logs each link, which ends one build.
-COUNTING_COMPILER = '#!/bin/sh\ncase " $* " in *" -shared "*) echo >> %s;; esac\nexec c++ "$@"\n'
 
 
 def run(
@@ -126,20 +125,17 @@ def time_edit(tool: str, folder: Path, cpu: bool, edits: int) -> dict[str, float
         figures[f"edit {edit} (s)"] = load(2 + edit)[0]["total"]
     warm = load(2 + edits, WARM_LOADS)
     figures["warm (ms)"] = 1000 * statistics.median(r["total"] - r["opening"] for r in warm)
-    figures["warm, imports only (ms)"] = 1000 * statistics.median(r["imports"] for r in warm)
+    figures["warm, without imports (ms)"] = 1000 * statistics.median(
+        r["total"] - r["opening"] - r["imports"] for r in warm
+    )
     return figures
 
 
 def time_ranks(tool: str, folder: Path) -> dict[str, float]:
-    source, compiler, links = folder / "bench.cpp", folder / "counting-g++", folder / "links"
+    source = folder / "bench.cpp"
     source.write_text(MODULE)
-    links.write_text("")
-    compiler.write_text(COUNTING_COMPILER % links)
-    compiler.chmod(0o755)
-    call = f"load('bench', [{str(source)!r}])"
-    results = run(tool, folder, call, at_once=RANKS, CXX=str(compiler))
+    results = run(tool, folder, f"load('bench', [{str(source)!r}])", at_once=RANKS)
     return {
-        f"{RANKS} ranks: builds": len(links.read_text()),
         f"{RANKS} ranks: working": sum(result["value"] == 1 for result in results),
         f"{RANKS} ranks: slowest (s)": max(result["total"] for result in results),
     }
@@ -149,7 +145,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("--only", choices=["edit", "ranks"])
+    parser.add_argument("--only", choices=["edit", "warm", "ranks"])
     parser.add_argument("--cpu", action="store_true", help="edit a C++ source, with no CUDA")
     parser.add_argument("--edits", type=int, default=1, help="how many edits to time")
     parser.add_argument("--tools", nargs="+", choices=list(IMPORTS), default=list(IMPORTS))
@@ -159,18 +155,17 @@ def main() -> None:
 
     figures: dict[str, dict[str, Any]] = {tool: {} for tool in options.tools}
     for tool, own in figures.items():
-        if options.only != "edit":
+        if options.only in (None, "ranks"):
             with tempfile.TemporaryDirectory() as folder:
                 own.update(time_ranks(tool, Path(folder)))
         if options.only != "ranks":
             with tempfile.TemporaryDirectory() as folder:
-                own.update(
-                    time_edit(tool, options.keep or Path(folder), options.cpu, options.edits)
-                )
+                edits = 0 if options.only == "warm" else options.edits
+                own.update(time_edit(tool, options.keep or Path(folder), options.cpu, edits))
 
-    print(f"{'':26}" + "".join(f"{tool:>10}" for tool in figures))
+    print(f"{'':28}" + "".join(f"{tool:>10}" for tool in figures))
     for row in figures[options.tools[0]]:
-        print(f"{row:26}" + "".join(f"{own[row]:10.4g}" for own in figures.values()))
+        print(f"{row:28}" + "".join(f"{own[row]:10.4g}" for own in figures.values()))
     if options.json:
         options.json.write_text(json.dumps({"version": 1, **figures}, indent=2) + "\n")
 

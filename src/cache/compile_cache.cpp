@@ -6,6 +6,7 @@
 
 #include "cache/key_maker.h"
 #include "cache/memo.h"
+#include "cache/receipt.h"
 #include "cache/roots.h"
 #include "cache/stable_steps.h"
 #include "cache/store/claim.h"
@@ -73,11 +74,11 @@ class CompileCache : public CachedCompile {
     try {
       const std::vector<const Subject*> subjects = make_subjects();
       for (const Subject* subject : subjects) {
-        if (auto result = memo_.restore(*subject, miss_reason_)) return result;
+        if (auto result = restore_whole(*subject)) return result;
       }
       for (const Subject* subject : subjects) {
         if (!memo_.pull(*subject, miss_reason_)) continue;
-        if (auto result = memo_.restore(*subject, miss_reason_)) return result;
+        if (auto result = restore_whole(*subject)) return result;
       }
       if (miss_reason_.empty()) miss_reason_ = explain_absence(*subjects.back());
     } catch (const std::exception& error) {
@@ -113,6 +114,10 @@ class CompileCache : public CachedCompile {
       const std::scoped_lock lock(mutex_);
       if (result.accesses) seen_.merge(*result.accesses);
       all_watched_ = all_watched_ && result.accesses;
+    } else if (result.accesses && result.outcome.status.signal == 0 && !context.stopped()) {
+      const std::scoped_lock lock(mutex_);
+      seen_.merge(*result.accesses);
+      leave_receipt_of_run(true);
     }
     return result;
   }
@@ -122,6 +127,7 @@ class CompileCache : public CachedCompile {
   }
 
   void store(const StepResult& total) override {
+    leave_receipt_of_run(false);
     if (!command_ || is_one_step()) return;
     StepResult whole{.outcome = total.outcome};
     if (all_watched_) whole.accesses = std::move(seen_);
@@ -140,6 +146,16 @@ class CompileCache : public CachedCompile {
     if (!key) return {&exact};
     return {&command_in_any_order_.emplace(Subject{source_name_, std::move(*key), outputs, true}),
             &exact};
+  }
+
+  std::optional<StepResult> restore_whole(const Subject& subject) {
+    std::optional<StepResult> result = memo_.restore(subject, miss_reason_);
+    if (result && result->accesses) receipts_.leave(*result->accesses);
+    return result;
+  }
+
+  void leave_receipt_of_run(bool failed) const {
+    if (command_ && all_watched_) receipts_.leave(seen_, started_ns_, failed);
   }
 
   // Such a step is kept as its command, while its claim is still held.
@@ -222,6 +238,7 @@ class CompileCache : public CachedCompile {
   const StableNames names_;
   const KeyMaker keys_;
   const Memo memo_;
+  const Receipts receipts_{compile_, parts_.settings, parts_.digests};
   const std::string source_name_;
   const std::int64_t begun_ns_ = exact_clock_ns();
 

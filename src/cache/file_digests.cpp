@@ -96,6 +96,11 @@ std::int64_t file_clock_ns() { return read_clock(CLOCK_REALTIME_COARSE); }
 
 }  // namespace
 
+bool has_settled(const FileIdentity& file) {
+  return file.changed_ns < file_clock_ns() - kSettledAfterNs &&
+         file.changed_ns > kEarliestRealTimeNs;
+}
+
 std::int64_t exact_clock_ns() { return read_clock(CLOCK_REALTIME); }
 
 std::int64_t next_tick_after(std::int64_t exact_ns) {
@@ -125,10 +130,9 @@ std::optional<FileState> FileDigests::state_of(const std::string& path, Aspect a
   const std::scoped_lock lock(readers[identity.inode % readers.size()]);
   if (is_remembered()) return FileState{slot.digest, identity};
 
-  const std::int64_t settled = file_clock_ns() - kSettledAfterNs;
+  const bool was_settled = has_settled(identity);
   const std::optional<FileState> state = read_state(path, aspect);
-  if (state && state->identity.changed_ns < settled &&
-      state->identity.changed_ns > kEarliestRealTimeNs) {
+  if (state && was_settled && state->identity == identity) {
     slot = {state->digest, check_of(state->identity, aspect, state->digest)};
     [[maybe_unused]] const ssize_t written =
         ::pwrite(table_.get(), &slot, sizeof slot, place_of(state->identity, aspect));

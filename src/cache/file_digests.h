@@ -30,6 +30,9 @@ class FileDigests {
   Fd table_;
 };
 
+/// Whether its identity is sure to change with the file's next change.
+bool has_settled(const FileIdentity& file);
+
 std::int64_t exact_clock_ns();
 /// Files are stamped by a clock that ticks every few milliseconds. This waits for a time on it that
 /// is later than the stamp of every change up to `exact_ns`, and no later than that of any to come.

@@ -254,6 +254,10 @@ Key KeyMaker::of_link(const Compile& link) const {
   return key;
 }
 
+std::string processor_named_by(const Words& flags) {
+  return asks_for_this_processor(loose_options(flags, "")) ? processor() : "";
+}
+
 Aspect aspect_read_by(const Compile& compile, std::string_view path) {
   if (compile.links) return Aspect::kInterface;
   // nvcc's steps see no comments anyway, and clang records a checksum of the source.

@@ -38,6 +38,9 @@ class KeyMaker {
   const StableNames& names_;
 };
 
+/// Describes this machine's processor if a flag such as `-march=native` asks for it; else empty.
+std::string processor_named_by(const Words& flags);
+
 /// How much of the file at `path`, spelled as the tool spelled it, can reach the command's result.
 Aspect aspect_read_by(const Compile& compile, std::string_view path);
 

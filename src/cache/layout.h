@@ -13,7 +13,7 @@ struct CacheLayout {
       : folder(join_path(settings.cache_dir, "compiles-v1")),
         digests(join_path(folder, "digests")),
         claims(join_path(folder, "claims")),
-        libraries(join_path(settings.cache_dir, "libraries/v1")),
+        libraries(join_path(settings.cache_dir, "libraries/v2")),
         headers(join_path(settings.cache_dir, "headers-v1")) {}
 
   std::string folder;

@@ -4,6 +4,7 @@
 
 #include "cache/key_maker.h"
 #include "cache/memo.h"
+#include "cache/receipt.h"
 #include "cache/roots.h"
 #include "cache/store/claim.h"
 #include "support/files.h"
@@ -68,15 +69,19 @@ class CachedLink {
     if (has_key && result.outcome.status.ok() && !context.stopped()) {
       parts_.results.note_build(subject_.name, subject_.key, keep(result, started_ns));
     }
+    if (has_key && result.accesses && result.outcome.status.signal == 0 && !context.stopped()) {
+      receipts_.leave(*result.accesses, started_ns, !result.outcome.status.ok());
+    }
     result.note = reason;
     return result;
   }
 
  private:
   std::optional<StepResult> restore(std::string& reason) const {
-    Accesses unused;
-    const std::optional<Result> found = memo_.find(subject_, reason, unused);
+    Accesses accesses;
+    const std::optional<Result> found = memo_.find(subject_, reason, accesses);
     if (!found) return std::nullopt;
+    receipts_.leave(accesses);
     write_file_atomically(output_, found->files.front().second, 0777 & ~link_.umask);
     return StepResult{
         .outcome = {.out = names_.real_text(found->out), .err = names_.real_text(found->err)},
@@ -114,6 +119,7 @@ class CachedLink {
   const std::string output_;
   const StableNames names_;
   const Memo memo_;
+  const Receipts receipts_{link_.compile, parts_.settings, parts_.digests};
   Subject subject_;
 };
 

@@ -204,6 +204,12 @@ int launch(Settings settings, const Words& words, const Environment& env) {
   // cubake.load, inside the command, has to agree with the engine on these.
   command.env = command.env.with("CUBAKE_CACHE_DIR", settings.cache_dir);
   command.env = command.env.with("CUBAKE_CACHE_SIZE", std::to_string(settings.cache_size));
+  for (const auto& [name, is_on] : {std::pair{"CUBAKE_NO_CACHE", !settings.cache},
+                                    {"CUBAKE_NO_SHORTCUTS", !settings.shortcuts},
+                                    {"CUBAKE_EXACT_PATHS", settings.exact_paths},
+                                    {"CUBAKE_VERIFY", settings.verify}}) {
+    if (is_on || command.env.find(name)) command.env = command.env.with(name, is_on ? "1" : "0");
+  }
   if (!settings.arch.empty()) {
     settings.arch = resolve_arch(settings.arch, command.env);
     command.env = prepared_for_arch(command, settings.arch);

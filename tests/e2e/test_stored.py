@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from cache_support import cache_folder, entries
-from helpers import CUBAKE, ROOT, run
+from helpers import CUBAKE, ROOT, run, write
 
 FIRST = ROOT / "tests/stored/1"
 
@@ -39,8 +39,17 @@ def test_a_profile():
     assert in_python(code) == "('1', '2')\n"
 
 
-def test_the_record_of_a_library():
-    code = """from cubake._jit.record import Record
-record = Record.decode(open('library.record', 'rb').read())
-print(record.languages, list(record.own_files), record.library.endswith('.so'))"""
-    assert in_python(code) == "['c'] ['/src'] True\n"
+def test_a_library_of_format_1_is_counted_and_cleared_but_not_served():
+    """Its record may have missed an input."""
+    write({"a.c": "int a;"})
+    code = "import cubake; print(cubake.load('m', 'a.c', is_python_module=False))"
+    load = [sys.executable, "-c", code]
+    library = Path(run(*load, env={"PYTHONPATH": ROOT / "python"}).stdout.strip())
+    old = cache_folder() / "libraries/v1" / library.parent.name
+    old.parent.mkdir()
+    library.parent.rename(old)
+    shutil.copy(FIRST / "library.record", old)
+    assert "libraries  1 " in run(CUBAKE, "cache", "stats").stdout
+    assert run(*load, env={"PYTHONPATH": ROOT / "python"}).stdout == f"{library}\n"
+    run(CUBAKE, "cache", "clear")
+    assert not old.exists()

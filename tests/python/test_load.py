@@ -4,13 +4,15 @@ import copy
 import inspect
 import os
 import pty
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 import cubake
-from helpers import need, need_module, run, write
+from helpers import BUILD, need, need_module, run, write
 
 
 @pytest.mark.parametrize("source", ["m.c", "m.cpp"])
@@ -34,11 +36,6 @@ def test_sources_of_one_name_and_several_languages(project):
         }
     )
     assert project.value("a/x.c", "b/x.c", "x.cpp", extra_cflags=["-std=c++14", "-Werror"]) == 3
-
-
-def test_flags_are_split_like_torchs(project):
-    write({"a.c": project.plain("A + B + sizeof(S)")})
-    assert project.value("a.c", extra_cflags=[" -DA=10 -DB=20", '-DS=\\"abc\\"']) == 34
 
 
 def test_odd_characters_in_paths_stay_text(project, monkeypatch):
@@ -114,6 +111,7 @@ def test_a_failed_import_holds_its_torch_namespace_only_if_the_library_opened(pr
     for _ in range(2):
         with pytest.raises(cubake.BuildError, match="PyInit"):
             cubake.load(project.name, "a.c")
+    write({"a.c": project.plain(2, before)})
     with pytest.raises(cubake.BuildError, match="restart the process"):
         project.value("a.c")
 
@@ -128,11 +126,10 @@ def test_standalone_program_and_build_directory(project):
 def test_torchs_parameters_are_all_taken_in_their_order():
     need_module("torch")
     import ast
-    from pathlib import Path
 
-    from cubake._jit import api, extension, toolchain
+    from cubake._jit import api, extension, interpreter
 
-    text = Path(toolchain.package_folder("torch"), "utils/cpp_extension.py").read_text()
+    text = Path(interpreter.package_folder("torch"), "utils/cpp_extension.py").read_text()
     torchs = {
         node.name: [argument.arg for argument in node.args.args]
         for node in ast.parse(text).body
@@ -157,19 +154,20 @@ def test_lazy_builds_at_first_use(project, monkeypatch):
     assert project.builds == 1
 
 
-def test_warm_load_runs_no_process_and_imports_little(project):
+def test_warm_load_runs_one_program_and_imports_little(project):
     write({"m.c": project.module(5)})
     cubake.load(project.name, "m.c")
     code = f"""
 import sys
-def refuse(event, arguments):
-    assert not event.startswith(("subprocess.", "os.fork", "os.exec", "os.posix_sp", "os.system"))
-sys.addaudithook(refuse)
+def note(event, arguments):
+    if event.startswith(("subprocess.", "os.fork", "os.exec", "os.posix_sp", "os.system")):
+        print(arguments[0].rpartition("/")[2])
+sys.addaudithook(note)
 import cubake
 assert cubake.load("{project.name}", "m.c").value() == 5
 print(*{{"torch", "re", "json", "typing", "logging", "subprocess"}} & set(sys.modules))
 """
-    assert run(sys.executable, "-S", "-c", code).stdout == "\n"
+    assert run(sys.executable, "-S", "-c", code).stdout == "cubake-load\n\n"
 
 
 @pytest.mark.parametrize(
@@ -192,8 +190,42 @@ def test_misuse_is_refused_at_once_despite_a_fallback(arguments, options, error,
 @pytest.mark.parametrize("engine", ["#!/bin/sh\nexit 2\n", "#!/no/such/interpreter\n"])
 def test_plain_commands_where_the_engine_cannot_run(project, monkeypatch, engine):
     write({"bin/cubake": engine, "a.c": project.plain(3)})
+    os.makedirs("libexec/cubake")
+    shutil.copy(BUILD / "libexec/cubake/cubake-load", "libexec/cubake")
     monkeypatch.setenv("PATH", f"{project.folder}/bin:{os.environ['PATH']}")
-    assert project.value("a.c") == 3
+    # Nothing watched them, so each load builds.
+    assert [project.value("a.c"), project.value("a.c"), project.builds] == [3, 3, 2]
+
+
+def test_a_ninja_that_cannot_run_is_done_without(project, monkeypatch):
+    write({"bin/ninja": "#!/bin/sh\nexit 2\n", "a.c": project.plain(3), "b.c": "#error broken"})
+    monkeypatch.setenv("PATH", f"{project.folder}/bin:{os.environ['PATH']}")
+    assert [project.value("a.c"), project.value("a.c"), project.builds] == [3, 3, 1]
+    with pytest.raises(cubake.BuildError, match="#error broken"):
+        project.value("b.c")
+
+
+def test_each_text_of_an_inline_source_has_a_file_of_its_own(project):
+    import ctypes
+
+    files = []
+    for value in (1, 2, 1):
+        text = f'extern "C" const char* file() {{ return __FILE__; }}  // {value}'
+        path = cubake.load(project.name, cpp_sources=text, with_torch=False, is_python_module=False)
+        file = ctypes.CDLL(path).file
+        file.restype = ctypes.c_char_p
+        files.append(Path(file().decode()))
+    assert [file.read_text()[-2] for file in files] == ["1", "2", "1"]
+    assert project.builds == 2
+
+
+def test_python_headers_are_where_sysconfig_says():
+    import sysconfig
+
+    from cubake._jit import interpreter
+
+    expected = sysconfig.get_path("include", "posix_prefix")
+    assert dict(interpreter.entries())["python_include"] == expected
 
 
 def test_engine_recompiles_only_the_edited_inline_source(project, monkeypatch):

@@ -2,13 +2,15 @@
 
 import ctypes
 import os
+import re
 import shutil
+from pathlib import Path
 
 import pytest
 
 import cubake
-from cubake._jit import gpus
-from helpers import need, need_module, write
+from cubake._jit import interpreter
+from helpers import BUILD, need, need_module, run, write
 
 KERNEL = """
 __global__ void add(int* x) { atomicAdd(x, threadIdx.x); }
@@ -28,19 +30,23 @@ extern "C" int value() {
 """
 
 
+def has_gpu():
+    return bool(run(BUILD / "libexec/cubake/cubake-gpus").stdout)
+
+
 @pytest.fixture
 def machine(project, monkeypatch):
     """The compute capabilities of the GPUs that load() sees."""
     need("nvcc")
     present = []
-    monkeypatch.setattr(gpus, "capabilities", lambda: list(present))
-    monkeypatch.setattr(gpus, "models", lambda: "")
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    monkeypatch.setattr(interpreter, "gpus_of_torch", lambda: " ".join(map(str, present)))
     write({"k.cu": KERNEL})
     return present
 
 
 def test_kernel_runs_on_the_gpu(project):
-    if not gpus.capabilities():
+    if not has_gpu():
         pytest.skip("no GPU")
     need("nvcc")
     options = {"cuda_sources": KERNEL, "with_torch": False, "is_python_module": False}
@@ -50,7 +56,7 @@ def test_kernel_runs_on_the_gpu(project):
 
 
 def test_torch_kernel_runs_on_the_gpu(project):
-    if not gpus.capabilities():
+    if not has_gpu():
         pytest.skip("no GPU")
     need("nvcc")
     need_module("torch")
@@ -112,37 +118,21 @@ def test_narrowed_library_is_not_served_to_a_plain_load(project, machine, monkey
     assert ctypes.CDLL(whole).value() == 800
 
 
-@pytest.mark.parametrize(
-    ("text", "targets"),
-    [
-        (" 9.0a;8.0 ", ["sm_80", "sm_90a"]),
-        ("Ampere", ["compute_86", "sm_80", "sm_86"]),
-        ("10.0f,sm_86", ["sm_100f", "sm_86"]),
-        ("native", []),
-        ("8", None),
-        ("8.10", None),
-        ("8.0 $(x)", None),
-    ],
-)
-def test_target_lists(monkeypatch, text, targets):
-    monkeypatch.setenv("TORCH_CUDA_ARCH_LIST", text)
-    if targets is None:
-        with pytest.raises(cubake.BuildError, match="no GPU target"):
-            gpus.listed_targets()
-    else:
-        assert gpus.listed_targets() == targets
+def test_native_among_the_flags_follows_the_gpus(project, machine):
+    for gpu, builds in ((80, 1), (80, 1), (90, 2)):
+        machine[:] = [gpu]
+        assert project.value("k.cu", extra_cuda_cflags="-arch native") == 10 * gpu
+        assert project.builds == builds
 
 
-@pytest.mark.parametrize(
-    ("target", "served"),
-    [
-        ("sm_80", [80, 86]),
-        ("compute_86", [86, 87, 90, 100, 101, 103, 120]),
-        ("sm_110", [101]),
-        ("compute_90a", [90]),
-        ("sm_100f", [100, 103]),
-    ],
-)
-def test_which_gpus_a_target_serves(target, served):
-    known = [75, 80, 86, 87, 90, 100, 101, 103, 120]
-    assert [gpu for gpu in known if gpus.runs_on(target, gpu)] == served
+def test_line_information_names_the_text_that_was_compiled(project, monkeypatch):
+    need("nvcc")
+    monkeypatch.setenv("TORCH_CUDA_ARCH_LIST", "8.0+PTX")
+    flags = "-lineinfo -Xfatbin -compress=false"
+    options = {"with_torch": False, "is_python_module": False, "extra_cuda_cflags": flags}
+    texts = [f"__global__ void k(int* x) {{ *x = {value}; }}\n" for value in (1, 2, 1)]
+    libraries = [cubake.load(project.name, cuda_sources=text, **options) for text in texts]
+    for library, text in zip(libraries, texts):
+        [file] = re.findall(rb'\.file\s+\d+ "(.*?)"', Path(library).read_bytes())
+        assert Path(file.decode()).read_text() == text + "\n"
+    assert project.builds == 2

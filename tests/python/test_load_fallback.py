@@ -1,13 +1,20 @@
 """When a build cannot succeed."""
 
-import os
-import time
 import types
 
 import pytest
 
 import cubake
 from helpers import run, write
+
+TOMORROW = """#include <time.h>
+time_t time(time_t* result) {
+  struct timespec now;
+  clock_gettime(CLOCK_REALTIME, &now);
+  now.tv_sec += 25 * 3600;
+  return result ? *result = now.tv_sec : now.tv_sec;
+}
+"""
 
 
 @pytest.fixture
@@ -90,16 +97,22 @@ def test_failure_ends_when_the_library_appears_and_an_archive_is_watched(project
 def test_failure_is_forgotten_after_a_day(project, monkeypatch):
     write({"a.c": "#error broken"})
     fails_twice_with_one_build(project, "a.c")
-    tomorrow = time.time() + 25 * 3600
-    monkeypatch.setattr(time, "time", lambda: tomorrow)
+    write({"tomorrow.c": TOMORROW})
+    run("gcc", "-shared", "-fPIC", "tomorrow.c", "-o", "tomorrow.so")
+    monkeypatch.setenv("LD_PRELOAD", str(project.folder / "tomorrow.so"))
     fails_twice_with_one_build(project, "a.c")
 
 
-def test_a_full_disk_is_not_remembered(project, monkeypatch):
-    full = f"if [ -e {project.folder}/full ]; then echo 'No space left on device' >&2; exit 1; fi"
-    monkeypatch.setenv("CC", project.compiler("cc.sh", full))
-    write({"a.c": project.plain(1), "full": ""})
-    with pytest.raises(cubake.BuildError, match="No space"):
-        project.value("a.c")
-    os.remove("full")
-    assert project.value("a.c") == 1
+def test_a_full_disk_is_not_remembered(project):
+    write({"a.c": '#error "No space left on device"'})
+    for builds in (1, 2):
+        with pytest.raises(cubake.BuildError, match="No space"):
+            project.value("a.c")
+        assert project.builds == builds
+
+
+def test_failure_of_one_file_among_others_ends_with_its_cause(project):
+    write({"a.c": "int a;", "b.c": project.plain("V", '#include "v.h"\n'), "v.h": ""})
+    fails_twice_with_one_build(project, "a.c", "b.c")
+    write({"v.h": "#define V 3"})
+    assert project.value("a.c", "b.c") == 3

@@ -1,14 +1,14 @@
 """Many builders, killed builders and vanishing folders."""
 
-import errno
 import os
 import shutil
+import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import cubake
-from helpers import need, wait_until, write
+from helpers import need, run, wait_until, write
 
 LOGGED = "import logging; logging.basicConfig(level='INFO', filename='log')\n"
 TOGETHER = """
@@ -16,6 +16,13 @@ import time
 open(f"ready{os.getpid()}", "w").close()
 while sum(name.startswith("ready") for name in os.listdir()) < %d:
     time.sleep(0.05)
+"""
+NO_LOCKS = """#include <sys/syscall.h>
+long syscall(long, ...);
+enum { F_OFD_SETLK = 37 };
+int fcntl(int fd, int what, long with) {
+  return what == F_OFD_SETLK ? 0 : syscall(SYS_fcntl, fd, what, with);
+}
 """
 
 
@@ -36,7 +43,9 @@ def test_threads_build_once(project):
 
 def test_sixteen_processes_whose_locks_exclude_nobody(project):
     """Half of them also write another text to the same inline source."""
-    no_locks = "import fcntl; fcntl.flock = fcntl.lockf = lambda *arguments: None\n"
+    write({"no_locks.c": NO_LOCKS})
+    run("gcc", "-shared", "-fPIC", "no_locks.c", "-o", "no_locks.so")
+    no_locks = f"os.environ['LD_PRELOAD'] = '{project.folder}/no_locks.so'\n"
     processes = [
         project.start(
             no_locks
@@ -71,22 +80,18 @@ def test_killed_builder_holds_nobody_up_and_its_steps_are_reused(project, monkey
     assert project.summary()["commands"]["cached"] == 1
 
 
-def test_rename_refused_for_a_target_that_stat_denies(project, monkeypatch):
-    refused = []
-    replace = os.replace
-
-    def lose(source, target):
-        if "/libraries/" not in str(target):
-            return replace(source, target)
-        refused.append(target)
-        raise FileExistsError(errno.EEXIST, "File exists", target)
-
-    monkeypatch.setattr(os, "replace", lose)
-    monkeypatch.setattr(os, "rename", lose)
-    write({"a.c": project.plain(21)})
-    assert project.value("a.c") == 21
-    assert refused
-    assert not any(map(os.path.exists, refused))
+def test_an_interrupted_load_stops_its_compilers_and_can_be_repeated(project):
+    os.mkfifo("late.h")
+    write({"a.c": project.plain(20, '#include "late.h"\n')})
+    builder = project.start("value('a.c')")
+    scratch = Path(os.environ["TMPDIR"])
+    wait_until(lambda: list(scratch.glob("cubake-load-*/output")))
+    builder.send_signal(signal.SIGINT)
+    assert "KeyboardInterrupt" in builder.communicate()[1]
+    wait_until(lambda: not list(scratch.iterdir()))
+    os.remove("late.h")
+    write({"late.h": ""})
+    assert project.value("a.c") == 20
 
 
 def test_four_loads_that_each_clear_the_build_folder(project):

@@ -1,9 +1,10 @@
 """A cached library is used while it is right, and no longer."""
 
 import os
-import random
 import shutil
+import subprocess
 import sys
+import tempfile
 import time
 import types
 from pathlib import Path
@@ -11,19 +12,16 @@ from pathlib import Path
 import pytest
 
 import cubake
-from cubake._jit import files, record, settings
-from cubake._jit.dependencies import parse_depfile
-from helpers import CUBAKE, ROOT, run, write
+from helpers import BUILD, CUBAKE, ROOT, need, run, write
+
+NOBODY = 65534
 
 
-def test_header_is_known_by_content(project, monkeypatch):
-    monkeypatch.setattr(files, "_SETTLING_NS", 50_000_000)
+def test_header_is_known_by_content(project):
     write({"a.c": project.plain("V", '#include "v.h"\n'), "v.h": "#define V 1"})
-    time.sleep(0.1)
     assert project.value("a.c") == 1
     for name in ("a.c", "v.h"):
         os.utime(name, (1, 1))
-    time.sleep(0.1)
     assert (project.value("a.c"), project.builds) == (1, 1)
     write({"v.h": "#define V 2"})  # The same inode, size and modification time.
     os.utime("v.h", (1, 1))
@@ -54,12 +52,90 @@ def test_new_header_that_shadows(project, include, new):
     assert project.value("src/a.c", **options) == 1
 
 
-def test_header_edited_during_the_build(project, monkeypatch):
-    edit = f'{shutil.which("gcc")} "$@"; cd {project.folder}; cmp -s new v.h || cp new v.h; exit'
-    monkeypatch.setenv("CC", project.compiler("cc.sh", edit))
-    source = project.plain("V", '#define H "v.h"\n#include H\n')
-    write({"a.c": source, "v.h": "#define V 1", "new": "#define V 2"})
-    assert project.value("a.c") == 2
+def test_changes_behind_a_stamp(project):
+    """Files that have rested are vouched for by their identity."""
+    names = ("written", "shadowed", "relinked", "embedded", "archived")
+    for name in names:
+        write({f"{name}/one/v.h": "#define V 1", f"{name}/two/v.h": "#define V 2"})
+        write({f"{name}/a.c": project.plain("V", "#include <v.h>\n")})
+        os.symlink("one", f"{name}/link")
+    embed = f'__asm__("blob: .inc" "bin \\"{project.folder}/blob\\"");\nextern char blob;\n'
+    hidden = "#pragma GCC visibility push(hidden)\n%s#pragma GCC visibility pop\n"
+    write({"embedded/a.c": project.plain("blob", hidden % embed), "blob": "\1"})
+    write({"archived/a.c": project.plain("dep()", "int dep(void);")})
+
+    def archive(value):
+        write({"dep.c": f"int dep(void) {{ return {value}; }}"})
+        run("sh", "-c", "gcc -fPIC -c dep.c && ar rcs archived/libdep.a dep.o")
+
+    def values():
+        return [
+            project.value(
+                f"{name}/a.c",
+                extra_cflags=[f"-isystem {project.folder}/{name}/{f}" for f in ("first", "link")],
+                extra_ldflags=f"{project.folder}/archived/libdep.a" * (name == "archived"),
+            )
+            for name in names
+        ]
+
+    archive(1)
+    time.sleep(2.1)
+    assert (values(), values(), project.builds) == ([1] * 5, [1] * 5, 5)
+    write({"written/one/v.h": "#define V 2", "shadowed/first/v.h": "#define V 2", "blob": "\2"})
+    os.remove("relinked/link")
+    os.symlink("two", "relinked/link")
+    archive(2)
+    assert values() == [2] * 5
+
+
+def test_the_clock_is_never_served_unless_a_variable_fixes_it(project, monkeypatch):
+    write({"a.c": project.plain("__DATE__[5] - '0'")})
+    project.value("a.c")
+    project.value("a.c")
+    assert project.builds == 2
+    for day, builds in ((1, 3), (1, 3), (2, 4)):
+        monkeypatch.setenv("SOURCE_DATE_EPOCH", str((day - 1) * 86400))
+        assert (project.value("a.c"), project.builds) == (day, builds)
+
+
+@pytest.mark.parametrize("name", ["cc.sh", "bin/gcc"])
+def test_what_a_wrapper_reads_is_not_missed(project, monkeypatch, name):
+    monkeypatch.setenv("CC", project.compiler(name, f'set -- $(cat {project.folder}/flags) "$@"'))
+    write({"a.c": project.plain("V")})
+    for value in (1, 2):
+        write({"flags": f"-DV={value}"})
+        assert project.value("a.c") == value
+
+
+@pytest.mark.parametrize("variable", ["CUBAKE_NO_CACHE", "CUBAKE_VERIFY"])
+def test_settings_that_build_every_time(project, monkeypatch, variable):
+    write({"a.c": project.plain(1)})
+    project.value("a.c")
+    monkeypatch.setenv(variable, "1")
+    assert [project.value("a.c"), project.value("a.c"), project.builds] == [1, 1, 3]
+
+
+def test_the_settings_of_a_launch_hold_inside_it(project):
+    write({"a.c": project.plain(1)})
+    code = """import cubake, logging; logging.basicConfig(level="INFO")
+cubake.load("ext", "a.c", is_python_module=False)"""
+
+    def builds(*options):
+        return run(CUBAKE, *options, sys.executable, "-c", code).stderr.count("cubake: building")
+
+    assert [builds(), builds(), builds("--no-cache")] == [1, 0, 1]
+    for option in ("--exact-paths", "--no-shortcuts"):
+        assert [builds(option), builds(option)] == [1, 0]
+
+
+def test_the_cache_holds_no_value_of_a_flag_or_variable(project, monkeypatch):
+    need("zstd")
+    monkeypatch.setenv("GCC_LICENCE", "of-the-variable")
+    write({"a.c": project.plain(1)})
+    project.value("a.c", extra_cflags="-DX=of-the-flag")
+    [record] = (project.cache / "libraries").rglob("*.record")
+    body = subprocess.check_output(["zstd", "-d"], input=record.read_bytes()[48:])
+    assert b"a.c" in body and b"of-the-" not in body
 
 
 def test_header_that_never_rests_is_built_but_not_kept(project, monkeypatch):
@@ -73,7 +149,6 @@ def test_another_compiler(project, monkeypatch):
     write({"a.c": project.plain("V", "#ifndef V\n#define V 0\n#endif\n")})
     assert project.value("a.c") == 0
     monkeypatch.setenv("PATH", f"{project.folder}/bin:{os.environ['PATH']}")
-    monkeypatch.setenv("CUBAKE_NO_CACHE", "1")
     for value in (1, 2):
         project.compiler("bin/cc", f'set -- -DV={value} "$@"')
         assert project.value("a.c") == value
@@ -102,31 +177,18 @@ def test_another_torch(project, install_torch):
     assert project.builds == 4
 
 
-def test_torchs_generated_headers_are_known_by_their_folder(project, install_torch, monkeypatch):
-    monkeypatch.setattr(files, "_SETTLING_NS", 50_000_000)
-    install_torch("site", {"version.py": "1", "include/ATen/ops/v.h": "#define V 1"})
-    write({"a.c": project.plain("V", "#include <ATen/ops/v.h>\n")})
-    assert project.value("a.c") == 1
-    header, stat, asked = "site/torch/include/ATen/ops/v.h", os.stat, []
-    monkeypatch.setattr(os, "stat", lambda p, **options: asked.append(p) or stat(p, **options))
-    for value in (1, 2):
-        os.remove(header)
-        write({header: f"#define V {value}"})
-        time.sleep(0.1)
-        assert (project.value("a.c"), project.builds) == (value, value)
-        asked.clear()
-        assert project.value("a.c") == value
-        assert b"a.c" in asked and b"v.h" not in asked
-
-
-def test_another_cpu_matters_only_under_native(project, monkeypatch):
-    write({"a.c": project.plain(1)})
-    for builds in (2, 2, 3):
-        if builds == 3:
-            monkeypatch.setattr(record, "cpu_identity", lambda: "another")
-        project.value("a.c")
-        project.value("a.c", extra_cflags=["-mtune=native"])
-        assert project.builds == builds
+def test_another_processor_matters_only_under_native(project):
+    need("unshare")
+    write({"a.c": project.plain(1), "cpuinfo": "model : another\n"})
+    elsewhere = ["unshare", "-rm", "sh", "-c", 'mount --bind cpuinfo /proc/cpuinfo && "$@"', "-"]
+    if run(*elsewhere, "true", check=False).returncode:
+        pytest.skip("no mount namespaces")
+    for flags, is_served in (("-O1", True), ("-mtune=native", False)):
+        project.value("a.c", extra_cflags=flags)
+        code = f"""import cubake, os; os.environ["CC"] = "absent"
+cubake.load("{project.name}", "a.c", extra_cflags="{flags}", is_python_module=False)"""
+        result = run(*elsewhere, sys.executable, "-c", code, check=False)
+        assert (result.returncode == 0) == is_served
 
 
 @pytest.mark.parametrize("pattern", ["*.so", "*.record"])
@@ -150,22 +212,41 @@ def test_image_without_compilers_uses_a_copied_cache(project, monkeypatch):
         cubake.load(project.name, "m.c")
 
 
-def test_read_only_cache_serves_and_spills(project, monkeypatch):
-    write({"a.c": project.plain(1), "b.c": project.plain(2)})
-    project.python("value('a.c')")
-    libraries = project.cache / "libraries"
-    before = {path: path.read_bytes() for path in libraries.rglob("*.*")}
-    access = os.access  # Permissions do not bind root.
-    monkeypatch.setattr(os, "access", lambda p, m: access(p, m) and str(libraries) not in str(p))
-    monkeypatch.setattr(files, "_SETTLING_NS", 0)
-    for _ in range(2):
-        assert (project.value("a.c"), project.value("b.c"), project.builds) == (1, 2, 1)
-    assert {path: path.read_bytes() for path in libraries.rglob("*.*")} == before
+def test_a_cache_that_root_filled_serves_another_user(monkeypatch):
+    if os.geteuid() != 0:
+        pytest.skip("only root can act as another user")
+    need("gcc", "g++", "ninja")
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        os.chmod(folder, 0o755)
+        monkeypatch.chdir(folder)
+        for part in (BUILD / "libexec", ROOT / "python/cubake"):
+            shutil.copytree(part, part.name)
+        write({"bin/.keep": "", "tmp/.keep": "", "a.c": "int a;", "b.c": "int b;"})
+        shutil.copy(CUBAKE, "bin")
+        os.chmod("tmp", 0o1777)
+        monkeypatch.setenv("CUBAKE_CACHE_DIR", f"{folder}/cache")
+        monkeypatch.setenv("TMPDIR", f"{folder}/tmp")
 
-    [spare] = Path(os.environ["TMPDIR"]).glob("cubake-spare-*")
-    spare.chmod(0o777)
-    with pytest.raises(cubake.BuildError, match="CUBAKE_CACHE_DIR"):
-        project.value("b.c")
+        def load(source, user=0, **env):
+            code = f"""import cubake, ctypes, logging, os, sys; from cubake._jit import log
+logging.basicConfig(level="INFO"); os.setgid({user}); os.setuid({user})
+sys.base_prefix = "{folder}"  # The real one may be root's alone.
+cubake.load("m", "{source}", cpp_sources="int f; // unpublished", with_torch=False,
+            is_python_module=False)"""
+            return run(sys.executable, "-c", code, env=env, check=False).stderr
+
+        assert "building m" in load("a.c")
+        files = {path: path.read_bytes() for path in Path("cache").rglob("*") if path.is_file()}
+        open_to_all = [text for path, text in files.items() if path.stat().st_mode & 0o004]
+        assert not any(b"unpublished" in text for text in open_to_all)
+        assert load("a.c", NOBODY, PATH="/nowhere", TMPDIR="/nowhere") == ""
+        assert load("a.c", NOBODY) == ""
+        assert "Error" not in load("b.c", NOBODY)
+        assert load("b.c", NOBODY) == ""
+        assert {path for path in Path("cache").rglob("*") if path.is_file()} == set(files)
+
+        os.chmod(f"tmp/cubake-spare-{NOBODY}", 0o777)
+        assert "set CUBAKE_CACHE_DIR" in load("b.c", NOBODY)
 
 
 def test_size_is_bounded_and_a_library_in_use_survives(project, monkeypatch):
@@ -178,50 +259,11 @@ def test_size_is_bounded_and_a_library_in_use_survives(project, monkeypatch):
     assert [module.value() for module in modules] == [0, 1, 2]
 
 
-@pytest.mark.parametrize(
-    "line",
-    [
-        'cache-dir = "/a b" # c',
-        'Cache-Dir = "/a b"',
-        "\ufeffcache_dir='/a b'\r",
-        '  cache_dir = "/a\\u0020b"',
-    ],
-)
-def test_cache_folder_from_the_configuration(line, monkeypatch):
-    write({"cubake/cubake.toml": f"{line}\njobs = 2\n"}, os.environ["XDG_CONFIG_HOME"])
-    assert settings.cache_folder() == "/a b"
-    monkeypatch.setenv("CUBAKE_CACHE_DIR", "/c")
-    assert settings.cache_folder() == "/c"
-
-
-def test_a_configuration_in_utf_16():
-    path = Path(os.environ["XDG_CONFIG_HOME"], "cubake/cubake.toml")
-    path.parent.mkdir(parents=True)
-    path.write_text('cache-dir = "/a b"\r\n', encoding="utf-16")
-    assert settings.cache_folder() == "/a b"
-
-
-def test_the_cache_size_of_the_launch_holds_inside_it():
-    ask = "from cubake._jit import settings; print(settings.cache_size() >> 30)"
-    command = [CUBAKE, "--cache-size", "200G", sys.executable, "-c", ask]
-    assert run(*command, env={"PYTHONPATH": ROOT / "python"}).stdout == "200\n"
-
-
-@pytest.mark.parametrize("value", ['["8.0", "9.0"]', "[ # both\r\n  8.0,\r\n  '9.0',\r\n]"])
-def test_a_list_in_the_configuration(value):
-    write({"cubake/cubake.toml": f"arch = {value}\njobs = 2\n"}, os.environ["XDG_CONFIG_HOME"])
-    assert settings.setting("arch") == "8.0 9.0"
-
-
-def test_depfiles_round_trip():
-    generator = random.Random(1)
-    for _ in range(500):
-        paths = [
-            "/" + "".join(generator.choices("ab #$é./", k=generator.randint(0, 8)))
-            for _ in range(generator.randint(0, 5))
-        ]
-        words = [p.replace("$", "$$").replace(" ", "\\ ").replace("#", "\\#") + "h" for p in paths]
-        text = generator.choice(["x.o:", "x.o :"]) + "".join(
-            generator.choice([" ", " \\\n  ", " \\\r\n\t"]) + word for word in words
-        )
-        assert parse_depfile(text + "\n\nphony.h:\n") == [path + "h" for path in paths]
+def test_the_configuration_is_read_as_cubake_reads_it(project):
+    configuration = Path(os.environ["XDG_CONFIG_HOME"], "cubake/cubake.toml")
+    write({configuration: f"cache-dir = '''{project.folder}/chosen'''", "a.c": project.plain(1)})
+    assert project.value("a.c") == 1
+    assert len(list(Path("chosen").rglob("*.so"))) == 1
+    write({configuration: "jobs = 'many'"})
+    with pytest.raises(cubake.BuildError, match=r"cubake\.toml: jobs"):
+        project.value("a.c")

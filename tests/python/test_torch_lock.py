@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from cubake._jit.toolchain import package_folder
+from cubake._jit.interpreter import package_folder
 from helpers import ROOT, cubake, need, need_module, write
 
 HOOK = ROOT / "python/hook/cubake_hook/torch_lock.py"

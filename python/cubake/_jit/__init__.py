@@ -1,8 +1,8 @@
-"""Builds an extension on first use.
+"""Builds an extension on first use. The program `cubake-load` does the finding and the building.
 
-    api -> extension -> obtain -> store, record        a warm load ends here, in `importing`
-                           `----> build -> scan, recipe, launch, dependencies
+    api -> extension -> obtain -> core         asks that program for a library
+                           `----> importing    brings it into this process
 
-A warm load has a few milliseconds. So `build`, the modules after it, `lock` and `log` are imported
-on demand, and the others import no `re`, `json`, `typing`, `logging` or `subprocess`.
+A warm load has a few milliseconds. So `log` is imported on demand, and the others import no `re`,
+`json`, `typing`, `logging` or `subprocess`.
 """

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import os
+
 from .error import BuildError
 from .extension import Extension
 from .obtain import obtain
-from .settings import fallback_forbidden
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,11 +28,16 @@ _fallbacks: dict[int, object] = {}
 _warned: dict[str, BuildError] = {}
 
 
+def _fallback_forbidden() -> bool:
+    value = os.environ.get("CUBAKE_NO_FALLBACK", "").strip().lower()
+    return value not in ("", "0", "false", "no", "off")
+
+
 def _load(extension: Extension, fallback: object) -> Any:
     try:
         return obtain(extension)
     except BuildError as error:
-        if fallback is None or fallback_forbidden():
+        if fallback is None or _fallback_forbidden():
             raise
         if _warned.setdefault(extension.name, error) is error:
             from .log import logger

@@ -3,23 +3,19 @@
 from __future__ import annotations
 
 import os
-import sys
-from _imp import extension_suffixes
-from hashlib import sha256
 
 from .error import BuildError
-from .files import digest_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping
     from typing import Union
 
+    from .core import Entries
+
     Path = Union[str, os.PathLike[str]]
     Texts = Union[Path, Iterable[Path], None]
     Functions = Union[str, Iterable[str], Mapping[str, str], None]
-
-_NOT_IN_KEY = ("verbose", "use_pch", "build_directory")
 
 
 def _texts(argument: str, value: Texts) -> list[str]:
@@ -44,6 +40,7 @@ def _c_string(text: str) -> str:
 def _bindings(functions: Functions, translate_errors: bool) -> list[str]:
     names = _texts("functions", functions)
     docstrings = functions if isinstance(functions, dict) else {}
+    _texts("functions", list(docstrings.values()))
     lines = ["PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) {"]
     for name in names:
         target = f"torch::wrap_pybind_function({name})" if translate_errors else name
@@ -124,14 +121,20 @@ class Extension:
             # torch writes them there, so they can include what lies there.
             self.include_paths.append(self.build_directory)
 
-    def key(self) -> str:
-        """Names all that is known without a compiler. A Record holds the rest."""
-        contents = []
-        for source in self.sources:
-            try:
-                contents.append(digest_of(source))
-            except OSError as error:
-                raise BuildError(f"cannot read {source}: {error.strerror}") from None
-        asked = {k: v for k, v in vars(self).items() if k not in _NOT_IN_KEY}
-        abi = (sys.implementation.cache_tag, extension_suffixes()[0], os.uname().machine)
-        return f"{self.name}-{sha256(ascii((asked, contents, abi)).encode()).hexdigest()[:24]}"
+    def entries(self) -> Entries:
+        """As src/load/request.h has them."""
+        if self.with_sycl or any(source.endswith((".sycl", ".hip")) for source in self.sources):
+            raise BuildError("cubake builds C, C++ and CUDA, not SYCL or HIP")
+        flags = {"cflags": self.cflags, "cuda_flags": self.cuda_flags, "ldflags": self.ldflags}
+        return [
+            ("name", self.name),
+            *(("source", source) for source in self.sources),
+            *self.inline.items(),
+            *(("include_path", path) for path in self.include_paths),
+            *((name, " ".join(map(str.strip, items))) for name, items in flags.items()),
+            ("build_directory", self.build_directory),
+            ("with_torch", None if self.with_torch is None else bool(self.with_torch)),
+            ("with_cuda", bool(self.with_cuda)),
+            ("is_standalone", bool(self.is_standalone)),
+            ("use_pch", bool(self.use_pch)),
+        ]

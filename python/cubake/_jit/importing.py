@@ -15,13 +15,21 @@ if TYPE_CHECKING:
     from typing import Any
 
     from .extension import Extension
-    from .record import Record
 
-# By name, then by the library's digest. A library's initialisers must run only once.
-_loaded: dict[str, dict[bytes, Any]] = {}
+# By name, then by the library's file name, which is its digest.
+# A library's initialisers must run only once.
+_loaded: dict[str, dict[str, Any]] = {}
 # The library that has registered each TORCH_LIBRARY namespace.
 _namespaces: dict[str, str] = {}
 _lock = RLock()
+
+
+class Library:
+    def __init__(self) -> None:
+        self.path = ""
+        self.uses_torch = False
+        #: Those that it claims with TORCH_LIBRARY.
+        self.namespaces: list[str] = []
 
 
 def _renew_lock() -> None:
@@ -74,16 +82,17 @@ def _is_open(path: str) -> bool:
     return True
 
 
-def bring_in(extension: Extension, record: Record, path: str) -> Any:
+def bring_in(extension: Extension, library: Library) -> Any:
     """The module; or the path, for a library that is no module and for a program."""
+    path = library.path
     if extension.is_standalone:
         return path
-    torch = import_torch() if record.torch else None
+    torch = import_torch() if library.uses_torch else None
     with _lock:
         versions = _loaded.setdefault(extension.name, {})
-        digest = record.library_identity[0]
+        digest = os.path.basename(path)
         if digest not in versions:
-            for namespace in record.namespaces:
+            for namespace in library.namespaces:
                 if _namespaces.get(namespace, path) != path:  # torch would abort the process.
                     raise BuildError(
                         f"TORCH_LIBRARY({namespace}) is already registered by other code, "
@@ -96,6 +105,6 @@ def bring_in(extension: Extension, record: Record, path: str) -> Any:
                     versions[digest] = _open(path, torch)
             finally:
                 # A library that turns out to be no Python module has registered all the same.
-                if record.namespaces and (digest in versions or _is_open(path)):
-                    _namespaces.update(dict.fromkeys(record.namespaces, path))
+                if library.namespaces and (digest in versions or _is_open(path)):
+                    _namespaces.update(dict.fromkeys(library.namespaces, path))
         return versions[digest]

@@ -1,14 +1,14 @@
-"""From an extension to a loaded library: find it, or else build it."""
+"""From an extension to a loaded library."""
 
 from __future__ import annotations
 
 import os
+import sys
 
-from . import files
+from . import core, interpreter
 from .error import BuildError
 from .extension import Extension
-from .importing import bring_in
-from .store import Shelf
+from .importing import Library, bring_in, import_torch
 
 _ATTEMPTS = 4
 
@@ -22,38 +22,59 @@ def obtain(extension: Extension) -> object:
 
 def _obtain(extension: Extension) -> object:
     for _ in range(_ATTEMPTS):
-        shelf = Shelf(extension.key())
-        found = shelf.find()
-        if not found:
-            from .build import build_once
-
-            found = build_once(extension, shelf)
-        record, path = found
-        if record.error:
-            raise BuildError(
-                f"{record.error}\n(This is an earlier attempt's failure; nothing has changed "
-                "since. `cubake cache clear` forgets it.)"
-            )
+        library = _find_or_build(extension)
+        if not library.path:
+            import_torch()
+            continue
         try:
-            loaded = bring_in(extension, record, path)
+            return bring_in(extension, library)
         except (ImportError, OSError) as error:
-            if os.path.exists(path):
+            if os.path.exists(library.path):  # Else it was evicted just now.
                 raise BuildError(f"the library does not load: {error}") from error
-            continue  # It was evicted just now.
-        if extension.build_directory:
-            _leave_copy(extension, path, record.library_identity[0])
-        return loaded
-    raise BuildError(f"its library keeps being removed from {shelf.cache}")
+    raise BuildError("its library keeps being removed from the cache")
 
 
-def _leave_copy(extension: Extension, library: str, digest: bytes) -> None:
-    """Callers of torch's load() expect one. Nothing here reads it, so the folder may be cleared."""
-    name = extension.name + ("" if extension.is_standalone else ".so")
-    copy = os.path.join(extension.build_directory, name)
+def _find_or_build(extension: Extension) -> Library:
+    """The library has no path if its build needs torch to be imported first."""
+    library, error = Library(), None
+    on_terminal = _on_terminal()
+    request = [*extension.entries(), *interpreter.entries(), ("has_terminal", on_terminal)]
+    messages = core.ask(request)
     try:
-        if not os.path.exists(copy) or files.digest_of(copy) != digest:
-            os.makedirs(extension.build_directory, exist_ok=True)
-            with open(library, "rb") as file:
-                files.replace(copy, file.read(), 0o777)
-    except OSError:
-        pass
+        for kind, text in messages:
+            if kind == "library":
+                library.path = text
+            elif kind == "namespace":
+                library.namespaces.append(text)
+            elif kind == "uses_torch":
+                library.uses_torch = True
+            elif kind == "error":
+                error = _readable(text)
+            elif kind != "ask_torch":
+                _show(kind, _readable(text), extension.verbose, on_terminal)
+    finally:
+        messages.close()
+    if error is not None:
+        raise BuildError(error)
+    return library
+
+
+def _readable(text: str) -> str:
+    return os.fsencode(text).decode(errors="replace")
+
+
+def _on_terminal() -> bool:
+    try:
+        return sys.stderr.isatty() and sys.stderr.fileno() == 2
+    except (AttributeError, OSError, ValueError):
+        return False
+
+
+def _show(kind: str, text: str, verbose: bool, on_terminal: bool) -> None:
+    from .log import inform, logger
+
+    if kind == "warning":
+        logger.warning("%s", text)
+    else:
+        is_watched = on_terminal or "ipykernel" in sys.modules
+        inform(text, verbose or (is_watched and kind in ("event", "progress")))

@@ -46,7 +46,7 @@ bool is_output(std::string_view path, std::string_view output) {
   return path == output || (path.ends_with(".tmp") && path.starts_with(without_extension(output)));
 }
 
-bool covers_whole_compile(const std::vector<Event>& events, const Step& step) {
+bool covers_whole_compile(const std::vector<Event>& events, const Step& step, bool failed) {
   const Words& argv = step.command.argv;
   const std::unordered_set<std::string_view> words(argv.begin(), argv.end());
   const std::optional<std::string> folder = real_path(step.command.cwd);
@@ -60,7 +60,7 @@ bool covers_whole_compile(const std::vector<Event>& events, const Step& step) {
       wrote_output = wrote_output || is_output(event.path, output);
     }
   }
-  return read_input && wrote_output;
+  return read_input && (wrote_output || failed);
 }
 
 // Not all of /dev: builds do run in /dev/shm.
@@ -94,9 +94,9 @@ class MissingFolders {
 
 }  // namespace
 
-std::optional<Accesses> read_watch_log(std::string_view bytes, const Step& step) {
+std::optional<Accesses> read_watch_log(std::string_view bytes, const Step& step, bool failed) {
   const std::optional<std::vector<Event>> events = parse_events(bytes);
-  if (!events || !covers_whole_compile(*events, step)) return std::nullopt;
+  if (!events || !covers_whole_compile(*events, step, failed)) return std::nullopt;
 
   const std::string& cwd = step.command.cwd;
   const std::string real_work_folder = real_path(step.work_folder).value_or(step.work_folder);

@@ -46,7 +46,9 @@ class WatchingRunner : public Runner {
                               // A ccache that poses as the compiler would answer in its place.
                               .with("CCACHE_DISABLE", "1");
     StepResult result = inner_.run(watched, context);
-    if (const auto events = events_in(log)) result.accesses = read_watch_log(*events, step);
+    if (const auto events = events_in(log)) {
+      result.accesses = read_watch_log(*events, step, result.outcome.status.code != 0);
+    }
     return result;
   }
 

@@ -1,0 +1,128 @@
+#include "load/load.h"
+
+#include <fcntl.h>
+
+#include "cache/layout.h"
+#include "cache/store/range_lock.h"
+#include "capture/session.h"
+#include "config/invocation.h"
+#include "load/building.h"
+#include "load/caller.h"
+#include "system/private_files.h"
+
+namespace cubake::load {
+namespace {
+
+constexpr int kAttempts = 3;
+// A builder that is stopped, or cut off from a shared cache, must not hold the others for ever.
+constexpr Seconds kPatience = 3600;
+constexpr int kLockPollMilliseconds = 50;
+
+std::string table_of_digests(const Store& store) {
+  try {
+    const CacheLayout layout(store.writable());
+    make_private_folders(layout.folder);
+    return layout.digests;
+  } catch (const Error&) {
+    return "";
+  }
+}
+
+void wait_for_turn(RangeLock& lock, const std::string& name) {
+  if (lock.try_lock()) return;
+  tell("event", "cubake: waiting for another process to build " + name);
+  const Seconds give_up_at = monotonic_now() + kPatience;
+  while (!lock.try_lock() && monotonic_now() < give_up_at) {
+    if (caller_is_gone(kLockPollMilliseconds)) throw Error("its caller has gone");
+  }
+}
+
+/// Notices that somebody cleared the cache or the build directory under a build.
+class Footing {
+ public:
+  explicit Footing(const Extension& extension)
+      : paths_(extension.inline_files() + Words{extension.cwd}) {
+    // While it is held open, nothing that is made in its place can have its inode.
+    for (const std::string& path : paths_)
+      held_.emplace_back(::open(path.c_str(), O_PATH | O_CLOEXEC));
+  }
+
+  bool is_lost() const {
+    for (size_t i = 0; i < paths_.size(); ++i) {
+      struct stat info {};
+      const std::optional<FileIdentity> now = identity_at(paths_[i]);
+      if (!now || ::fstat(held_[i].get(), &info) != 0 || info.st_ino != now->inode) return true;
+    }
+    return false;
+  }
+
+ private:
+  Words paths_;
+  std::vector<Fd> held_;
+};
+
+// Of all who ask at once, one builds and the others find its outcome.
+Build find_or_build(const Builder& builder, Builds& builds, Extension& extension,
+                    const Environment& env) {
+  std::optional<Build> found = builds.find();
+  if (found) return std::move(*found);
+  extension.make_inline_files_readable(builder.store);
+  RangeLock lock(builds.lock_path(), 0, 1);
+  wait_for_turn(lock, extension.request.name);
+  found = builds.find();
+  return found ? std::move(*found) : builder.build(env);
+}
+
+// Callers of torch's `load` expect one. Nothing here reads it, so the folder may be cleared.
+void leave_copy(const Request& request, const std::string& library, const FileDigests& digests) {
+  const std::string copy =
+      join_path(request.build_directory, request.name + (request.is_standalone ? "" : ".so"));
+  const auto digest_at = [&](const std::string& path) {
+    return digests.state_of(path).value_or(FileState()).digest;
+  };
+  struct stat info {};
+  if (digest_at(copy) == digest_at(library) || ::stat(library.c_str(), &info) != 0) return;
+  try {
+    write_file_atomically(copy, read_file(library), info.st_mode & 0777);
+  } catch (const Error& error) {
+    tell("detail", error.what());
+  }
+}
+
+void hand_over(const Request& request, const Build& build, const FileDigests& digests) {
+  if (!build.record.error.empty()) {
+    throw Error(build.record.error +
+                "\n(This is an earlier attempt's failure; nothing has changed since. "
+                "`cubake cache clear` forgets it.)");
+  }
+  if (!request.build_directory.empty()) leave_copy(request, build.library, digests);
+  for (const std::string& name : build.record.namespaces) tell("namespace", name);
+  if (!build.record.torch.empty()) tell("uses_torch", "");
+  tell("library", build.library);
+}
+
+}  // namespace
+
+void serve(const Request& request, const Environment& env) {
+  const Environment plain = without_capture(env);
+  const Settings settings = read_invocation({}, plain).settings;
+  const Store store(settings, plain);
+  const FileDigests digests(table_of_digests(store));
+  Gpus gpus(request.gpus, store, plain);
+  for (int attempt = 1;; ++attempt) {
+    std::optional<Footing> footing;
+    try {
+      Extension extension = settle(request, settings, plain, store, gpus);
+      footing.emplace(extension);
+      Builds builds(extension, store, digests, gpus);
+      const Build build =
+          find_or_build({extension, store, digests, gpus, builds}, builds, extension, env);
+      return hand_over(request, build, digests);
+    } catch (const Error& error) {
+      const bool was_cleared = error.code() == ENOENT || (footing && footing->is_lost());
+      if (!was_cleared || attempt == kAttempts) throw;
+    }
+  }
+}
+
+}  // namespace cubake::load

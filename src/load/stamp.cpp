@@ -1,0 +1,101 @@
+#include "load/stamp.h"
+
+#include <fcntl.h>
+
+#include <climits>
+#include <future>
+#include <span>
+#include <thread>
+
+#include "cache/fields.h"
+#include "cache/file_digests.h"
+#include "support/files.h"
+
+namespace cubake::load {
+namespace {
+
+// A stamp is a digest of the findings, and then the paths, each ended by a NUL.
+using Paths = std::vector<std::string_view>;
+
+constexpr size_t kPathsPerThread = 1000;
+constexpr unsigned kMostThreads = 4;
+
+struct Finding {
+  FileIdentity file;  ///< All zero if there is none.
+  size_t folder = 0;  ///< A hash of its folder's real path, which can reach an object.
+};
+
+size_t hash_of_real_path(const Fd& folder) {
+  char path[PATH_MAX];
+  const std::string link = "/proc/self/fd/" + std::to_string(folder.get());
+  const ssize_t size = ::readlink(link.c_str(), path, sizeof path);
+  return size < 0 ? 0 : std::hash<std::string_view>()({path, static_cast<size_t>(size)});
+}
+
+// A name is found in an open folder in half the time that a whole path takes.
+void look_at(std::span<const std::string_view> paths, const std::string& cwd, Finding* findings) {
+  std::optional<std::string_view> open_name;
+  Fd folder;
+  size_t hash = 0;
+  for (const std::string_view path : paths) {
+    const size_t split = path.rfind('/') + 1;
+    if (path.substr(0, split) != open_name) {
+      open_name = path.substr(0, split);
+      folder = Fd(::open(join_path(cwd, *open_name).c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+      hash = hash_of_real_path(folder);
+    }
+    struct stat info {};
+    const bool found = ::fstatat(folder.get(), &path.data()[split], &info, AT_EMPTY_PATH) == 0;
+    *findings++ = {found ? identity_of(info) : FileIdentity(), hash};
+  }
+}
+
+std::vector<Finding> look_at_all(const Paths& paths, const std::string& cwd) {
+  std::vector<Finding> findings(paths.size());
+  const size_t threads =
+      std::clamp<size_t>(paths.size() / kPathsPerThread, 1,
+                         std::clamp(std::thread::hardware_concurrency(), 1U, kMostThreads));
+  const auto look_at_share = [&](size_t share) {
+    const size_t start = paths.size() * share / threads;
+    const size_t end = paths.size() * (share + 1) / threads;
+    look_at(std::span(paths).subspan(start, end - start), cwd, findings.data() + start);
+  };
+  std::vector<std::future<void>> others;
+  for (size_t share = 1; share < threads; ++share) {
+    others.push_back(std::async(look_at_share, share));
+  }
+  look_at_share(0);
+  for (std::future<void>& other : others) other.get();
+  return findings;
+}
+
+Digest digest_of_findings(const std::vector<Finding>& findings) {
+  return digest_of(
+      {reinterpret_cast<const char*>(findings.data()), findings.size() * sizeof(Finding)});
+}
+
+}  // namespace
+
+std::optional<std::string> make_stamp(const Accesses& accesses, const std::string& cwd) {
+  Words names = accesses.read + accesses.absent;
+  std::ranges::sort(names, {}, [](std::string_view path) {
+    return std::pair(path.substr(0, path.rfind('/') + 1), path);
+  });
+  const std::vector<Finding> findings = look_at_all({names.begin(), names.end()}, cwd);
+  for (size_t i = 0; i < names.size(); ++i) {
+    const auto checked = accesses.identities.find(names[i]);
+    const bool was_there = checked != accesses.identities.end();
+    if (findings[i].file != (was_there ? checked->second : FileIdentity())) return std::nullopt;
+    if (was_there && !has_settled(findings[i].file)) return std::nullopt;
+  }
+  return std::string(bytes_of(digest_of_findings(findings))) + join(names, {"\0", 1}) + '\0';
+}
+
+bool stamp_holds(std::string_view stamp, const std::string& cwd) {
+  if (stamp.size() <= sizeof(Digest) || stamp.back() != '\0') return false;
+  Paths paths = split(stamp.substr(sizeof(Digest)), '\0');
+  std::erase(paths, "");
+  return stamp.starts_with(bytes_of(digest_of_findings(look_at_all(paths, cwd))));
+}
+
+}  // namespace cubake::load
