@@ -4,6 +4,11 @@
 #include <sys/stat.h>
 
 #define TOML_ENABLE_FORMATTERS 0
+#define TOML_MAX_NESTED_VALUES 8
+#include <toml++/impl/preprocessor.h>
+// The parser asserts things that a mistyped file such as `[=` breaks, just before it reports them.
+#undef TOML_ASSERT_ASSUME
+#define TOML_ASSERT_ASSUME(condition) static_cast<void>(0)
 #include <toml++/toml.h>
 
 #include "support/error.h"
@@ -14,34 +19,24 @@
 namespace cubake {
 namespace {
 
-// Editors on Windows save UTF-16 and Latin-1. TOML wants UTF-8, but a comment's bytes mean nothing.
-std::string as_utf8(std::string text) {
-  const bool little = text.starts_with("\xff\xfe");
-  if (little || text.starts_with("\xfe\xff")) {
-    std::string narrow;
-    for (size_t i = 2; i + 1 < text.size(); i += 2) {
-      const bool ascii = text[little ? i + 1 : i] == 0;
-      narrow += ascii ? text[little ? i : i + 1] : '\xff';
-    }
-    text = narrow;
-  }
-  char quote = 0;
-  bool comment = false;
-  for (char& c : text) {
-    if (c == '\n') {
-      comment = false;
-      quote = 0;
-    } else if (comment) {
-      c = ' ';
-    } else if (quote == 0 && (c == '"' || c == '\'')) {
-      quote = c;
-    } else if (c == quote) {
-      quote = 0;
-    } else {
-      comment = quote == 0 && c == '#';
+constexpr size_t kMostDotsAndBrackets = 1000;
+constexpr size_t kLongestKey = 64;
+constexpr size_t kLongestValue = 4096;
+
+// toml++ recurses for each part of a dotted key, with no limit, and is quadratic in the tables.
+void check_structure(std::string_view text, const std::string& path) {
+  size_t marks = 0;
+  size_t number = 0;
+  for (const std::string_view line : split(text, '\n')) {
+    ++number;
+    // Such a line is a comment, or lies wholly inside a string.
+    if (trim(line).starts_with('#') && !contains_any(line, {"'''", R"(""")"})) continue;
+    marks += std::ranges::count(line, '.') + std::ranges::count(line, '[');
+    if (marks > kMostDotsAndBrackets) {
+      throw Error(fmt::format("{}:{}: more than {} dots and brackets; keys are single words", path,
+                              number, kMostDotsAndBrackets));
     }
   }
-  return text;
 }
 
 std::string value_text(const toml::node& node, const std::string& where) {
@@ -61,22 +56,35 @@ std::string value_text(const toml::node& node, const std::string& where) {
 
 }  // namespace
 
-std::vector<std::pair<std::string, std::string>> read_config_file(const std::string& path) {
+ConfigEntries parse_config(std::string_view text, const std::string& path) try {
+  check_structure(text, path);
+  ConfigEntries entries;
+  for (const auto& [key, node] : toml::parse(text)) {
+    const std::string line = fmt::format("{}:{}", path, key.source().begin.line);
+    if (key.length() > kLongestKey) {
+      throw Error(fmt::format("{}: the key is longer than {} bytes", line, kLongestKey));
+    }
+    const std::string where = fmt::format("{}: {}", line, key.str());
+    std::string value = value_text(node, where);
+    if (value.size() > kLongestValue) {
+      throw Error(fmt::format("{} is longer than {} bytes", where, kLongestValue));
+    }
+    if (value.find('\0') != std::string::npos) throw Error(where + " has a null character");
+    entries.emplace_back(key.str(), std::move(value));
+  }
+  return entries;
+} catch (const toml::parse_error& error) {
+  throw Error(fmt::format("{}:{}: not TOML in UTF-8: {}", path, error.source().begin.line,
+                          error.description()));
+}
+
+ConfigEntries read_config_file(const std::string& path) {
   struct stat info {};
   if (::stat(path.c_str(), &info) != 0) return {};
   if (!S_ISREG(info.st_mode) || static_cast<Bytes>(info.st_size) > kMiB) {
     throw Error(path + " is not a regular file of at most 1 MB");
   }
-  std::vector<std::pair<std::string, std::string>> entries;
-  try {
-    for (const auto& [key, node] : toml::parse(as_utf8(read_file(path)))) {
-      const std::string name(key.str());
-      entries.emplace_back(name, value_text(node, fmt::format("{}: {}", path, name)));
-    }
-  } catch (const toml::parse_error& error) {
-    throw Error(fmt::format("{}:{}: {}", path, error.source().begin.line, error.description()));
-  }
-  return entries;
+  return parse_config(read_file(path), path);
 }
 
 }  // namespace cubake

@@ -59,14 +59,30 @@ def test_a_bad_variable_gets_one_line_that_names_it():
 
 @pytest.mark.parametrize(
     ("content", "cause"),
-    [(b"jbos = 2", "jbos"), (b"memory = 'x'", "memory"), (b"\njobs = = 2", "2")],
+    [
+        (b"jbos = 2", "jbos"),
+        (b"memory = 'x'", "memory"),
+        (b"\njobs = = 2", "2"),
+        (b"[=]", ":1: not TOML"),
+        (b"jobs = [}", ":1: not TOML"),
+        (b"a." * 400_000 + b"a = 1", "more than 1000 dots"),
+        (b"\n[" + b"a." * 400_000 + b"a]", ":2: more than 1000 dots"),
+        (b"arch = " + b"{a=" * 100_000, "depth of 8"),
+        (b"a" * 900_000 + b" = 1", "longer than 64 bytes"),
+        (b"arch = '" + b"a" * 900_000 + b"'", "longer than 4096 bytes"),
+        (b"#" * 2_000_000, "at most 1 MB"),
+        ("jobs = 2".encode("utf-16"), "UTF-8"),
+        ("jobs = 2".encode("utf-16-le"), "UTF-8"),
+        ("# f\xfcr mich".encode("latin-1"), "UTF-8"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "file",
 )
 def test_a_bad_configuration_gets_one_line_that_names_it(content, cause):
     configure(content)
     assert_refused(run(CUBAKE, "touch", "ran", check=False), "cubake.toml", cause)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_a_configuration_reads_as_people_save_it(encoding, here):
     configure(f"# mine\r\n  Cache_Dir = '{here}/kept'  \r\n".encode(encoding))
     assert run(CUBAKE, "printenv", "CUBAKE_CACHE_DIR").stdout == f"{here}/kept\n"
