@@ -6,13 +6,14 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import psutil
 import pytest
 
 from confinement import FAKES, private_mounts
-from helpers import BUILD, CUBAKE, cubake, missing, need, need_module, run, wait_until, write
+from helpers import BUILD, CUBAKE, ROOT, cubake, missing, need, need_module, run, wait_until, write
 from ray_cluster import GB, RayCluster
 
 KERNEL = """
@@ -242,6 +243,17 @@ def test_a_cluster_that_cannot_be_used_gets_one_warning(cluster, env, warning):
     gate = {"gate": "true"} if "RAY_ADDRESS" in env else {}
     build = fake_build(cluster, "", env=env, **gate).finish()
     assert len(build.warnings) == 1 and warning in build.warnings[0]
+
+
+def test_with_no_address_the_cluster_is_the_one_that_the_user_started(cluster):
+    def address(prepare):
+        code = f"import os; from cubake_ray.address import *; {prepare}; print(cluster_address())"
+        env = {"PYTHONPATH": ROOT / "python/cluster", "RAY_ADDRESS": "auto"}
+        return run(*cluster.prefix, sys.executable, "-c", code, env=env, check=False)
+
+    assert address("pass").stdout.strip() == cluster.env["RAY_ADDRESS"]
+    # Root can see every user's nodes, so this process only claims to be another user.
+    assert "no Ray node" in address("os.getuid = os.geteuid = lambda: 61001").stderr
 
 
 def test_another_kind_of_cluster_is_refused():

@@ -17,6 +17,7 @@ from ray import exceptions
 from ray._private.state import available_resources_per_node
 
 from . import node
+from .address import cluster_address
 
 Message = dict[str, Any]
 
@@ -44,9 +45,8 @@ class Flight:
 
 class Driver:
     def __init__(self, patience: float, longest_step: float) -> None:
-        address = os.environ.get("RAY_ADDRESS", "").strip() or "auto"
-        if "://" in address:
-            raise ValueError("RAY_ADDRESS must be HOST:PORT, with cubake on a node of the cluster")
+        # Ray prefers the variable to its argument.
+        address = os.environ["RAY_ADDRESS"] = cluster_address()
         ray.init(address=address, log_to_driver=False, configure_logging=False)
         # Workers have no cubake to import it from.
         ray.cloudpickle.register_pickle_by_value(node)
