@@ -4,6 +4,7 @@
 #include <set>
 
 #include "cache/fields.h"
+#include "support/safe_values.h"
 #include "support/text.h"
 
 namespace cubake {
@@ -12,22 +13,32 @@ namespace {
 constexpr std::string_view kFlagName = "flag";
 constexpr size_t kDifferencesShown = 4;
 
+// An outline has three fields for each part: its name, what may be shown of a flag, and a digest.
 struct KeyParts {
-  std::set<std::string_view> flags;
+  /// The digests of the flags that are shown alike.
+  std::map<std::string_view, std::set<std::string_view>> flags;
   std::map<std::string_view, std::string_view> others;
 };
 
-KeyParts parts_of(const Key& key) {
+KeyParts parts_of(std::string_view outline) {
   KeyParts parts;
-  const std::vector<std::string_view> fields = read_fields(key.bytes(), 2);
-  for (size_t i = 0; i < fields.size(); i += 2) {
+  const std::vector<std::string_view> fields = read_fields(outline, 3);
+  for (size_t i = 0; i < fields.size(); i += 3) {
     if (fields[i] == kFlagName) {
-      parts.flags.insert(fields[i + 1]);
+      parts.flags[fields[i + 1]].insert(fields[i + 2]);
     } else {
-      parts.others[fields[i]] = fields[i + 1];
+      parts.others[fields[i]] = fields[i + 2];
     }
   }
   return parts;
+}
+
+std::string change_of_flag(std::string_view shown, std::string_view verb) {
+  if (shown == "***") return "an argument " + std::string(verb);
+  if (verb == "changed" && shown.ends_with("=***")) {
+    return "the value of " + std::string(shown.substr(0, shown.rfind('='))) + " changed";
+  }
+  return "the flag " + std::string(shown) + ' ' + std::string(verb);
 }
 
 }  // namespace
@@ -40,18 +51,33 @@ Key& Key::add(std::string_view name, std::string_view value) {
 
 Key& Key::add_flag(std::string_view flag) { return add(kFlagName, flag); }
 
-std::string Key::differences_from(const Key& earlier) const {
-  if (bytes_ == earlier.bytes_) return "";
-  const KeyParts before = parts_of(earlier);
-  KeyParts now = parts_of(*this);
-  Words found;
-  for (const std::string_view flag : now.flags) {
-    if (!before.flags.contains(flag))
-      found.push_back("the flag " + std::string(flag) + " was added");
+std::string Key::outline() const {
+  std::string outline;
+  const std::vector<std::string_view> fields = read_fields(bytes_, 2);
+  for (size_t i = 0; i < fields.size(); i += 2) {
+    append_field(outline, fields[i]);
+    append_field(outline, fields[i] == kFlagName ? safe_form_of_flag(fields[i + 1]) : "");
+    append_field(outline, bytes_of(digest_of(fields[i + 1])));
   }
-  for (const std::string_view flag : before.flags) {
-    if (!now.flags.contains(flag))
-      found.push_back("the flag " + std::string(flag) + " was removed");
+  return outline;
+}
+
+std::string Key::differences_from(std::string_view earlier_outline) const {
+  const std::string own_outline = outline();
+  if (own_outline == earlier_outline) return "";
+  const KeyParts before = parts_of(earlier_outline);
+  KeyParts now = parts_of(own_outline);
+  Words found;
+  for (const auto& [shown, digests] : now.flags) {
+    const auto earlier = before.flags.find(shown);
+    if (earlier == before.flags.end()) {
+      found.push_back(change_of_flag(shown, "was added"));
+    } else if (earlier->second != digests) {
+      found.push_back(change_of_flag(shown, "changed"));
+    }
+  }
+  for (const auto& [shown, digests] : before.flags) {
+    if (!now.flags.contains(shown)) found.push_back(change_of_flag(shown, "was removed"));
   }
   for (const auto& [name, value] : before.others) {
     const auto same_name = now.others.extract(name);

@@ -11,17 +11,15 @@ namespace cubake {
 /// gives both the digest and the reason for a miss.
 class Key {
  public:
-  Key() = default;
-  explicit Key(std::string bytes) : bytes_(std::move(bytes)) {}
-
   /// `name` is a subject for "... changed".
   Key& add(std::string_view name, std::string_view value);
   Key& add_flag(std::string_view flag);
 
-  const std::string& bytes() const { return bytes_; }
   Digest digest() const { return digest_of(bytes_); }
+  /// What may be stored of it: the names of its parts, with digests in place of the values.
+  std::string outline() const;
   /// "the flag -O2 was removed; a.c changed", or empty if nothing differs.
-  std::string differences_from(const Key& earlier) const;
+  std::string differences_from(std::string_view earlier_outline) const;
 
  private:
   std::string bytes_;

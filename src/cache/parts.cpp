@@ -37,15 +37,15 @@ std::vector<CachePart> parts_of_cache(const std::string& cache_dir) {
   add_versions(Kind::kSelfTests, join_path(cache_dir, "self-tests"), "dropping-v");
 
   const std::string history = join_path(cache_dir, "history");
-  if (file_starts_with(history, "cubake history ")) {
-    parts.push_back({Kind::kFile, history});
-    const std::string lock = history + ".lock";
-    if (::lstat(lock.c_str(), &info) == 0 && S_ISREG(info.st_mode) && info.st_size == 0) {
-      parts.push_back({Kind::kFile, lock});
-    }
+  const bool has_history = file_starts_with(history, "cubake history ");
+  if (has_history) parts.push_back({Kind::kFile, history});
+  const std::string lock = history + ".lock";
+  if ((has_history || !exists(history)) && ::lstat(lock.c_str(), &info) == 0 &&
+      S_ISREG(info.st_mode) && info.st_size == 0) {
+    parts.push_back({Kind::kFile, lock});
   }
   const std::string record = join_path(cache_dir, "last-build.json");
-  if (file_starts_with(record, R"({"version":)")) parts.push_back({Kind::kFile, record});
+  if (file_starts_with(record, R"({"version":1,"build":)")) parts.push_back({Kind::kFile, record});
   return parts;
 }
 

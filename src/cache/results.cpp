@@ -4,6 +4,7 @@
 
 #include "cache/fields.h"
 #include "support/error.h"
+#include "support/redact.h"
 
 namespace cubake {
 namespace {
@@ -17,6 +18,9 @@ constexpr const char* kLost = "its cache entry was evicted or damaged";
 // A result is a list of named parts. Its files follow these, which come in this order.
 constexpr size_t kFixedParts = 4;
 constexpr size_t kMostParts = 32;
+
+// Notes of the first version hold whole flags. They are never shown, and a new one replaces them.
+constexpr std::string_view kNoteVersion = "2";
 
 Digest key_of_note(std::string_view subject) {
   return Hasher().add_field("last build").add_field(subject).finish();
@@ -145,18 +149,22 @@ void Results::keep(const Key& key, const Result& result) {
 
 void Results::note_build(std::string_view subject, const Key& key, std::string_view why_not_kept) {
   std::string note;
-  append_field(note, key.bytes());
-  append_field(note, why_not_kept);
+  append_field(note, kNoteVersion);
+  append_field(note, key.outline());
+  append_field(note, Redactor::of_unknown_values().text(why_not_kept));
   store_.put(key_of_note(subject), note);
 }
 
 std::string Results::explain_absence(std::string_view subject, const Key& key) {
   const std::string note = store_.get(key_of_note(subject)).value_or("");
-  const std::vector<std::string_view> fields = read_fields(note, 2);
+  const std::vector<std::string_view> fields = read_fields(note);
   if (fields.empty()) return "the cache has not seen this file";
-  std::string differences = key.differences_from(Key(std::string(fields[0])));
+  if (fields.size() != 3 || fields[0] != kNoteVersion) {
+    return "another version of cubake built this file last";
+  }
+  std::string differences = key.differences_from(fields[1]);
   if (!differences.empty()) return differences;
-  return fields[1].empty() ? kLost : "the last result was not kept: " + std::string(fields[1]);
+  return fields[2].empty() ? kLost : "the last result was not kept: " + std::string(fields[2]);
 }
 
 }  // namespace cubake

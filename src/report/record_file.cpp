@@ -10,6 +10,7 @@
 
 #include "support/error.h"
 #include "support/files.h"
+#include "support/redact.h"
 #include "system/private_files.h"
 
 namespace cubake {
@@ -166,6 +167,23 @@ void read_field(const json& in, std::string_view name, Type& value) {
   }
 }
 
+// A record outlives its build and travels with the cache, so more is hidden than on the terminal.
+BuildRecord without_unknown_values(BuildRecord record) {
+  const Redactor redactor = Redactor::of_unknown_values();
+  record.argv = redactor.words(record.argv);
+  for (std::string& note : record.notes) note = redactor.text(note);
+  for (StepRecord& step : record.steps) step.note = redactor.text(step.note);
+  for (CommandRecord& command : record.commands) {
+    // A compiler's message may quote the value of a macro.
+    Redactor of_command = redactor;
+    of_command.learn(command.argv);
+    command.output = of_command.without_learned(command.output);
+    command.argv = redactor.words(command.argv);
+    command.reason = redactor.text(command.reason);
+  }
+  return record;
+}
+
 }  // namespace
 
 std::string_view name_of(CommandEnd end) { return kCommandEnds.at(static_cast<size_t>(end)); }
@@ -194,7 +212,8 @@ BuildRecord decode_record(std::string_view text) {
 
 void save_last_record(const BuildRecord& record, const std::string& cache_dir) {
   make_private_folders(cache_dir);
-  write_file_atomically(join_path(cache_dir, kRecordName), encode_record(record), 0600);
+  write_file_atomically(join_path(cache_dir, kRecordName),
+                        encode_record(without_unknown_values(record)), 0600);
 }
 
 BuildRecord load_last_record(const std::string& cache_dir) {
@@ -209,7 +228,7 @@ BuildRecord load_last_record(const std::string& cache_dir) {
   if (!S_ISREG(info.st_mode)) throw Error("cannot use " + path + ": it is not a regular file");
   const std::string text = read_file(path);
   try {
-    return decode_record(text);
+    return without_unknown_values(decode_record(text));  // The first release stored them.
   } catch (const Error& error) {
     throw Error(fmt::format("cannot use {}: {}", path, error.what()));
   }

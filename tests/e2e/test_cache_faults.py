@@ -92,7 +92,7 @@ def test_a_full_disk(here):
 
 def test_commands_touch_only_what_cubake_wrote(here):
     mine = ["ab/" + "c" * 62, "size", "libraries/notes", "libraries/v1/mine/a.so", "compiles-v1/x"]
-    mine.append("headers-v1/mine.h")
+    mine += ["headers-v1/mine.h", "self-tests/mine", "self-tests/dropping-v1/mine", "history.txt"]
     write(dict.fromkeys(mine, "mine"))
     options = ["--cache-dir", here]
     Path("data").write_bytes(random.Random(1).randbytes(2_000_000))

@@ -135,7 +135,7 @@ def test_a_flag_is_named():
     write({"a.c": "int x = X;\n"})
     warm("-DX=1")
     build("-DX=2")
-    assert "the flag -DX=2 was added; the flag -DX=1 was removed" in report()
+    assert "the value of -DX changed" in report()
 
 
 def test_a_sub_tool_is_shadowed_and_then_replaced(here):

@@ -9,6 +9,7 @@
 #include "report/report.h"
 #include "support/error.h"
 #include "support/redact.h"
+#include "support/safe_values.h"
 
 namespace {
 
@@ -48,6 +49,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, size_t size) {
   read_as_record(text);
   read_as_failure(text);
   Redactor(Environment({text})).words({text, text});
+  Redactor::of_unknown_values().words({text});
+  safe_form_of_flag(text);
   std::vector<HeaderCost> costs;
   add_header_costs(text, costs);
   return 0;

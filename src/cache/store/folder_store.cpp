@@ -36,11 +36,11 @@ std::optional<Digest> key_named(std::string_view hex) {
   return key.hex() == hex ? std::optional(key) : std::nullopt;
 }
 
-bool is_unfinished(std::string_view name) {
+}  // namespace
+
+bool is_unfinished_file(std::string_view name) {
   return name.starts_with(".cubake-") && name.size() == std::string_view(".cubake-XXXXXX").size();
 }
-
-}  // namespace
 
 std::string FolderStore::path_of(const Digest& key) const {
   return join_path(folder_, key.hex().insert(2, "/"));
@@ -94,7 +94,7 @@ std::vector<FolderStore::Listed> FolderStore::list() const {
       continue;
     for (const std::string& name : list_folder(folder)) {
       Listed file{join_path(folder, name), key_named(shard + name)};
-      if (!file.key && !is_unfinished(name)) continue;
+      if (!file.key && !is_unfinished_file(name)) continue;
       if (::lstat(file.path.c_str(), &info) != 0 || !S_ISREG(info.st_mode)) continue;
       file.size = in_blocks(info.st_size);
       file.used_ns = to_nanoseconds(info.st_mtim);
@@ -147,7 +147,13 @@ Holdings FolderStore::remove_damaged() {
 }
 
 Holdings FolderStore::clear() {
-  return remove_oldest_first([](const Listed&, Bytes) { return true; });
+  const Holdings removed = remove_oldest_first([](const Listed&, Bytes) { return true; });
+  for (const std::string& shard : list_folder(folder_)) {
+    if (shard.size() == 2 && shard.find_first_not_of("0123456789abcdef") == shard.npos) {
+      ::rmdir(join_path(folder_, shard).c_str());
+    }
+  }
+  return removed;
 }
 
 Holdings FolderStore::count() const {

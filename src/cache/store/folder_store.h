@@ -20,6 +20,9 @@ struct Holdings {
   Bytes size = 0;  ///< In whole blocks of 4 KiB.
 };
 
+/// Whether this is the name under which a file is written, before it is renamed into place.
+bool is_unfinished_file(std::string_view name);
+
 class FolderStore : public Store {
  public:
   /// Writes nothing until an entry is put.

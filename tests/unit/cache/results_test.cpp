@@ -60,11 +60,31 @@ TEST(Results, AnyLostPartIsAMiss) {
 }
 
 TEST(Key, NamesWhatDiffers) {
-  const Key before = Key().add_flag("-O2").add_flag("-g").add("a.c", "1");
+  const std::string before = Key().add_flag("-O2").add_flag("-g").add("a.c", "1").outline();
   EXPECT_EQ(Key().add_flag("-O3").add_flag("-g").add("a.c", "2").differences_from(before),
             "the flag -O3 was added; the flag -O2 was removed; a.c changed");
   EXPECT_EQ(Key().add_flag("-g").add_flag("-O2").add("a.c", "1").differences_from(before),
             "the order of the flags changed");
+}
+
+TEST(Key, ANoteNamesAFlagAndHoldsNoValue) {
+  MemoryStore store;
+  Results results(store);
+  results.note_build("a.c", Key().add_flag("-DBY=sesame").add_flag("sesame").add("x", "sesame"),
+                     "");
+  EXPECT_FALSE(contains(store.entries.begin()->second, "sesame"));
+  EXPECT_EQ(
+      results.explain_absence("a.c", Key().add_flag("-DBY=new").add_flag("-DN=1").add("x", "")),
+      "the value of -DBY changed; the flag -DN=*** was added; an argument was removed; "
+      "x changed");
+}
+
+TEST(Key, ANoteWithWholeFlagsIsNotShown) {
+  MemoryStore store;
+  Results(store).note_build("a.c", Key(), "");
+  store.entries.begin()->second = "19:4:flag10:-DX=sesame0:";
+  EXPECT_EQ(Results(store).explain_absence("a.c", Key()),
+            "another version of cubake built this file last");
 }
 
 TEST(Conditions, RefuseAFileThatIsNotTheOneThatWasRead) {

@@ -1,0 +1,130 @@
+"""Who can read the cache, what it holds of a command, and what clearing it leaves."""
+
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from cache_support import cache_folder, report
+from helpers import BUILD, CUBAKE, ROOT, missing, need, run, write
+
+OWNER, OTHER, TEAM = 61001, 61002, 61003
+COMPILE = ["gcc", "-c", "a.c", "-o", "a.o"]
+
+
+@pytest.fixture(scope="module")
+def installed():
+    """A copy of the programs that any user can run."""
+    need("setpriv")
+    if os.geteuid() != 0:
+        missing("root, to act as two other users,")
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        os.chmod(folder, 0o755)
+        (Path(folder) / "bin").mkdir()
+        shutil.copy(CUBAKE, Path(folder, "bin"))
+        shutil.copytree(BUILD / "libexec", Path(folder, "libexec"))
+        yield Path(folder)
+
+
+@pytest.fixture
+def public(installed, monkeypatch):
+    """A current folder that every user may write to."""
+    folder = Path(tempfile.mkdtemp(dir=installed))
+    folder.chmod(0o777)
+    monkeypatch.chdir(folder)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(folder / "xdg"))
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(folder / "config"))
+    monkeypatch.setenv("PATH", f"{installed / 'bin'}:{os.defpath}")
+    write({"a.c": "int a;\n"})
+    return folder
+
+
+def as_user(user, *argv, umask=0o022, **options):
+    identity = [f"--reuid={user}", f"--regid={user}", f"--groups={TEAM}"]
+    return run("setpriv", *identity, *argv, umask=umask, **options)
+
+
+def readable_by_other(folder):
+    return as_user(OTHER, "find", folder, "-type", "f", "-readable", check=False).stdout.split()
+
+
+@pytest.mark.parametrize("user", [0, OWNER])
+@pytest.mark.parametrize("is_named", [False, True])
+@pytest.mark.parametrize("is_old", [False, True])
+def test_another_user_reads_nothing(public, user, is_named, is_old):
+    folder = public / "named" if is_named else cache_folder()
+    if is_old:
+        others = shutil.ignore_patterns("cubake.toml", "library.record", "profile.json")
+        shutil.copytree(ROOT / "tests/stored/1", folder, ignore=others)
+        run("chmod", "-R", "a+rX", folder)
+        run("chown", "-R", f"{user}:{user}", folder)
+        assert readable_by_other(folder)
+    as_user(user, "cubake", *(["--cache-dir", folder] if is_named else []), *COMPILE, umask=0)
+    assert list(folder.glob("compiles-v*/??/*")) and not readable_by_other(folder)
+    assert is_named or folder.stat().st_mode & 0o777 == 0o700
+
+
+def test_a_team_shares_a_setgid_folder_whatever_the_umask(public):
+    folder = public / "team"
+    folder.mkdir()
+    os.chown(folder, 0, TEAM)
+    folder.chmod(0o2770)
+    for user, cached in (OWNER, 0), (OTHER, 1):
+        summary = f"summary-{user}.json"
+        as_user(user, "cubake", "--cache-dir", folder, "--summary", summary, *COMPILE, umask=0o077)
+        assert json.loads(Path(summary).read_text())["commands"]["cached"] == cached
+        Path("a.o").unlink()
+
+
+def all_that_is_stored():
+    need("zstd")
+    stored = b""
+    for path in filter(Path.is_file, cache_folder().rglob("*")):
+        content = path.read_bytes()
+        if content.startswith(b"cubake\n"):
+            content = subprocess.check_output(["zstd", "-dcq"], input=content[48:])
+        stored += content
+    return stored
+
+
+def test_no_value_of_a_flag_or_a_variable_is_stored():
+    write({"a.c": "int a;\n", "bad.c": "int b = BY;\n"})
+    for value in "sesame1", "sesame2":
+        flags = [
+            f"-DBY={value}",
+            "-D",
+            f"FOR={value}",
+            f"-Wp,-DTO={value}",
+            f"-frandom-seed={value}",
+        ]
+        run(CUBAKE, *COMPILE, *flags, env={"GCC_NOTE": value})
+        assert b"-DBY=" in all_that_is_stored() and b"sesame" not in all_that_is_stored()
+    assert "the value of -DBY changed" in report()
+
+    failed = run(CUBAKE, "sh", "-c", "gcc -DBY=sesame3 -c bad.c", check=False)
+    assert "to rerun it: " in failed.stderr and "gcc -DBY=sesame3 -c bad.c" in failed.stderr
+    assert "undeclared" in report() and b"sesame" not in all_that_is_stored()
+
+
+def test_clearing_leaves_nothing(here, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(here))
+    spare = here / f"cubake-spare-{os.geteuid()}"
+    spare.mkdir(0o700)
+    old = [
+        f"libraries/v1/m-{'0' * 24}/lock",
+        "libraries/v1/m-sources/main.cpp",
+        f"headers-v1/{'0' * 64}/notes",
+        "self-tests/dropping-v1/nvcc-13.0.1-torch-2.1.0-gcc-12-cicc",
+        "compiles-v0/00/.cubake-abcdef",
+        ".cubake-abcdef",
+    ]
+    write({"a.c": "int a;\n"})
+    for folder in cache_folder(), spare:
+        write(dict.fromkeys(old, "old"), folder)
+        run(CUBAKE, "--cache-dir", folder, *COMPILE)
+    run(CUBAKE, "cache", "clear")
+    assert list(cache_folder().iterdir()) == [] and not spare.exists()
