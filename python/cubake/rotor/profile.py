@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import json
 import os
+import re
+import stat
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any
@@ -11,6 +13,8 @@ from typing import Any
 from .chain import Chain
 
 _FORMAT, _VERSION = "cubake.rotor.profile", 1
+_LARGEST_FILE, _DEEPEST, _LONGEST_CAUSE = 4 << 20, 16, 300
+_TOKEN = re.compile(r'"(?:[^"\\]+|\\.?)*"?|(?P<open>[\[{])|(?P<close>[\]}])|(?P<long>\d{401})|\d+')
 
 
 @dataclass(frozen=True)
@@ -40,11 +44,37 @@ class Profile:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Profile:
+        """Raises ValueError for a file that is not a profile of at most 4 MiB, in UTF-8."""
         try:
-            # Given bytes, json knows UTF-8, UTF-16 and UTF-32, with or without a BOM.
-            return _parse(json.loads(Path(path).read_bytes()))
-        except (ValueError, RecursionError) as error:
-            raise ValueError(f"cannot read the profile {os.fspath(path)!r}: {error}") from None
+            return _parse(json.loads(_read(path)))
+        except ValueError as error:
+            cause = str(error)[:_LONGEST_CAUSE]  # It may quote from the file.
+            if isinstance(error, json.JSONDecodeError):
+                cause = f"it is not JSON in UTF-8: {cause}"
+            raise ValueError(f"cannot read the profile {os.fspath(path)!r}: {cause}") from None
+
+
+def _read(path: str | os.PathLike[str]) -> str:
+    # Without O_NONBLOCK, opening a named pipe waits for a writer.
+    with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:
+        if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+            raise ValueError("it is not a regular file")
+        data = file.read(_LARGEST_FILE + 1)
+    if len(data) > _LARGEST_FILE:
+        raise ValueError(f"it is larger than {_LARGEST_FILE >> 20} MiB")
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise ValueError("it is not text in UTF-8") from None
+    # json recurses for each level, and before Python 3.11 is quadratic in a number's digits.
+    depth = 0
+    for token in _TOKEN.finditer(text):
+        depth += {"open": 1, "close": -1}.get(token.lastgroup or "", 0)
+        if depth > _DEEPEST:
+            raise ValueError(f"it nests more than {_DEEPEST} deep")
+        if token.lastgroup == "long":
+            raise ValueError("it has a number of more than 400 digits")
+    return text
 
 
 def _parse(document: Any) -> Profile:

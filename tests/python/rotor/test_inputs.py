@@ -1,5 +1,6 @@
 import json
 import math
+import os
 import pickle
 import random
 from dataclasses import asdict, replace
@@ -103,8 +104,25 @@ def test_a_profile_survives_its_file(tmp_path):
     assert rotor.Profile.load(path) == PROFILE
     path.write_bytes(b"\xef\xbb\xbf " + path.read_bytes().replace(b", ", b",\r\n"))
     assert rotor.Profile.load(path) == PROFILE
-    path.write_text(path.read_text(encoding="utf-8-sig"), encoding="utf-16")
-    assert rotor.Profile.load(path) == PROFILE
+
+
+@pytest.mark.parametrize(
+    ("make", "cause"),
+    [
+        (lambda path: os.truncate(path, 1 << 36), "larger than 4 MiB"),
+        (lambda path: path.write_text(path.read_text(), encoding="utf-16"), "UTF-8"),
+        (lambda path: path.write_text(path.read_text(), encoding="utf-16-le"), "UTF-8"),
+        (lambda path: path.write_text('["]",' * 500_000), "more than 16 deep"),
+        (lambda path: path.write_text("1" * 4_000_000), "more than 400 digits"),
+        (lambda path: (path.unlink(), os.mkfifo(path)), "not a regular file"),
+        (lambda path: (path.unlink(), path.symlink_to("/dev/zero")), "not a regular file"),
+    ],
+)
+def test_a_file_past_a_limit_is_refused(tmp_path, make, cause):
+    PROFILE.save(tmp_path / "profile.json")
+    make(tmp_path / "profile.json")
+    with pytest.raises(ValueError, match=cause):
+        rotor.Profile.load(tmp_path / "profile.json")
 
 
 def test_a_profile_with_an_empty_stage_is_refused(tmp_path):
