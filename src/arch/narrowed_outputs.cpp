@@ -6,6 +6,7 @@
 
 #include "support/error.h"
 #include "support/fd.h"
+#include "support/file_identity.h"
 #include "support/files.h"
 
 namespace cubake {
@@ -19,17 +20,30 @@ std::string list_in(const std::string& launch_folder) {
   return join_path(launch_folder, "narrowed-outputs");
 }
 
-std::string change_time_of(const std::string& path) {
-  struct stat info {};
-  if (::stat(path.c_str(), &info) != 0 || !S_ISREG(info.st_mode)) return "none";
-  return std::to_string(info.st_ctim.tv_sec) + '.' + std::to_string(info.st_ctim.tv_nsec);
+}  // namespace
+
+std::int64_t change_time_of(const std::string& path) {
+  return is_regular_file(path) ? identity_at(path).value_or(FileIdentity{}).changed_ns : 0;
 }
 
-}  // namespace
+void backdate_if_written(const std::string& path, std::int64_t changed_ns) {
+  if (change_time_of(path) == changed_ns) return;
+  // To ninja's `restat`, the same time twice means that nothing has changed.
+  timespec now{};
+  ::clock_gettime(CLOCK_REALTIME, &now);
+  const timespec times[] = {{0, UTIME_OMIT}, {kLongAgo + now.tv_sec % kDay, now.tv_nsec}};
+  ::utimensat(AT_FDCWD, path.c_str(), times, 0);
+}
+
+bool is_newer_than_backdated(const std::string& path) {
+  const std::optional<FileIdentity> file = identity_at(path);
+  return !file || file->modified_ns > (kLongAgo + kDay) * kNanosecondsPerSecond;
+}
 
 void list_narrowed_outputs(const std::string& launch_folder, const Words& paths) {
   std::string entries;
-  for (const std::string& path : paths) entries += path + '\0' + change_time_of(path) + '\0';
+  for (const std::string& path : paths)
+    entries += path + '\0' + std::to_string(change_time_of(path)) + '\0';
   const std::string list = list_in(launch_folder);
   const Fd file(::open(list.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600));
   if (!file || !write_all(file.get(), entries)) throw system_error("cannot write " + list);
@@ -38,11 +52,9 @@ void list_narrowed_outputs(const std::string& launch_folder, const Words& paths)
 void backdate_narrowed_outputs(const std::string& launch_folder) {
   const std::string entries = try_read_file(list_in(launch_folder)).value_or("");
   const std::vector<std::string_view> fields = split(entries, '\0');
-  // To ninja's `restat`, the same time twice means that nothing has changed.
-  const timespec times[] = {{0, UTIME_OMIT}, {kLongAgo + ::time(nullptr) % kDay, 0}};
   for (size_t i = 0; i + 1 < fields.size(); i += 2) {
-    const std::string path(fields[i]);
-    if (change_time_of(path) != fields[i + 1]) ::utimensat(AT_FDCWD, path.c_str(), times, 0);
+    backdate_if_written(std::string(fields[i]),
+                        parse_number<std::int64_t>(fields[i + 1]).value_or(0));
   }
 }
 

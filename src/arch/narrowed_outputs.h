@@ -10,9 +10,15 @@ namespace cubake {
 
 /// Adds absolute paths to a list in the launch's folder, before they are written.
 void list_narrowed_outputs(const std::string& launch_folder, const Words& paths);
-/// Dates the listed files back to 1980, if they were written during the launch. Not sooner, or
-/// make would skip the links that follow.
+/// Dates the listed files back to 1980, if they were written during the launch.
 void backdate_narrowed_outputs(const std::string& launch_folder);
+
+/// Dates one file back, unless its time of change is still `changed_ns`.
+void backdate_if_written(const std::string& path, std::int64_t changed_ns);
+/// False for a source that is itself too old for that to have any effect.
+bool is_newer_than_backdated(const std::string& path);
+/// Of the last change to a regular file, and else 0.
+std::int64_t change_time_of(const std::string& path);
 
 /// Whether `expire_with_this_process` suits this compile's depfile.
 bool has_expirable_depfile(const Compile& compile);

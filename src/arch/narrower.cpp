@@ -7,30 +7,15 @@
 #include "arch/narrowed_outputs.h"
 #include "support/error.h"
 #include "support/files.h"
-#include "system/process_status.h"
 
 namespace cubake {
-namespace {
-
-// Capture leaves a cache out where it can. One that is still above the compiler, as with
-// `ccache cubake nvcc`, would file the narrowed object under the full command.
-bool runs_under_compiler_cache(pid_t pid) {
-  for (; pid > 1; pid = parent_of(pid)) {
-    const std::string program = real_path(fmt::format("/proc/{}/exe", pid)).value_or("");
-    if (is_one_of(base_name(program), {"ccache", "sccache", "buildcache"})) return true;
-  }
-  return false;
-}
-
-}  // namespace
 
 Narrower::Narrower(std::string arch, const Command& launched, std::string launch_folder, Note note)
     : arch_(std::move(arch)),
       gpus_(parse_target_list(arch_)),
       launch_folder_(std::move(launch_folder)),
       note_(std::move(note)),
-      ends_before_make_(compiler_named(base_name(launched.program)) &&
-                        launched.env.find("MAKELEVEL")) {
+      callers_(launched, ::getppid(), launch_folder_) {
   // It takes its date from the first look, and has to be older than the objects that depend on it.
   exists(fmt::format("/proc/{}", ::getpid()));
 }
@@ -56,9 +41,6 @@ std::optional<Narrower::Narrowed> Narrower::narrow(const Compile& compile) {
   if (selection.kept.size() == call.images().size()) return std::nullopt;
   if (!is_prepared_for_arch(command.env, arch_)) throw Error("the build cleared its environment");
   if (compile.handling == Handling::kLeftToCaller) throw Error(compile.reason);
-  if (ends_before_make_ && !has_expirable_depfile(compile)) {
-    throw Error("make would take them for up to date; put cubake in front of make");
-  }
   return Narrowed{read_compile(call.with_only(selection.kept)), call.outputs()};
 }
 
@@ -77,24 +59,26 @@ Compile Narrower::read_guess(const Command& command) {
   return compile;
 }
 
-Compile Narrower::read_request(const Command& command, std::uint64_t client, pid_t pid) {
-  Compile compile = read_compile(command);
+Compile Narrower::read_request(Compile compile, std::uint64_t client, pid_t pid) {
+  const Command& command = compile.original;
   try {
+    // It may get narrowed code by way of an archive.
+    if (has_narrowed_ && compile.links) {
+      const std::string output = compile.object.empty() ? "a.out" : compile.object;
+      expire(client, {join_path(command.cwd, output)}, Backdating::kAtEnd);
+    }
     if (auto narrowed = narrow(compile)) {
-      if (runs_under_compiler_cache(pid)) throw Error("a compiler cache would keep the result");
-      if (!ends_before_make_) list_narrowed_outputs(launch_folder_, narrowed->outputs);
+      // A device link has to agree with its objects, and is done again when they are.
+      const bool follows_objects = has_narrowed_ && compile.links;
+      expire(client, narrowed->outputs,
+             follows_objects ? Backdating::kAtEnd : callers_.judge(compile, pid));
       if (has_expirable_depfile(compile)) {
-        depfiles_[client] = join_path(command.cwd, compile.depfile->path);
+        pending_[client].depfile = join_path(command.cwd, compile.depfile->path);
       }
       has_narrowed_ = true;
       note_(fmt::format("--arch {} dropped GPU targets, so the result may run on no other GPU",
                         arch_));
       return std::move(narrowed->compile);
-    }
-    // distutils looks only at the library, which may get narrowed code by way of an archive.
-    if (has_narrowed_ && compile.links) {
-      const std::string output = compile.object.empty() ? "a.out" : compile.object;
-      list_narrowed_outputs(launch_folder_, {join_path(command.cwd, output)});
     }
   } catch (const Error& error) {
     explain(error);
@@ -102,9 +86,18 @@ Compile Narrower::read_request(const Command& command, std::uint64_t client, pid
   return compile;
 }
 
+void Narrower::expire(std::uint64_t client, const Words& outputs, Backdating when) {
+  if (when != Backdating::kNever) list_narrowed_outputs(launch_folder_, outputs);
+  if (when != Backdating::kAtOnce) return;
+  for (const std::string& path : outputs) pending_[client].outputs[path] = change_time_of(path);
+}
+
 void Narrower::on_success(std::uint64_t client) {
+  const auto pending = pending_.extract(client);
+  if (!pending) return;
+  for (const auto& [path, changed] : pending.mapped().outputs) backdate_if_written(path, changed);
   try {
-    if (const auto depfile = depfiles_.extract(client)) expire_with_this_process(depfile.mapped());
+    expire_with_this_process(pending.mapped().depfile);
   } catch (const Error& error) {
     note_(fmt::format("--arch: {}", error.what()));
   }

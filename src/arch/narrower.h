@@ -7,6 +7,7 @@
 #include <functional>
 #include <map>
 
+#include "arch/caller.h"
 #include "arch/nvcc_call.h"
 #include "arch/savings.h"
 #include "plan/compile.h"
@@ -24,7 +25,7 @@ class Narrower {
   /// `read_compile` of the narrowed command, as the scout foresees it.
   Compile read_guess(const Command& command);
   /// The same for the command of a client, whose outputs are then kept from later builds.
-  Compile read_request(const Command& command, std::uint64_t client, pid_t pid);
+  Compile read_request(Compile compile, std::uint64_t client, pid_t pid);
   /// To be called before the client hears that its command has succeeded.
   void on_success(std::uint64_t client);
 
@@ -37,6 +38,13 @@ class Narrower {
     Words outputs;
   };
 
+  /// What is to be done once a command has succeeded.
+  struct Pending {
+    std::map<std::string, std::int64_t> outputs;  ///< To date back, with their old times of change.
+    std::string depfile;
+  };
+
+  void expire(std::uint64_t client, const Words& outputs, Backdating when);
   /// Nothing if the command is to stay as it is; throws Error if it has to, against the wish.
   std::optional<Narrowed> narrow(const Compile& compile);
   void explain(const Error& obstacle) const;
@@ -45,10 +53,9 @@ class Narrower {
   const std::vector<ListedTarget> gpus_;
   const std::string launch_folder_;
   const Note note_;
-  /// cubake is a compiler launcher in a recipe, and ends before make looks at the output.
-  const bool ends_before_make_;
+  Callers callers_;
   std::map<std::string, std::vector<Gpu>> toolkits_;
-  std::map<std::uint64_t, std::string> depfiles_;
+  std::map<std::uint64_t, Pending> pending_;
   TargetCensus census_;
   bool has_narrowed_ = false;
 };

@@ -31,21 +31,24 @@ std::optional<Launch> launch_of(const Environment& env) {
     if (!number) return std::nullopt;
     numbers.push_back(*number);
   }
-  if (launch.folder.empty() || launch.helpers.empty() || numbers.size() != 6) return std::nullopt;
+  if (launch.folder.empty() || launch.helpers.empty() || numbers.size() != 8) return std::nullopt;
   launch.jobs = std::max<unsigned>(numbers[0], 1);
   launch.width = std::max<unsigned>(numbers[1], 1);
   launch.group = numbers[2];
   launch.keep_going = numbers[3] != 0;
   launch.slot = numbers[4];
   launch.depth = numbers[5];
+  launch.plain_jobs = numbers[6];
+  launch.wide_ninja = static_cast<pid_t>(numbers[7]);
   return launch;
 }
 
 Environment with_capture(const Environment& env, const Launch& launch) {
   using std::to_string;
-  const Words context = {to_string(launch.jobs),  to_string(launch.width),
-                         to_string(launch.group), launch.keep_going ? "1" : "0",
-                         to_string(launch.slot),  to_string(launch.depth)};
+  const Words context = {to_string(launch.jobs),       to_string(launch.width),
+                         to_string(launch.group),      launch.keep_going ? "1" : "0",
+                         to_string(launch.slot),       to_string(launch.depth),
+                         to_string(launch.plain_jobs), to_string(launch.wide_ninja)};
   const Environment loaded = with_item(env, "LD_PRELOAD", launch.helpers + kLibraryName.data());
   return with_item(loaded, "ASAN_OPTIONS", kAsanExemption)
       .with(kFolderVariable, launch.folder)

@@ -1,6 +1,8 @@
 #pragma once
 // What a captured process knows about the launch that it runs under.
 
+#include <sys/types.h>
+
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -17,7 +19,9 @@ struct Launch {
   std::uint64_t group = 0;
   bool keep_going = false;
   std::uint64_t slot = 0;
-  unsigned depth = 0;  ///< How many edges this process is inside.
+  unsigned depth = 0;       ///< How many edges this process is inside.
+  unsigned plain_jobs = 0;  ///< The -j that `group`'s ninja would have had; 0 if it still has it.
+  pid_t wide_ninja = 0;     ///< The outermost ninja above this process that was widened.
 };
 
 std::optional<Launch> launch_of(const Environment& env);

@@ -11,7 +11,7 @@
 namespace cubake {
 namespace {
 
-constexpr std::uint8_t kProtocolVersion = 1;
+constexpr std::uint8_t kProtocolVersion = 2;
 constexpr size_t kLengthSize = 4;
 constexpr size_t kLargestBody = 256 * kMiB;
 
@@ -134,6 +134,7 @@ std::string encode(const Request& request) {
   writer.number(request.keep_going);
   writer.number(request.parent_slot);
   writer.text(request.text);
+  writer.number(request.plain_jobs);
   return writer.finish();
 }
 
@@ -175,6 +176,7 @@ Request decode_request(std::string_view body) {
   request.keep_going = reader.choice(true);
   request.parent_slot = reader.number<std::uint64_t>();
   request.text = reader.text();
+  request.plain_jobs = reader.number<std::uint32_t>();
   reader.finish();
   require_well_formed(request.kind == RequestKind::kNote || !request.command.argv.empty());
   return request;

@@ -31,6 +31,7 @@ struct Request {
   /// The Reply::slot of the nearest ancestor that was told kRunIt; 0 for none.
   std::uint64_t parent_slot = 0;
   std::string text;
+  std::uint32_t plain_jobs = 0;  ///< The -j that `group`'s ninja had before it was widened.
 };
 
 enum class Verdict : std::uint8_t {

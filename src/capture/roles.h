@@ -14,7 +14,7 @@ enum class Role : char {
   kCompiler = 'c',         ///< This one and those below go to the client.
   kNinja = 'n',            ///< A run that may start edges.
   kEdge = 'e',             ///< ninja's `sh -c` of anything but a lone compiler call.
-  kCmakeBuild = 'b',       ///< `cmake --build`.
+  kMakeOfTarget = 'm',     ///< The make that builds one target of a CMake project.
   kUnknownCompiler = 'x',  ///< Runs as kOther does, after a note.
 };
 
@@ -57,6 +57,19 @@ constexpr bool is_compiler_cache_name(std::string_view path) {
 
 constexpr bool is_ninja_name(std::string_view path) {
   return is_among(unversioned_name(path), {"ninja", "ninja-build"});
+}
+
+constexpr bool is_make_name(std::string_view path) {
+  return is_among(unversioned_name(path), {"make", "gmake"});
+}
+
+/// `[-s] -f X.dir/build.make X.dir/build`, as CMake's makefiles call each other.
+constexpr bool builds_cmake_target(const char* const* arguments) {
+  if (*arguments != nullptr && std::string_view(*arguments) == "-s") ++arguments;
+  for (const std::string_view end : {"-f", ".dir/build.make", ".dir/build"}) {
+    if (*arguments == nullptr || !std::string_view(*arguments++).ends_with(end)) return false;
+  }
+  return *arguments == nullptr;
 }
 
 constexpr bool is_probe_option(std::string_view word) {
@@ -109,9 +122,7 @@ constexpr Role role_of(std::string_view program, const char* const* argv) {
   }
   const std::string_view first = *rest == nullptr ? "" : *rest;
   if (is_ninja_name(program)) return first == "--version" ? Role::kUnwatched : Role::kNinja;
-  if (first == "--build" && is_among(after_last('/', program), {"cmake", "cmake3"})) {
-    return Role::kCmakeBuild;
-  }
+  if (is_make_name(program) && builds_cmake_target(rest)) return Role::kMakeOfTarget;
   const bool is_nested_launch = after_last('/', program) == "cubake";
   return !is_nested_launch && looks_like_compile(rest) ? Role::kUnknownCompiler : Role::kOther;
 }

@@ -11,7 +11,7 @@ constexpr std::string_view kCaptureVariablePrefix = "_CUBAKE_";
 constexpr std::string_view kFolderVariable = "_CUBAKE_FOLDER";
 /// A path to `libexec/cubake` that has no space or colon.
 constexpr std::string_view kHelpersVariable = "_CUBAKE_HELPERS";
-/// The numbers of a `Launch`.
+/// The numbers of a `Launch`, with commas between them. The last is `wide_ninja`.
 constexpr std::string_view kContextVariable = "_CUBAKE_CONTEXT";
 /// The scout's scratch folder, in the scout and below it.
 constexpr std::string_view kScoutVariable = "_CUBAKE_SCOUT";

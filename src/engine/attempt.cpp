@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "support/error.h"
+#include "support/process_group.h"
 #include "system/processes.h"
 
 namespace cubake {
@@ -18,6 +19,8 @@ Attempt::Attempt(Hooks hooks, StepGroups& groups) : hooks_(std::move(hooks)), gr
 
 Attempt::~Attempt() {
   stop();
+  kill_at_ = 0;
+  enforce_stop();
   if (thread_.joinable()) thread_.join();
 }
 
@@ -40,9 +43,15 @@ void Attempt::fail(const std::string& what, int code) {
 
 void Attempt::stop() {
   const std::lock_guard lock(mutex_);
-  stopped_ = true;
-  if (group_ > 0) ::kill(-group_, SIGKILL);
+  if (stopped_.exchange(true)) return;
+  kill_at_ = monotonic_now() + kTimeToCleanUp;
+  if (group_ > 0) ::kill(-group_, SIGTERM);
   wake_.notify_all();
+}
+
+void Attempt::enforce_stop() {
+  const std::lock_guard lock(mutex_);
+  if (stopped_ && group_ > 0 && monotonic_now() >= kill_at_) ::kill(-group_, SIGKILL);
 }
 
 void Attempt::grant_slot() {
@@ -65,7 +74,7 @@ Bytes Attempt::memory() const {
 void Attempt::set_process_group(pid_t group) {
   const std::lock_guard lock(mutex_);
   if (group != group_) groups_.replace(group_.exchange(group), group);
-  if (stopped_ && group > 0) ::kill(-group, SIGKILL);
+  if (stopped_ && group > 0) ::kill(-group, SIGTERM);
 }
 
 void Attempt::wait_without_slot(const std::function<bool()>& ready) {

@@ -26,8 +26,11 @@ class Attempt : private StepContext {
   Attempt(Hooks hooks, StepGroups& groups);
   ~Attempt() override;
 
-  /// Kills its processes. It still ends by `on_end`.
+  /// Asks its processes to end, so that they remove their temporary files. It still ends by
+  /// `on_end`.
   void stop();
+  /// Kills them, if they were asked long enough ago.
+  void enforce_stop();
   void grant_slot();
   void send_away(Bytes memory);
   Bytes memory() const;
@@ -54,6 +57,7 @@ class Attempt : private StepContext {
   std::atomic<pid_t> group_ = 0;
   std::atomic<bool> stopped_ = false;
   std::atomic<bool> has_slot_ = true;
+  Seconds kill_at_ = 0;
   std::optional<Bytes> memory_away_;
   StepResult result_;
   int error_ = 0;

@@ -1,7 +1,6 @@
 #include "engine/clients.h"
 
 #include <sys/socket.h>
-#include <sys/stat.h>
 
 #include "support/error.h"
 
@@ -95,19 +94,6 @@ void Clients::drain(ClientHandler& handler) {
   std::vector<pollfd> entries;
   add_to_poll(entries);
   if (::poll(entries.data(), entries.size(), 0) > 0) serve(entries.data(), handler);
-}
-
-bool shares_our_files(pid_t pid) {
-  for (const std::string entry : {"/root", "/ns/mnt"}) {
-    struct stat ours {};
-    struct stat theirs {};
-    if (::stat(("/proc/self" + entry).c_str(), &ours) == 0 &&
-        ::stat(("/proc/" + std::to_string(pid) + entry).c_str(), &theirs) == 0 &&
-        (ours.st_dev != theirs.st_dev || ours.st_ino != theirs.st_ino)) {
-      return false;
-    }
-  }
-  return true;
 }
 
 }  // namespace cubake

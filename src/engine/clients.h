@@ -58,7 +58,4 @@ class Clients {
   Seconds accept_again_at_ = 0;
 };
 
-/// Whether a process sees the same files as the engine: not so in a chroot or a sandbox.
-bool shares_our_files(pid_t pid);
-
 }  // namespace cubake

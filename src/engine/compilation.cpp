@@ -1,10 +1,9 @@
 #include "engine/compilation.h"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/stat.h>
 
 #include "engine/input_stamp.h"
+#include "engine/outputs.h"
 #include "plan/seed.h"
 #include "report/header_costs.h"
 #include "support/error.h"
@@ -54,6 +53,9 @@ StepResult Compilation::run_step(size_t index, StepContext& context) {
     return route_.local->run(reference, context);
   }
   const Step& step = plan_.steps[index];
+  for (const std::string& name : step.outputs) {
+    if (is_one_of(name, {kStagedObject, kStagedDepfile})) write_placeholder(folder_ / name);
+  }
   StepResult result = cached_->run_step(step, *route_.pruning, context);
   if (context.stopped()) return result;
   const std::lock_guard lock(accesses_mutex_);
@@ -122,13 +124,29 @@ void Compilation::measure_headers() {
   for (HeaderCost& cost : header_costs_) cost.path = cached_->with_real_paths(cost.path);
 }
 
+// nvcc writes its depfile once it has preprocessed, and touches the object only in its last step.
+void Compilation::stage_remaining_outputs() {
+  const auto has_succeeded = [&](size_t i) { return outcomes_[i] && outcomes_[i]->status.ok(); };
+  bool has_preprocessed = true;
+  bool reached_last_step = true;
+  for (size_t i = 0; i + 1 < plan_.steps.size(); ++i) {
+    has_preprocessed &= has_succeeded(i) || plan_.steps[i].kind != StepKind::kPreprocess;
+    reached_last_step &= has_succeeded(i);
+  }
+  // Neither what --verify has refused nor what a killed compiler left may reach the build.
+  const bool is_refused = !outcome().status.ok() && has_succeeded(plan_.steps.size() - 1);
+  if (!reached_last_step || is_refused || outcome().status.signal != 0)
+    write_placeholder(folder_ / kStagedObject);
+  if (compile_.compiler != Compiler::kNvcc || !compile_.depfile) return;
+  if (!has_preprocessed) return write_placeholder(folder_ / kStagedDepfile);
+  write_file(folder_ / kStagedDepfile, cached_->with_real_paths(nvcc_depfile(compile_, plan_)));
+}
+
 void Compilation::conclude(bool stamp_inputs) {
   gather_outcome();
   if (outcome().status.ok() && route_.settings.verify) compare_with_reference();
+  stage_remaining_outputs();
   if (outcome().status.ok()) {
-    if (compile_.compiler == Compiler::kNvcc && compile_.depfile) {
-      write_file(folder_ / kStagedDepfile, cached_->with_real_paths(nvcc_depfile(compile_, plan_)));
-    }
     if (!route_.settings.quiet) measure_headers();
     if (exists(folder_ / kStagedObject)) cached_->store(total_);
   }
@@ -151,16 +169,15 @@ bool Compilation::inputs_are_unchanged() const {
 }
 
 void Compilation::publish(unsigned umask) const {
-  if (!outcome().status.ok()) return;
-  const auto hand_over = [&](std::string_view staged_name, const std::string& destination) {
-    const std::string staged = folder_ / staged_name;
-    ::chmod(staged.c_str(), 0666 & ~umask);
-    ::utimensat(AT_FDCWD, staged.c_str(), nullptr,
-                0);  // make and ninja want it newer than the edge.
-    move_file(staged, join_path(compile_.original.cwd, destination));
-  };
-  if (compile_.depfile) hand_over(kStagedDepfile, compile_.depfile->path);
-  hand_over(kStagedObject, compile_.object);
+  const std::string& cwd = compile_.original.cwd;
+  const bool ok = outcome().status.ok();
+  if (compile_.depfile) {
+    (ok ? publish_depfile : publish_remains)(folder_ / kStagedDepfile,
+                                             join_path(cwd, compile_.depfile->path));
+  }
+  const std::string object = join_path(cwd, compile_.object);
+  if (!ok) return publish_remains(folder_ / kStagedObject, object);
+  publish_object(folder_ / kStagedObject, object, umask, compile_.compiler == Compiler::kClang);
 }
 
 }  // namespace cubake

@@ -44,6 +44,7 @@ class Compilation {
   bool is_reference(size_t index) const { return index == plan_.steps.size(); }
   void gather_outcome();
   void compare_with_reference();
+  void stage_remaining_outputs();
   void measure_headers();
   void remove_intermediates() const;
 

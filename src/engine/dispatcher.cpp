@@ -312,6 +312,7 @@ void Dispatcher::watch_memory() {
   MemoryUse use{.outside = memory_outside_steps()};
   for (const TaskId id : started_) {
     Entry& entry = entries_.at(id);
+    if (entry.attempt) entry.attempt->enforce_stop();
     const Bytes memory = entry.attempt ? entry.attempt->memory() : tree_memory(entry.borrower);
     entry.peak = std::max(entry.peak, memory);
     (entry.suspended_at ? use.outside : use.steps) += memory;

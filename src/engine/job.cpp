@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "support/descriptor_limit.h"
 #include "support/file_identity.h"
 #include "support/redact.h"
 
@@ -62,6 +63,7 @@ Job::Job(Workshop& shop, Compile compile, bool is_edge)
 
 void Job::request(const Caller& caller) {
   caller_ = caller;
+  descriptor_limit_ = caller.descriptor_limit;
   requested_ = true;
   entry().requested = shop_.journal.now();
   entry().group = caller.group;
@@ -123,13 +125,17 @@ void Job::run_steps() {
   std::vector<Task> tasks;
   for (size_t i = 0; i < compilation_->step_count(); ++i) {
     const Step& step = compilation_->step(i);
-    tasks.push_back(
-        {.name = name_for(name_of(step.kind), step.target),
-         .after = step.after,
-         .run = [this, i](StepContext& context) { return compilation_->run_step(i, context); },
-         .on_end = [self = shared_from_this(), i](
-                       TaskEnd how,
-                       StepResult result) { self->end_step(i, how, std::move(result)); }});
+    tasks.push_back({.name = name_for(name_of(step.kind), step.target),
+                     .after = step.after,
+                     .run =
+                         [this, i](StepContext& context) {
+                           set_descriptor_limit_of_children(descriptor_limit_);
+                           return compilation_->run_step(i, context);
+                         },
+                     .on_end =
+                         [self = shared_from_this(), i](TaskEnd how, StepResult result) {
+                           self->end_step(i, how, std::move(result));
+                         }});
   }
   tasks_left_ = tasks.size();
   tasks_ = shop_.dispatcher.submit(record_, std::move(tasks),
@@ -166,6 +172,7 @@ void Job::end_steps() {
 }
 
 void Job::hand_over() {
+  if (retry_in_caller(compilation_->outcome())) return;
   const auto stale = std::make_shared<bool>();
   in_background(
       [this, stale, umask = caller_ ? caller_->umask : 0] {
@@ -179,22 +186,29 @@ void Job::hand_over() {
       });
 }
 
+bool Job::retry_in_caller(const Outcome& outcome) {
+  if (outcome.status.ok() || !caller_ || !caller_->has_larger_stack) return false;
+  compile_.handling = Handling::kLeftToCaller;
+  pass_through("it failed without the caller's larger stack");
+  return true;
+}
+
 void Job::pass_through(const std::string& reason) {
   compilation_.reset();
   entry().reason = reason;
   if (!caller_) return end(CommandEnd::kCancelled, {});
-  const bool by_caller =
-      compile_.handling == Handling::kLeftToCaller || caller_->umask != shop_.setup.umask;
-  by_caller ? lend_slot() : run_whole();
+  compile_.handling == Handling::kLeftToCaller ? lend_slot() : run_whole();
 }
 
 void Job::run_whole() {
   Task task{.name = name_for(compile_.links ? "link" : name_of(StepKind::kWhole))};
-  task.run = [compile = compile_, &shop = shop_](StepContext& context) {
+  task.run = [compile = compile_, &shop = shop_,
+              limit = descriptor_limit_.load()](StepContext& context) {
+    set_descriptor_limit_of_children(limit);
     return run_in_place(compile, shop.route, shop.setup.umask, context);
   };
   task.on_end = [this, self = shared_from_this()](TaskEnd how, const StepResult& result) {
-    if (over_) return;
+    if (over_ || retry_in_caller(result.outcome)) return;
     how == TaskEnd::kNotTried ? lend_slot() : end(CommandEnd::kPassedThrough, result.outcome);
   };
   tasks_ = shop_.dispatcher.submit(record_, {task}, Urgency::kRequested);

@@ -39,6 +39,10 @@ struct Caller {
   std::uint64_t group = 0;
   bool keep_going = false;
   bool is_inside_edge = false;
+  unsigned plain_jobs = 0;
+  std::uint64_t descriptor_limit = 0;
+  std::uint64_t ignored_signals = 0;  ///< Bit 0 is signal 1.
+  bool has_larger_stack = false;      ///< Than the engine's steps.
 };
 
 class Job : public std::enable_shared_from_this<Job> {
@@ -66,6 +70,8 @@ class Job : public std::enable_shared_from_this<Job> {
   void end_step(size_t index, TaskEnd how, StepResult result);
   void end_steps();
   void hand_over();
+  /// Lets the caller try for itself, if its own limits may get it further than the engine's.
+  bool retry_in_caller(const Outcome& outcome);
   void pass_through(const std::string& reason);
   void run_whole();
   void lend_slot();
@@ -79,7 +85,8 @@ class Job : public std::enable_shared_from_this<Job> {
   const std::uint32_t record_;
   std::optional<Caller> caller_;
   std::atomic<bool> requested_ = false;
-  std::atomic<bool> guessed_ = false;  ///< Some of its work began before the request.
+  std::atomic<bool> guessed_ = false;                ///< Some of its work began before the request.
+  std::atomic<std::uint64_t> descriptor_limit_ = 0;  ///< The caller's, once there is one.
   std::atomic<bool> over_ = false;
   std::shared_ptr<Compilation> compilation_;
   Route* route_ = nullptr;

@@ -3,9 +3,8 @@
 #include <sys/mman.h>
 #include <sys/socket.h>
 
-#include <csignal>
-
 #include "support/error.h"
+#include "support/process_group.h"
 
 namespace cubake {
 namespace {
@@ -52,10 +51,12 @@ void StepGroups::replace(pid_t old_group, pid_t new_group) {
   }
 }
 
-void StepGroups::kill_all() {
+void StepGroups::end_all() {
+  std::vector<pid_t> running;
   for (size_t i = 0; i < kMaxStepGroups; ++i) {
-    if (const pid_t group = groups_[i].exchange(0); group > 0) ::kill(-group, SIGKILL);
+    if (const pid_t group = groups_[i].exchange(0); group > 0) running.push_back(group);
   }
+  end_process_groups(running);
 }
 
 }  // namespace cubake

@@ -46,7 +46,7 @@ class StepGroups {
 
   /// 0 for `old_group` adds, and 0 for `new_group` removes. Thread-safe.
   void replace(pid_t old_group, pid_t new_group);
-  void kill_all();
+  void end_all();
 
  private:
   std::atomic<pid_t>* groups_;

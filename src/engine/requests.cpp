@@ -54,6 +54,7 @@ void colour_as_on_terminal(Compile& compile) {
 
 Requests::Requests(Workshop& shop)
     : shop_(shop),
+      launch_state_(::getppid()),
       narrower_(shop.setup.settings.arch, shop.setup.command, shop.setup.folder,
                 [&shop](const std::string& text) { shop.journal.note(text); }) {
   shop_.on_end = [this](Job& job, std::optional<Outcome> outcome) {
@@ -65,15 +66,14 @@ void Requests::on_request(ClientId client, pid_t pid, Request request) {
   if (request.kind == RequestKind::kNote) {
     shop_.journal.note(request.text);
   } else if (request.kind == RequestKind::kAnnounce) {
-    if (!closed_) announce(request);
+    if (!closed_ && takes_guesses_) announce(request);
   } else if (closed_) {
     if (closing_status_) shop_.clients.reply(client, {.outcome = {*closing_status_}});
-  } else if (const auto group = failed_groups_.find(request.group); group != failed_groups_.end()) {
+  } else if (const auto group = failed_groups_.find(request.group);
+             group != failed_groups_.end() && !would_have_started(group->second, pid)) {
     refuse(client, group->second);
   } else {
-    const Caller caller{
-        client, pid, request.umask, request.group, request.keep_going, request.parent_slot != 0};
-    accept(caller, std::move(request));
+    accept(client, pid, std::move(request));
   }
 }
 
@@ -94,17 +94,36 @@ void Requests::announce(const Request& request) {
   job->start();
 }
 
-void Requests::accept(const Caller& caller, Request request) {
+void Requests::accept(ClientId client, pid_t pid, Request request) {
+  const ProcessState state(pid);
+  const Caller caller{
+      client,
+      pid,
+      request.umask,
+      request.group,
+      request.keep_going,
+      request.parent_slot != 0,
+      request.plain_jobs,
+      state.limit(RLIMIT_NOFILE).rlim_cur,
+      state.ignored_signals(),
+      state.limit(RLIMIT_STACK).rlim_cur > launch_state_.limit(RLIMIT_STACK).rlim_cur};
   if (request.parent_slot != 0) shop_.dispatcher.recall_slot(task_of(request.parent_slot));
   if (request.group != 0) note_arrival();
   const bool is_edge = request.kind == RequestKind::kSlot;
   Compile compile =
-      is_edge ? Compile{.original = std::move(request.command)}
-              : narrower_.read_request(request.command, static_cast<std::uint64_t>(caller.client),
-                                       caller.pid);
-  if (is_edge) compile.pass_through("it is not a compile", Handling::kLeftToCaller);
-  if (!shares_our_files(caller.pid)) {
-    compile.pass_through("it runs in a sandbox", Handling::kLeftToCaller);
+      is_edge ? Compile{.original = std::move(request.command)} : read_compile(request.command);
+  if (is_edge) {
+    compile.pass_through("it is not a compile", Handling::kLeftToCaller);
+  } else {
+    if (const auto obstacle = state.obstacle(launch_state_, compile)) {
+      if (compile.handling == Handling::kPlanned) {
+        shop_.journal.note("some compiles run plainly: " + *obstacle);
+        drop_guesses();
+      }
+      compile.reason = *obstacle;
+      compile.handling = Handling::kLeftToCaller;
+    }
+    compile = narrower_.read_request(std::move(compile), static_cast<std::uint64_t>(client), pid);
   }
   if (compile.handling == Handling::kPlanned) {
     const Digest identity = guess_key(compile);
@@ -120,6 +139,12 @@ void Requests::accept(const Caller& caller, Request request) {
   asked_[caller.client] = job;
   job->request(caller);
   job->start();
+}
+
+// The build's other compiles are likely to be like this one, and would then be done twice.
+void Requests::drop_guesses() {
+  takes_guesses_ = false;
+  for (const auto& [identity, job] : std::exchange(guessed_, {})) job->cancel();
 }
 
 bool Requests::is_gathering() const {
@@ -145,7 +170,7 @@ void Requests::end_job(Job& job, std::optional<Outcome> outcome) {
     return;
   }
   asked_.erase(caller->client);
-  if (outcome && outcome->status.ok())
+  if (job.record().end != CommandEnd::kFailed)
     narrower_.on_success(static_cast<std::uint64_t>(caller->client));
   if (job.record().end == CommandEnd::kFailed && caller->group != 0 && !caller->keep_going &&
       !failed_groups_.contains(caller->group)) {
@@ -154,20 +179,33 @@ void Requests::end_job(Job& job, std::optional<Outcome> outcome) {
   if (outcome) shop_.clients.reply(caller->client, {.outcome = std::move(*outcome)});
 }
 
+// A plain ninja finishes the edges that it began before the failed one, and those that ran beside
+// it. Process ids give the order of their starts.
+bool Requests::would_have_started(FailedGroup& group, pid_t caller) {
+  if (group.room == 0) return caller < group.failed_caller;
+  --group.room;
+  return true;
+}
+
 // ninja was started wide, so it would wait for hundreds of commands that it would never have begun.
-// It prints a line for each, and so gets the real error last, where people look.
+// It prints a line for each, and so gets the real error after those, where people look.
 void Requests::stop_group(const Job& failed, std::optional<Outcome> outcome) {
   const Caller caller = failed.caller().value_or(Caller{});
   FailedGroup& group = failed_groups_[caller.group];
   group.subject = base_name(failed.record().source);
-  std::erase_if(asked_, [&](const auto& entry) {
-    Job& job = *entry.second;
-    if (job.caller().value_or(Caller{}).group != caller.group || job.is_lent()) return false;
-    job.cancel();
-    refuse(entry.first, group);
-    group.leaving.insert(entry.first);
-    return true;
-  });
+  group.failed_caller = caller.pid;
+  group.room = std::max(caller.plain_jobs, 1U) - 1;
+  std::multimap<pid_t, ClientId> edges;
+  for (const auto& [client, job] : asked_) {
+    const Caller other = job->caller().value_or(Caller{});
+    if (other.group == caller.group) edges.emplace(other.pid, client);
+  }
+  for (const auto& [pid, client] : edges) {
+    if (would_have_started(group, pid) || asked_.at(client)->is_lent()) continue;
+    asked_.extract(client).mapped()->cancel();
+    refuse(client, group);
+    group.leaving.insert(client);
+  }
   if (!outcome) return;
   if (group.leaving.empty()) return shop_.clients.reply(caller.client, {.outcome = *outcome});
   group.failure.emplace(caller.client, std::move(*outcome));
@@ -195,7 +233,10 @@ void Requests::cancel_all(std::optional<ExitStatus> status) {
   for (const auto& [identity, job] : std::exchange(guessed_, {})) job->cancel();
   std::erase_if(asked_, [&](const auto& entry) {
     const bool is_lent = entry.second->is_lent();
-    if (is_lent && !closed_) return false;
+    const std::uint64_t ignored = entry.second->caller().value_or(Caller{}).ignored_signals;
+    const bool is_deaf =
+        status && status->signal != 0 && (ignored >> (status->signal - 1) & 1) != 0;
+    if ((is_lent || is_deaf) && !closed_) return false;
     entry.second->cancel();
     if (status && !is_lent) shop_.clients.reply(entry.first, {.outcome = {*status}});
     return true;

@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "arch/narrower.h"
+#include "engine/caller_state.h"
 #include "engine/job.h"
 #include "support/digest.h"
 
@@ -21,7 +22,7 @@ class Requests : public ClientHandler {
   void on_gone(ClientId client) override;
 
   /// Stops every job. Callers end with `status`, or are left to run their commands if there is
-  /// none.
+  /// none. Those that ignore its signal go on until the launch ends.
   void cancel_all(std::optional<ExitStatus> status);
   /// From now on no job is started, and callers are treated as by `cancel_all`.
   void close(std::optional<ExitStatus> status);
@@ -39,18 +40,23 @@ class Requests : public ClientHandler {
   /// A run of ninja in which a command has failed.
   struct FailedGroup {
     std::string subject;
+    pid_t failed_caller = 0;
+    unsigned room = 0;  ///< For more of the edges that a plain ninja would have had running.
     std::set<ClientId> leaving;
     std::optional<std::pair<ClientId, Outcome>> failure;  ///< Held until the others have left.
   };
 
   void announce(const Request& request);
-  void accept(const Caller& caller, Request request);
+  void accept(ClientId client, pid_t pid, Request request);
+  void drop_guesses();
   void end_job(Job& job, std::optional<Outcome> outcome);
   void stop_group(const Job& failed, std::optional<Outcome> outcome);
+  static bool would_have_started(FailedGroup& group, pid_t caller);
   void refuse(ClientId client, const FailedGroup& group);
   void note_arrival();
 
   Workshop& shop_;
+  const ProcessState launch_state_;
   Narrower narrower_;
   std::map<ClientId, std::shared_ptr<Job>> asked_;
   std::map<Digest, std::shared_ptr<Job>> guessed_;
@@ -59,6 +65,7 @@ class Requests : public ClientHandler {
   std::optional<ExitStatus> closing_status_;
   bool closed_ = false;
   bool has_scout_ = false;
+  bool takes_guesses_ = true;
   Seconds burst_start_ = 0;
   Seconds gather_until_ = 0;
 };

@@ -153,7 +153,7 @@ class Launch {
     engine_ = 0;
     if (status.ok()) return;
     engine_failed_ = true;
-    groups_.kill_all();
+    groups_.end_all();
     restore_terminal(command_.env);
     complain("the engine stopped (status " + std::to_string(status.shell_code()) +
              "); what is left of the build runs with the plain commands");

@@ -8,7 +8,10 @@ class LocalRunner : public Runner {
  public:
   StepResult run(const Step& step, StepContext& context) override {
     const RunOptions options{[&](pid_t group) { context.set_process_group(group); }};
-    return {run_captured(step.command, options)};
+    Outcome outcome = run_captured(step.command, options);
+    // A tool that was asked to end may exit with any status.
+    if (context.stopped()) outcome.status = stopped_result().outcome.status;
+    return {std::move(outcome)};
   }
 };
 

@@ -11,9 +11,11 @@
 #include <csignal>
 #include <cstdlib>
 
+#include "support/descriptor_limit.h"
 #include "support/error.h"
 #include "support/fd.h"
 #include "support/files.h"
+#include "support/process_group.h"
 
 namespace cubake {
 namespace {
@@ -26,6 +28,15 @@ std::vector<char*> c_strings(const Words& words) {
   return pointers;
 }
 
+rlimit descriptor_limit() noexcept {
+  rlimit limit{};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  return limit;
+}
+
+const rlim_t kFirstDescriptorLimit = descriptor_limit().rlim_cur;
+thread_local rlim_t descriptor_limit_of_children = 0;
+
 struct ChildSetup {
   const char* program;
   const char* cwd;
@@ -33,6 +44,8 @@ struct ChildSetup {
   char** env;
   SpawnOptions options;
   pid_t parent;
+  int orphan_signal;
+  rlimit descriptors;
   sigset_t mask;
   volatile int error = 0;
 };
@@ -43,7 +56,7 @@ struct ChildSetup {
   const SpawnOptions& options = setup.options;
   if (options.contained) {
     ::setpgid(0, 0);
-    ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+    ::prctl(PR_SET_PDEATHSIG, setup.orphan_signal);
     if (::getppid() != setup.parent) ::_exit(127);
     sigemptyset(&setup.mask);
   }
@@ -51,6 +64,7 @@ struct ChildSetup {
   if (options.in >= 0) ::dup2(options.in, STDIN_FILENO);
   if (options.out >= 0) ::dup2(options.out, STDOUT_FILENO);
   if (options.err >= 0) ::dup2(options.err, STDERR_FILENO);
+  ::setrlimit(RLIMIT_NOFILE, &setup.descriptors);
   if (*setup.cwd == '\0' || ::chdir(setup.cwd) == 0) ::execve(setup.program, setup.argv, setup.env);
   setup.error = errno;
   ::_exit(127);
@@ -80,14 +94,16 @@ std::string content_of(const Fd& file) {
   return read_all(file.get());
 }
 
-// Leaves the process unreaped, so that its group's number stays reserved.
-void await_end(pid_t pid, std::optional<Seconds> timeout) {
+// Leaves the process unreaped, so that its group's number stays reserved. True if it has exited
+// with 0, or is out of time.
+bool await_end(pid_t pid, std::optional<Seconds> timeout) {
   const Seconds deadline = monotonic_now() + timeout.value_or(0);
   const int flags = WEXITED | WNOWAIT | (timeout ? WNOHANG : 0);
   while (true) {
     siginfo_t info{};
-    if (::waitid(P_PID, pid, &info, flags) != 0 && errno != EINTR) return;
-    if (info.si_pid != 0 || (timeout && monotonic_now() > deadline)) return;
+    if (::waitid(P_PID, pid, &info, flags) != 0 && errno != EINTR) return true;
+    if (info.si_pid != 0) return info.si_code == CLD_EXITED && info.si_status == 0;
+    if (timeout && monotonic_now() > deadline) return true;
     ::poll(nullptr, 0, 2);
   }
 }
@@ -97,18 +113,14 @@ bool is_alive(pid_t pid) {
   return status && !contains(*status, "State:\tZ");
 }
 
-}  // namespace
-
-ExitStatus ExitStatus::from_wait(int wait_status) {
-  if (WIFSIGNALED(wait_status)) return {.signal = WTERMSIG(wait_status)};
-  return {.code = WEXITSTATUS(wait_status)};
-}
-
-pid_t spawn(const Command& command, const SpawnOptions& options) {
+pid_t spawn_with(const Command& command, const SpawnOptions& options, int orphan_signal) {
   std::vector<char*> argv = c_strings(command.argv);
   std::vector<char*> env = c_strings(command.env.entries());
   ChildSetup setup{
-      command.program.c_str(), command.cwd.c_str(), argv.data(), env.data(), options, ::getpid()};
+      command.program.c_str(), command.cwd.c_str(), argv.data(), env.data(), options, ::getpid(),
+      orphan_signal,           descriptor_limit()};
+  setup.descriptors.rlim_cur =
+      descriptor_limit_of_children != 0 ? descriptor_limit_of_children : kFirstDescriptorLimit;
   sigset_t all;
   sigset_t before;
   sigfillset(&all);
@@ -120,6 +132,19 @@ pid_t spawn(const Command& command, const SpawnOptions& options) {
   if (error == 0) return pid;
   if (pid > 0) wait_for(pid);
   throw system_error("cannot run " + command.program, error);
+}
+
+}  // namespace
+
+ExitStatus ExitStatus::from_wait(int wait_status) {
+  if (WIFSIGNALED(wait_status)) return {.signal = WTERMSIG(wait_status)};
+  return {.code = WEXITSTATUS(wait_status)};
+}
+
+void set_descriptor_limit_of_children(rlim_t limit) { descriptor_limit_of_children = limit; }
+
+pid_t spawn(const Command& command, const SpawnOptions& options) {
+  return spawn_with(command, options, SIGKILL);
 }
 
 Outcome wait_for(pid_t pid) {
@@ -163,7 +188,7 @@ Seconds cpu_time_of(int who) {
 
 void end_processes(const std::vector<pid_t>& pids) {
   for (const pid_t pid : pids) ::kill(pid, SIGTERM);
-  const Seconds deadline = monotonic_now() + 2;
+  const Seconds deadline = monotonic_now() + kTimeToCleanUp;
   std::vector<pid_t> left = pids;
   while (std::erase_if(left, std::not_fn(is_alive)), !left.empty() && monotonic_now() < deadline) {
     ::poll(nullptr, 0, 10);
@@ -175,9 +200,10 @@ Outcome run_captured(const Command& command, const RunOptions& options) {
   const Fd nothing(::open("/dev/null", O_RDONLY | O_CLOEXEC));
   const Fd out = memory_file();
   const Fd err = memory_file();
-  const pid_t pid = spawn(command, {nothing.get(), out.get(), err.get(), true});
+  const pid_t pid = spawn_with(command, {nothing.get(), out.get(), err.get(), true}, SIGTERM);
   if (options.on_group) options.on_group(pid);
-  await_end(pid, options.timeout);
+  // A script that is asked to end does not wait for the compiler below it to clean up.
+  if (!await_end(pid, options.timeout)) await_process_groups({pid});
   ::kill(-pid, SIGKILL);
   if (options.on_group) options.on_group(0);
   Outcome outcome = wait_for(pid);

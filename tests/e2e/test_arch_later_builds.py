@@ -46,18 +46,63 @@ def write_project(compile_line, restat=False):
     )
 
 
-@pytest.mark.parametrize("tool", ["ninja", "make"])
 @pytest.mark.parametrize("depfile", ["", DEPFILE])
-def test_ninja_and_make(nvcc, tool, depfile):
+def test_ninja(nvcc, depfile):
     write_project(f"{nvcc} {FLAGS} {depfile} -c k.cu -o k.o", restat=bool(depfile))
-    result = narrow("sh", "-c", f"{tool} && {tool}")
+    result = narrow("sh", "-c", "ninja && ninja")
     assert built_for("k.so") == ["sm_90"]
-    assert result.stdout.count("k.o -o k.so") == 1
-    narrow(tool, arch="8.6")
+    assert result.stdout.count("k.o -o k.so") == (1 if depfile else 2)
+    narrow("ninja", arch="8.6")
     assert built_for("k.so") == ["sm_80"]
-    run(tool)
+    run("ninja")
     assert built_for("k.so") == FULL
-    assert "k.o" not in run(tool).stdout
+    assert "k.o" not in run("ninja").stdout
+
+
+@pytest.mark.parametrize(
+    ("command", "line", "restat", "cause"),
+    [
+        ("make", "{} -o k.o", False, "make could keep"),
+        ("make -f outer.mk", "{} -o k.o", False, "make could keep"),
+        ("ninja", "{} -o t.o && mv t.o k.o", False, "a script or recipe"),
+        ("ninja", "{} -o k.o", True, "no depfile"),
+        ("sh script", "{} -o k.o", False, "a script or recipe"),
+    ],
+)
+def test_where_code_could_outlive_the_launch_it_keeps_its_targets(
+    nvcc, command, line, restat, cause
+):
+    line = line.format(f"{nvcc} {FLAGS} -c k.cu")
+    write_project(line, restat)
+    write({"outer.mk": "stamp:\n\tninja && touch stamp\n", "script": f"{line}\ncp k.o k.so\n"})
+    assert cause in narrow(*command.split()).stderr
+    assert built_for("k.so") == FULL
+
+
+def test_a_source_as_old_as_any_object_keeps_its_targets(nvcc):
+    os.utime("k.cu", (1, 1))
+    narrow(nvcc, *TARGETS, "-c", "k.cu", "-o", "k.o")
+    assert built_for("k.o") == FULL
+
+
+@pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
+def test_cmake(nvcc, generator):
+    need("cmake")
+    # As C, so that no toolkit has to be detected.
+    lists = f"""
+cmake_minimum_required(VERSION 3.20)
+project(k C)
+set(CMAKE_C_COMPILE_OBJECT "{nvcc} {FLAGS} <FLAGS> -c <SOURCE> -o <OBJECT>")
+set_source_files_properties(k.cu PROPERTIES LANGUAGE C)
+set(CMAKE_C_COMPILE_OPTIONS_EXPLICIT_LANGUAGE "")
+add_library(k STATIC k.cu)
+"""
+    write({"CMakeLists.txt": lists})
+    run("cmake", "-B", "out", "-G", generator)
+    narrow("cmake", "--build", "out")
+    assert built_for("out/libk.a") == ["sm_90"]
+    run("cmake", "--build", "out")
+    assert built_for("out/libk.a") == FULL
 
 
 @pytest.mark.parametrize("tool", ["ninja", "make"])
@@ -70,13 +115,14 @@ def test_as_a_compiler_launcher(nvcc, tool, depfile):
         os.utime(old, (1e9, 1e9))
     run(tool, env={"LAUNCHER": "cubake --arch 9.0"})
     assert b"edited" in Path("k.so").read_bytes()
-    assert built_for("k.so") == (FULL if (tool, depfile) == ("make", "") else ["sm_90"])
+    assert built_for("k.so") == (FULL if tool == "make" else ["sm_90"])
     run(tool)
     assert built_for("k.so") == FULL
 
 
 @pytest.mark.parametrize(
-    ("victims", "depfile"), [("launcher", ""), ("engine", ""), ("launcher engine", DEPFILE)]
+    ("victims", "depfile"),
+    [("launcher", ""), ("engine", ""), ("launcher engine", ""), ("launcher engine", DEPFILE)],
 )
 def test_after_sigkill(nvcc, here, orphans_come_here, victims, depfile):
     write_project(f"{nvcc} {FLAGS} {depfile} -c k.cu -o k.o")
@@ -135,7 +181,12 @@ setup(name='k', version='1', py_modules=[], ext_modules=[Extension('k', ['k.cu']
 def test_the_up_to_date_check_of_distutils(nvcc, here):
     write_package(nvcc)
     command = [sys.executable, "setup.py", "build_ext", "--inplace"]
+    run(*command)
+    write({"k.cu": 'char edit[] = "edited";'})
+    for old in here.rglob("*.so"):
+        os.utime(old, (1e9, 1e9))
     narrow(*command)
+    assert b"edited" in next(here.glob("k.*.so")).read_bytes()
     assert built_for(next(here.glob("k.*.so"))) == ["sm_90"]
     run(*command)
     assert built_for(next(here.glob("k.*.so"))) == FULL
@@ -162,6 +213,15 @@ def test_wheel_caches(nvcc, here, installer):
         run(*command, "--target", "plain", env=env)
         assert built_for(next(here.glob("plain/k.*.so"))) == FULL
         assert list(here.glob("cache/**/*.whl"))
+
+
+def test_an_unknown_installer_gets_all_targets(nvcc, here):
+    write_package(nvcc)
+    backend = "import sys; sys.argv[1:] = ['build_ext', '-i']; exec(open('setup.py').read())"
+    installer = "import subprocess, sys; subprocess.run([sys.executable, '_in_process.py'])"
+    write({"_in_process.py": backend, "installer": installer})
+    assert "a cache of its own" in narrow(sys.executable, "installer").stderr
+    assert built_for(next(here.glob("k.*.so"))) == FULL
 
 
 def test_pip_keeps_its_cache_of_downloads(here):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from capture_helpers import Compilers, c_sources, compiles, launch, meeting
+from capture_helpers import Compilers, c_sources, compiles, launch
 from helpers import BUILD, need, run, write
 
 SOURCES = ["meet0.c", "meet1.c", "meet2.c"]
@@ -24,18 +24,40 @@ def manifest(*commands):
     return "rule run\n  command = $line\n" + edges
 
 
+def ninjas_arguments(start, line):
+    climb = "until [ $(cat /proc/$p/comm) = ninja ]; do p=$(cut -d' ' -f4 /proc/$p/stat); done"
+    write({"look": f"#!/bin/sh\np=$$; {climb}; cat /proc/$p/cmdline > seen\n"})
+    write({"build.ninja": manifest("./look")})
+    start(*line.split())
+    return Path("seen").read_text().split("\0")[:-1]
+
+
 @pytest.mark.parametrize("edge", ["{} -c {}", "true && {} -c {}"])
-def test_ninja_is_wide_whatever_it_was_told(here, edge):
+def test_ninja_is_wide_unless_it_was_told_otherwise(here, edge):
+    names = [f"meet{i}.c" for i in range(os.cpu_count() + 3)][:8]
+    tools = Compilers(here / "tools", together=len(names))
+    write(c_sources(*names))
+    write({"build.ninja": manifest(*(edge.format(tools.env["CC"], name) for name in names))})
+    assert compiles(launch("ninja", jobs=8)) == len(names)
+
+
+@pytest.mark.parametrize("line", ["ninja -j1", "ninja -vj 1", "ninja -l0.0001", "bin/ninja"])
+def test_a_limit_of_ninjas_own_is_kept(line):
+    write({"bin/ninja": f'#!/bin/sh\nexec {shutil.which("ninja")} -j1 "$@"\n'})
+    assert ninjas_arguments(launch, line) == ninjas_arguments(run, line)
+
+
+def test_ninja_stays_in_makes_jobserver():
+    write({"Makefile": "all:\n\t+ninja\n"})
+    assert ninjas_arguments(launch, "make -j2") == ["ninja"]
+
+
+def test_a_file_like_torchs_is_wide_under_any_jobs(here):
     tools = Compilers(here / "tools", together=3)
-    write({"build.ninja": manifest(*(edge.format(tools.env["CC"], name) for name in SOURCES))})
+    rules = f"cxx = {tools.env['CC']}\nrule compile\n  command = $cxx -c $in -o $out\n"
+    edges = "".join(f"build {name}.o: compile {name}\n" for name in SOURCES)
+    write({"build.ninja": "ninja_required_version = 1.3\n" + rules + edges})
     assert compiles(launch("ninja", "-j1")) == 3
-
-
-def test_a_ninja_behind_a_wrapper_script_is_wide_too(here):
-    write({"meet": "#!/bin/sh" + meeting(here / "met", 2)})
-    write({"bin/ninja": f'#!/bin/sh\nexec {shutil.which("ninja")} "$@" -j1\n'})
-    write({"build.ninja": manifest("./meet", "./meet")})
-    launch("bin/ninja")
 
 
 def test_other_edges_wait_for_a_slot():
@@ -76,7 +98,7 @@ def test_nor_does_it_under_a_ninja_of_another_name(here):
     Path("ninja").symlink_to("tool.real")
     write({"bad.c": "broken", "build.ninja": manifest("cc -c bad.c || cc -c meet0.c")})
     assert compiles(launch("./ninja")) == 2
-    write({"build.ninja": manifest(*(f"cc -c bad.c -o {i}.o" for i in range(20)))})
+    write({"build.ninja": manifest(*(f"cc -c bad.c -o {i}.o" for i in range(os.cpu_count() + 20)))})
     assert "skipped, because bad.c failed" in launch("./ninja", jobs=1, check=False).stdout
 
 
@@ -134,3 +156,16 @@ add_library(sample SHARED {" ".join(SOURCES)})
     tools.take_log()
     assert compiles(launch("cmake", "--build", "out")) == 0
     assert tools.take_log() == []
+
+
+@pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
+def test_a_cmake_project_that_relies_on_its_order_keeps_it(generator):
+    lists = """
+cmake_minimum_required(VERSION 3.16)
+project(sample NONE)
+add_custom_target(a ALL ${CMAKE_SOURCE_DIR}/alone)
+add_custom_target(b ALL ${CMAKE_SOURCE_DIR}/alone)
+"""
+    write({"CMakeLists.txt": lists, "alone": ALONE})
+    run("cmake", "-B", "out", "-G", generator)
+    launch("cmake", "--build", "out", *(["-j1"] if generator == "Ninja" else []))

@@ -32,7 +32,7 @@ def orphan(here):
     return run_line
 
 
-def test_a_wide_ninja_runs_just_as_many_compilers_as_there_are_jobs(here, orphan):
+def test_ninja_runs_just_as_many_compilers_as_there_are_jobs(here, orphan):
     compiler = f"""#!/bin/sh
 if mkdir one; then own=one; else mkdir two || exit 1; own=two; fi 2>/dev/null
 {meeting(here / "met", 2)}
@@ -40,7 +40,7 @@ sleep 0.05; rmdir $own
 """
     edges = "".join(f"build {i}.o: cc\n" for i in range(8))
     write({"gcc": compiler, "build.ninja": "rule cc\n  command = ./gcc -c a.c\n" + edges})
-    orphan("ninja -j1")
+    orphan("ninja -j8")
     assert len(list((here / "met").iterdir())) == 8
 
 

@@ -37,7 +37,7 @@ def test_the_users_max_jobs_may_be_more_than_the_cores():
 
 def test_a_packages_own_max_jobs_is_no_limit():
     write_build([meeting(2)] * 4)
-    cubake("-j2", "sh", "-c", "export MAX_JOBS=1; ninja -j $MAX_JOBS")
+    cubake("-j2", "sh", "-c", "export MAX_JOBS=1; ninja")
     assert most_at_once() == 2
 
 

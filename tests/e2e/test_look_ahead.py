@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from capture_helpers import PYTHON, Compilers, c_sources, launch, one_file_extensions, setup_py
-from helpers import cubake, need, need_module, run, write
+from helpers import ROOT, cubake, need, need_module, run, write
 
 BUILD_IN_PLACE = (PYTHON, "setup.py", "build_ext", "--inplace")
 TWO = "[Extension('a', ['a.c']), Extension('b', ['b.c'])]"
@@ -146,6 +146,62 @@ class Steps(build_ext):
     assert Path("steps").read_text().split() == ["x"] * 4
     if note:
         assert "look-ahead failed for 2 of 2 extensions" in result.stderr and note in result.stderr
+
+
+EFFECTS = """
+import ctypes, mmap, socket
+log = open('log', 'ab', 0)
+numbers = open('numbers', 'rb', 0)
+memory = mmap.mmap(-1, 1)
+listener = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
+listener.bind('socket')
+listener.setblocking(False)
+os.register_at_fork(after_in_child=lambda: log.write(b'!'))
+def native():
+    libc = ctypes.CDLL(None)
+    libc.write(libc.open(b'log', os.O_WRONLY | os.O_APPEND), b'x', 1)
+def count():
+    memory[0] += 1
+def send():
+    socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM).sendto(b'x', 'socket')
+class Steps(build_ext):
+    def build_extension(self, extension):
+        {}
+        super().build_extension(extension)
+    def run(self):
+        super().run()
+        log.write(b'x' * memory[0])
+        for _ in range(4):
+            try:
+                log.write(listener.recv(1))
+            except BlockingIOError:
+                pass
+"""
+
+
+@pytest.mark.parametrize(
+    "step", ["log.write(b'x')", "log.write(numbers.read(1))", "native()", "count()", "send()"]
+)
+def test_the_scout_has_no_other_way_out(here, step):
+    write({**c_sources("a.c", "b.c"), "numbers": "xxyy"})
+    write({"setup.py": setup_py(TWO, EFFECTS.format(step), "Steps")})
+    launch(*BUILD_IN_PLACE)
+    assert Path("log").read_text() == "xx"
+
+
+def test_without_landlock_the_scout_runs_no_native_code(here):
+    code = """
+import sqlite3
+from cubake_hook.write_guard import WriteGuard, WriteRefused
+database = sqlite3.connect('database')
+WriteGuard('/nowhere', kernel_guards_files=False).begin_extension()
+try:
+    database.execute('create table t(a)')
+except WriteRefused as error:
+    print(error)
+"""
+    result = run(PYTHON, "-c", code, env={"PYTHONPATH": ROOT / "python" / "hook"})
+    assert "native code" in result.stdout and not Path("database").read_bytes()
 
 
 def test_a_scout_that_crashes_is_reported(here):

@@ -27,7 +27,7 @@ def test_a_slow_file_that_is_listed_last_starts_first_once_it_is_known(tool):
     scripts = [quick] * 10 + [f"log {starts} slow\nsleep 3"]
     if tool == "ninja":
         write_build(scripts)
-        command = ["ninja", "-j1"]
+        command = ["ninja"]
     else:
         need_module("setuptools")
         names = [f"{n}.cpp" for n in (*range(9), 90, 99)]

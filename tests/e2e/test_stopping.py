@@ -61,12 +61,17 @@ def test_one_files_targets_compile_at_once():
     assert len(set(started())) == 3
 
 
-def test_the_first_error_stops_the_build():
-    others = {f"slow{i}.c": FOR_EVER + f"# {i}" for i in range(20)}
-    write_build({"bad.c": "say bad.c:1:1: error: broken\nfail\n", **others})
-    result = cubake("-j21", "ninja", check=False, timeout=120)
+def test_the_first_error_cancels_what_a_plain_ninja_would_not_have_begun():
+    sources = {"0.c": "await failed 1\nsleep 0.3", "1.c": "log failed now\nsay error: broken\nfail"}
+    sources |= {"2.c": "await failed 1\nsleep 0.2"}
+    sources |= {f"slow{i}.c": FOR_EVER + f"# {i}" for i in range(8)}
+    rule = f"cxx = {GCC}\nrule cc\n  command = $cxx -c $in -o $out\n"
+    edges = "".join(f"build {name}.o: cc {name}\n" for name in sources)
+    write({**sources, "build.ninja": "ninja_required_version = 1.3\n" + rule + edges})
+    result = cubake("-j11", "--memory", "64G", "ninja", "-j3", check=False, timeout=120)
     assert result.returncode == 1
-    assert "bad.c:1:1: error: broken" in "".join(result.stderr.splitlines()[-10:])
+    assert "error: broken" in "".join(result.stderr.splitlines()[-10:])
+    assert sorted(path.name for path in Path().glob("*.o")) == ["0.c.o", "2.c.o"]
     assert not any(map(is_running, started()))
 
 
@@ -117,6 +122,24 @@ def test_the_build_goes_on_plainly_when_the_engine_dies():
     assert build.returncode == 0, output
     assert "the engine stopped" in output
     assert len(list(Path().glob("*.o"))) == 4
+
+
+@pytest.mark.parametrize("victim", ["ninja", "its parent", "the engine"])
+def test_after_a_kill_the_queue_does_not_start_all_at_once(victim):
+    write_build({f"{i}.c": f"log started %p\nawait go 1\n# {i}" for i in range(8)})
+    build = launch("-j2", "sh", "-c", "echo $$ > shell; ninja >/dev/null 2>&1; true")
+    wait_until(lambda: len(started()) == 2)
+    shell = psutil.Process(int(Path("shell").read_text()))
+    (ninja,) = shell.children()
+    {"ninja": ninja, "its parent": shell, "the engine": engine_of(build)}[victim].kill()
+    wait_until(lambda: not any(map(is_running, started()[:2])))
+    time.sleep(1)
+    at_once = sum(map(is_running, started()))
+    write({"go": "\n"})
+    build.communicate(timeout=120)
+    wait_until(lambda: not is_running(ninja.pid))
+    assert at_once <= 2
+    assert len(list(Path().glob("*.o"))) == (0 if victim == "ninja" else 8)
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "capture/client/ninja_options.h"
+#include "capture/client/torch_manifest.h"
 #include "capture/protocol.h"
 #include "capture/roles.h"
 #include "capture/variables.h"
@@ -45,8 +46,9 @@ void check_command_line(std::string_view bytes) {
   argv.push_back(nullptr);
   if (role_of(words[0], argv.data()) == Role::kEdge) std::abort();
   if (is_lone_compiler_call(words[0]) && !is_simple_shell_line(words[0])) std::abort();
-  const auto wide = widen_ninja(words, 7);
-  if (wide && wide->argv.size() != words.size() + 1) std::abort();
+  const auto call = read_ninja_call(words);
+  if (call && read_ninja_call(with_ninja_jobs(words, *call, 7)).value().jobs != 7U) std::abort();
+  if (is_torch_manifest("ninja_required_version = 1.3\n" + words[0] + "\ninclude x")) std::abort();
   const ListRemainder rest = without_list_item(words.front(), words.back());
   if (rest.before.size() + rest.after.size() > words.front().size()) std::abort();
 }

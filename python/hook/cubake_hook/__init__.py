@@ -21,6 +21,8 @@ PATCHES = {
     "setuptools._distutils.command.build_ext": "scout",
     "distutils.dist": "unbuilt_cuda",
     "setuptools._distutils.dist": "unbuilt_cuda",
+    "distutils.file_util": "narrowing",
+    "setuptools._distutils.file_util": "narrowing",
     "pip._internal.cli.base_command": "pip_cache",
     "torch.utils.file_baton": "torch_lock",
 }

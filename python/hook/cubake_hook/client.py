@@ -8,7 +8,9 @@ import subprocess
 
 # Read now: a build may clear its environment later.
 LAUNCH_FOLDER = os.environ.get("_CUBAKE_FOLDER", "")
-_CLIENT = os.path.join(os.path.dirname(os.path.dirname(os.path.dirname(__file__))), "cubake-client")
+HELPERS_FOLDER = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
+SCOUT_VARIABLE = "_CUBAKE_SCOUT"
+_CLIENT = os.path.join(HELPERS_FOLDER, "cubake-client")
 
 
 def note(text: str) -> None:

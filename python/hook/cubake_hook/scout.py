@@ -10,19 +10,21 @@ import functools
 import os
 import shutil
 import signal
+import socket
 import sys
 import tempfile
 import time
-import warnings
 from types import ModuleType
 from typing import Any, NoReturn
 
-from . import client, failures, torch_build
+from . import client, failures, narrowing, torch_build
 from .write_guard import WriteGuard, WriteRefused
 
-_SCOUT_VARIABLE = "_CUBAKE_SCOUT"
 _SECONDS_FOR_AN_EXTENSION = 30
 _SECONDS_BETWEEN_BURSTS = 1.0
+# Any other message from the scout is also a note.
+_ANNOUNCE = b"announce"
+_LONGEST_MESSAGE = 4096
 
 
 class _ReachedLink(BaseException):
@@ -41,6 +43,7 @@ def patch(module: ModuleType) -> None:
         return build_extensions(command)
 
     module.build_ext.build_extensions = look_ahead_and_build
+    module.build_ext.build_extension = narrowing.expiring(module.build_ext.build_extension)
     module.build_ext.run = failures.watched(module.build_ext.run)
 
 
@@ -50,67 +53,84 @@ def _look_ahead(command: Any) -> None:
     if (
         sum(len(each.sources) for each in extensions) < 2
         or getattr(command, "dry_run", False)
-        or _SCOUT_VARIABLE in os.environ
+        or client.SCOUT_VARIABLE in os.environ
         or not os.path.isdir(client.LAUNCH_FOLDER)
     ):
         return
     targets = torch_build.device_targets(extensions)
     scratch = os.path.realpath(tempfile.mkdtemp(prefix="scout-", dir=client.LAUNCH_FOLDER))
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", DeprecationWarning)  # About forking with threads.
-            scout = os.fork()
-        if scout == 0:
-            _be_the_scout(command, extensions, scratch, targets)
-        # The engine is already at work, and waiting keeps the two from running Cython at once.
-        _, status = os.waitpid(scout, 0)
-        if status != 0:
-            late = os.WIFSIGNALED(status) and os.WTERMSIG(status) == signal.SIGALRM
-            client.note(f"look-ahead failed: the scout {'took too long' if late else 'crashed'}")
+        _run_scout(command, extensions, scratch, targets)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
 
 
-def _be_the_scout(
+def _run_scout(
     command: Any, extensions: list[Any], scratch: str, targets: list[str] | None
-) -> NoReturn:
-    status = 1
-    try:
-        _silence()
-        os.environ[_SCOUT_VARIABLE] = scratch
-        signal.signal(signal.SIGALRM, signal.SIG_DFL)
-        torch_build.prepare_scout(targets)
-        _walk(command, extensions, scratch)
-        status = 0
-    finally:
-        os._exit(status)
+) -> None:
+    from . import confinement  # Some Pythons have no ctypes, and then no look-ahead.
 
-
-def _silence() -> None:
-    nothing = os.open(os.devnull, os.O_RDWR)
-    for descriptor in (0, 1, 2):
-        os.dup2(nothing, descriptor)
-    sys.stdout = sys.stderr = os.fdopen(nothing, "w")
-
-
-def _walk(command: Any, extensions: list[Any], scratch: str) -> None:
     real = os.fspath(command.build_temp)
     # Relative if the real one is, because some commands keep that spelling and some do not.
     mirror = scratch + os.path.abspath(real)
-    command.build_temp = mirror if os.path.isabs(real) else os.path.relpath(mirror)
-    announce = functools.partial(client.announce, scratch, command.build_temp, real)
+    build_temp = mirror if os.path.isabs(real) else os.path.relpath(mirror)
+    ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+    with ours, theirs:
+        for end in (ours, theirs):
+            end.setblocking(True)  # Whatever the package's default timeout.
+        scout, kernel_guards_files = confinement.fork(scratch, theirs.fileno())
+        if scout == 0:
+            try:
+                command.build_temp = build_temp
+                _become_scout(scratch, targets)
+                _walk(
+                    command, extensions, WriteGuard(scratch, kernel_guards_files), theirs.fileno()
+                )
+                os._exit(0)
+            finally:
+                os._exit(1)
+        theirs.close()
+        try:
+            # The scout has no sockets of its own, so this process speaks to the engine for it.
+            while message := ours.recv(_LONGEST_MESSAGE):
+                client.announce(scratch, build_temp, real)
+                if message != _ANNOUNCE:
+                    client.note(message.decode(errors="replace"))
+                ours.send(b".", socket.MSG_NOSIGNAL)
+        except BaseException:
+            os.kill(scout, signal.SIGKILL)
+            raise
+        finally:
+            _, status = os.waitpid(scout, 0)
+    if os.WIFEXITED(status) and os.WEXITSTATUS(status) == confinement.NOT_CONFINED:
+        client.note("look-ahead failed: this system cannot keep the scout from side effects")
+    elif status != 0:
+        late = os.WIFSIGNALED(status) and os.WTERMSIG(status) == signal.SIGALRM
+        client.note(f"look-ahead failed: the scout {'took too long' if late else 'crashed'}")
+
+
+def _become_scout(scratch: str, targets: list[str] | None) -> None:
+    sys.stdout = sys.stderr = os.fdopen(os.open(os.devnull, os.O_WRONLY), "w")
+    os.environ[client.SCOUT_VARIABLE] = scratch
+    signal.signal(signal.SIGALRM, signal.SIG_DFL)
+    torch_build.prepare_scout(targets)
+
+
+def _tell(channel: int, message: bytes) -> None:
+    os.write(channel, message)
+    os.read(channel, 1)
+
+
+def _walk(command: Any, extensions: list[Any], guard: WriteGuard, channel: int) -> None:
     for compiler in (command.compiler, getattr(command, "shlib_compiler", None)):
         if compiler is not None:
             compiler.link = compiler.link_shared_object = compiler.create_static_lib = _stop_at_link
 
-    guard = WriteGuard(scratch)
     missed = []
     last_burst = time.monotonic()
     for extension in extensions:
-        # Cython takes its time and writes beside the source, and the real build reuses that.
-        cython = any(str(source).endswith(".pyx") for source in extension.sources)
-        guard.enabled = not cython
-        signal.alarm(0 if cython else _SECONDS_FOR_AN_EXTENSION)
+        signal.alarm(_SECONDS_FOR_AN_EXTENSION)
+        guard.begin_extension()
         try:
             with contextlib.suppress(_ReachedLink):
                 command.build_extension(extension)
@@ -118,13 +138,10 @@ def _walk(command: Any, extensions: list[Any], scratch: str) -> None:
             missed.append(f"{extension.name}: {_describe(error)}")
         signal.alarm(0)
         if time.monotonic() - last_burst > _SECONDS_BETWEEN_BURSTS:
-            announce()
+            _tell(channel, _ANNOUNCE)
             last_burst = time.monotonic()
-    announce()
-    if missed:
-        client.note(
-            f"look-ahead failed for {len(missed)} of {len(extensions)} extensions ({missed[0]})"
-        )
+    note = f"look-ahead failed for {len(missed)} of {len(extensions)} extensions"
+    _tell(channel, f"{note} ({missed[0]})".encode(errors="replace") if missed else _ANNOUNCE)
 
 
 def _stop_at_link(*_arguments: Any, **_options: Any) -> NoReturn:

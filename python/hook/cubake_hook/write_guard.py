@@ -1,9 +1,15 @@
-"""Keeps the scout from changing files: the real build runs the same code again after it."""
+"""Ends an extension's look-ahead at its first side effect, and names it.
+
+The kernel would refuse most of these too, but with an error that a package may catch, and the scout
+would then guess at a build that never happens.
+"""
 
 from __future__ import annotations
 
 import os
+import stat
 import sys
+from types import FrameType
 from typing import Any
 
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
@@ -20,9 +26,10 @@ _CHANGES = {
     "os.truncate": (0,),
     "os.utime": (0,),
     "shutil.rmtree": (0,),
+    "sqlite3.connect": (0,),
 }
-# What a program seems to do in the scout is not what it would do, and must not reach a file.
-_STARTS = {"subprocess.Popen", "os.system", "os.posix_spawn", "os.spawn"}
+# These parts of the standard library reach files without an audit event.
+_UNAUDITED = {"_ctypes", "_dbm", "_gdbm", "_posixshmem", "_sqlite3", "readline", "sqlite3"}
 
 
 class WriteRefused(BaseException):
@@ -30,28 +37,56 @@ class WriteRefused(BaseException):
 
 
 class WriteGuard:
-    """From its creation on, this process changes files only inside `folder` while `enabled`.
+    """From its creation on, this process's Python code changes files only inside `folder`."""
 
-    It enables itself when a program is started.
-    """
-
-    def __init__(self, folder: str) -> None:
-        self.enabled = True
+    def __init__(self, folder: str, kernel_guards_files: bool) -> None:
         self._folder = os.path.join(folder, "")
+        self._kernel_guards_files = kernel_guards_files
         sys.dont_write_bytecode = True
         sys.addaudithook(self._audit)
 
+    def begin_extension(self) -> None:
+        # Python drops a profile function that has raised.
+        if not self._kernel_guards_files:
+            sys.setprofile(self._refuse_native_code)
+
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event in _STARTS:
-            self.enabled = True
-        if event not in _CHANGES or not self.enabled:
+        if event == "os.fork":
+            raise WriteRefused("its build code forks")
+        if event.startswith("ctypes.") and not self._kernel_guards_files:
+            raise WriteRefused("its build code uses ctypes")
+        if event not in _CHANGES or isinstance(arguments[0], int):
             return
         if event == "open" and not arguments[2] & _WRITING:
+            # What the scout read from a pipe, the real build would miss.
+            if os.path.exists(arguments[0]) and stat.S_ISFIFO(os.stat(arguments[0]).st_mode):
+                raise WriteRefused(f"its build code reads the pipe {arguments[0]}")
             return
         for index in _CHANGES[event]:
-            if isinstance(arguments[index], int):
-                continue
             path = os.path.realpath(os.fsdecode(arguments[index]))
             harmless = path == os.devnull or (event == "os.mkdir" and os.path.isdir(path))
             if not harmless and not path.startswith(self._folder):
                 raise WriteRefused(f"its build code writes {path}")
+        # The folder that torch's ninja runs in is made for its compiles, ahead of the real build.
+        uses_torch = "torch.utils.cpp_extension" in sys.modules
+        if event == "os.mkdir" and uses_torch and not _allows_existing_folder(sys._getframe(1)):
+            raise WriteRefused("its build code wants to be the first to make its folder")
+
+    def _refuse_native_code(self, _frame: FrameType, event: str, function: Any) -> None:
+        if event != "c_call":
+            return
+        name = function.__module__ or type(function.__self__).__module__
+        path = getattr(sys.modules.get(name), "__file__", None) or ""
+        is_foreign = (
+            path.endswith(".so") and os.path.basename(os.path.dirname(path)) != "lib-dynload"
+        )
+        if name in _UNAUDITED or (is_foreign and not name.startswith("torch.")):
+            raise WriteRefused(f"its build code calls native code in {name}")
+
+
+def _allows_existing_folder(frame: FrameType | None) -> bool:
+    while frame is not None:
+        if frame.f_code.co_name == "mkpath" or frame.f_locals.get("exist_ok"):
+            return True
+        frame = frame.f_back
+    return False

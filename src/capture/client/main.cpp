@@ -5,8 +5,8 @@
 //     cubake-client --announce SCRATCH SCOUT_BUILD_TEMP REAL_BUILD_TEMP
 
 #include "capture/client/announce.h"
+#include "capture/client/build_tools.h"
 #include "capture/client/child.h"
-#include "capture/client/ninja_options.h"
 #include "capture/client/submit.h"
 #include "capture/client/unwrap.h"
 #include "capture/roles.h"
@@ -37,32 +37,6 @@ ExitStatus stand_in_for_compiler(const Command& command, const Launch& launch,
   return {};
 }
 
-[[noreturn]] void become_wide_ninja(Command command, Launch launch, const std::string& scout) {
-  const std::optional<WideNinja> wide = widen_ninja(command.argv, launch.width);
-  // Elsewhere, ninja would log commands as done that the scout only wrote down.
-  if (!scout.empty() && (!wide || wide->changes_folder || !is_inside(command.cwd, scout))) {
-    throw Error("the scout runs ninja only in its scratch folder");
-  }
-  if (wide) {
-    command.argv = wide->argv;
-    launch.group = new_group();
-    launch.keep_going = wide->keep_going;
-  }
-  command.env = with_capture(command.env, launch);
-  if (!scout.empty()) command.env = command.env.with(kScoutVariable, scout);
-  become(command);
-}
-
-// Not `width`: make's other commands do not wait for a slot.
-[[noreturn]] void become_parallel_cmake(Command command, const Launch& launch) {
-  constexpr std::string_view kLevel = "CMAKE_BUILD_PARALLEL_LEVEL";
-  if (!command.env.find(kLevel) && !contains(command.env.get("MAKEFLAGS"), "-j")) {
-    command.env = command.env.with(kLevel, std::to_string(launch.jobs));
-  }
-  command.env = with_capture(command.env, launch);
-  become(command);
-}
-
 void send_note(const std::string& text, const std::string& folder) {
   send_frame(connect_to_engine(folder), encode(Request{.kind = RequestKind::kNote, .text = text}));
 }
@@ -87,10 +61,10 @@ ExitStatus stand_in(std::string_view call, const Words& argv, const Environment&
 
   const std::string scout = env.get(kScoutVariable);
   if (role == Role::kCompiler) return stand_in_for_compiler(command, *launch, scout);
-  if (role == Role::kNinja) become_wide_ninja(command, *launch, scout);
+  if (role == Role::kNinja) become_ninja(command, *launch, scout);
   if (!scout.empty()) throw Error("the scout runs nothing but compilers");
   if (role == Role::kUnknownCompiler) become_unknown_compiler(command, *launch);
-  if (role == Role::kCmakeBuild) become_parallel_cmake(command, *launch);
+  if (role == Role::kMakeOfTarget) become_make_of_target(command, *launch);
   return submit(make_request(RequestKind::kSlot, command, *launch), *launch);
 }
 

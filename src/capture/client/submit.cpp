@@ -1,11 +1,12 @@
 #include "capture/client/submit.h"
 
-#include <fcntl.h>
-#include <poll.h>
-#include <sys/file.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 
+#include <csignal>
+
 #include "capture/client/child.h"
+#include "capture/client/plain_slots.h"
 #include "capture/roles.h"
 #include "capture/socket.h"
 #include "support/error.h"
@@ -15,12 +16,13 @@
 namespace cubake {
 namespace {
 
-constexpr int kSlotPollMilliseconds = 20;
 constexpr int kPidBits = 22;
+
+pid_t ninja_of(const Launch& launch) { return static_cast<pid_t>(launch.group % (1U << kPidBits)); }
 
 // An edge may try compiles that are meant to fail. Only its own failure stops its ninja.
 bool is_whole_edge(const Launch& launch) {
-  const auto ninja = static_cast<pid_t>(launch.group % (1U << kPidBits));
+  const pid_t ninja = ninja_of(launch);
   if (ninja == 0 || ninja == ::getppid()) return true;
   // A ninja that is static, or has another name, leaves its shell in between.
   const std::string parent = "/proc/" + std::to_string(::getppid());
@@ -49,24 +51,15 @@ Command command_to_run(const Request& request, Launch launch, std::uint64_t slot
   return command;
 }
 
-// A lock on one of `jobs` files, or nothing if locks cannot be had. Each depth has its own files,
-// so that an edge never holds what its sub-build waits for.
-Fd wait_for_plain_slot(const Launch& launch) {
-  const auto open_lock = [&](const std::string& name) {
-    const std::string path =
-        join_path(launch.folder, "slot-" + std::to_string(launch.depth) + name);
-    return Fd(::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600));
-  };
-  // Only the first in line polls.
-  const Fd line = open_lock("-line");
-  ::flock(line.get(), LOCK_EX);
-  while (true) {
-    for (unsigned i = 0; i < launch.jobs; ++i) {
-      Fd slot = open_lock("-" + std::to_string(i));
-      if (!slot || ::flock(slot.get(), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) return slot;
-    }
-    ::poll(nullptr, 0, kSlotPollMilliseconds);
-  }
+// A wide ninja has started edges that a plain one would not have. If it is killed, they go too.
+void end_with_wide_ninja(const Launch& launch) {
+  if (launch.plain_jobs == 0 || ::getppid() != ninja_of(launch)) return;
+  ::prctl(PR_SET_PDEATHSIG, SIGTERM);
+}
+
+Outcome run_here(const Request& request, const Launch& launch, std::uint64_t slot) {
+  ::prctl(PR_SET_PDEATHSIG, 0);
+  return run_in_own_place(command_to_run(request, launch, slot));
 }
 
 }  // namespace
@@ -84,14 +77,17 @@ Request make_request(RequestKind kind, Command command, const Launch& launch) {
           .terminal = ::isatty(STDERR_FILENO) != 0,
           .group = launch.group,
           .keep_going = launch.keep_going || !is_whole_edge(launch),
-          .parent_slot = launch.slot};
+          .parent_slot = launch.slot,
+          .plain_jobs = launch.plain_jobs};
 }
 
 ExitStatus submit(const Request& request, const Launch& launch) {
+  end_with_wide_ninja(launch);
+  PlainSlots plain_slots(launch);
   Fd engine = connect_to_engine(launch.folder);
   const std::optional<Reply> reply = ask(engine, request);
   if (reply && reply->verdict == Verdict::kRunIt) {
-    const Outcome outcome = run_in_own_place(command_to_run(request, launch, reply->slot));
+    const Outcome outcome = run_here(request, launch, reply->slot);
     send_frame(engine, encode(outcome));
     return outcome.status;
   }
@@ -101,9 +97,8 @@ ExitStatus submit(const Request& request, const Launch& launch) {
     write_all(STDERR_FILENO, reply->outcome.err);
     return reply->outcome.status;
   }
-  const Fd slot = wait_for_plain_slot(launch);
-  if (!slot) become(request.command);
-  return run_in_own_place(command_to_run(request, launch, 0)).status;
+  if (!plain_slots.take()) become(request.command);
+  return run_here(request, launch, 0).status;
 }
 
 }  // namespace cubake

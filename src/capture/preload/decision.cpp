@@ -43,14 +43,16 @@ bool is_shell_call(std::string_view program, Strings argv) {
 bool scout_may_run(std::string_view program, Role role) {
   return role == Role::kCompiler || role == Role::kNinja ||
          (role == Role::kUnwatched && !is_compiler_cache_name(program)) ||
-         is_among(after_last('/', program), {"cubake-client", "which", "pkg-config", "uname"});
+         is_among(after_last('/', program), {"which", "pkg-config", "uname"});
 }
 
 }  // namespace
 
 bool launch_is_there() {
   const PreloadState& state = preload_state();
-  return ::access(state.folder.c_str(), X_OK) == 0 && ::access(state.client.c_str(), X_OK) == 0;
+  const bool under_wide_ninja = !state.context.view().ends_with(",0") && scout_folder().empty();
+  return (under_wide_ninja || ::access(state.folder.c_str(), X_OK) == 0) &&
+         ::access(state.client.c_str(), X_OK) == 0;
 }
 
 bool is_the_scout() { return preload_state().scout.empty() && !scout_folder().empty(); }

@@ -17,7 +17,8 @@ struct Decision {
 
 Decision decide(const char* program, Lookup lookup, Strings argv);
 
-/// False once the launch has ended; a process that outlives it then hands nothing down.
+/// False once the launch has ended; a process that outlives it then hands nothing down. Below a
+/// wide ninja it stays true, because only the client keeps those edges from all running at once.
 bool launch_is_there();
 bool is_the_scout();
 

@@ -18,7 +18,8 @@ Request sample_request() {
           ~std::uint64_t{0},
           true,
           std::uint64_t{1} << 40,
-          "text"};
+          "text",
+          6};
 }
 
 TEST(Protocol, ARequestKeepsEveryField) {
@@ -35,6 +36,7 @@ TEST(Protocol, ARequestKeepsEveryField) {
   EXPECT_TRUE(got.keep_going);
   EXPECT_EQ(got.parent_slot, sent.parent_slot);
   EXPECT_EQ(got.text, sent.text);
+  EXPECT_EQ(got.plain_jobs, sent.plain_jobs);
 }
 
 TEST(Protocol, AReplyKeepsEveryField) {
@@ -73,7 +75,7 @@ TEST(Protocol, RefusesABodyThatIsShortLongOrOfAnotherKind) {
   }
   EXPECT_THROW(decode_request(body + "x"), Error);
   EXPECT_THROW(decode_reply(body), Error);
-  EXPECT_THROW(decode_request("\x02" + body.substr(1)), Error);
+  EXPECT_THROW(decode_request("\x01" + body.substr(1)), Error);
   EXPECT_THROW(decode_request(body_of(encode(Request{}))), Error) << "a compile with no argv";
 }
 

@@ -4,6 +4,7 @@
 #include <rapidcheck.h>
 
 #include "capture/client/ninja_options.h"
+#include "capture/client/torch_manifest.h"
 
 namespace cubake {
 namespace {
@@ -51,8 +52,8 @@ TEST(Roles, ProbesAndCachesOwnCommandsRunUnwatched) {
 
 TEST(Roles, BuildTools) {
   EXPECT_EQ(role_of_line("ninja-build"), Role::kNinja);
-  EXPECT_EQ(role_of_line("/x/cmake --build ."), Role::kCmakeBuild);
-  EXPECT_EQ(role_of_line("cmake -E echo"), Role::kOther);
+  EXPECT_EQ(role_of_line("/x/gmake -s -f a.dir/build.make a.dir/build"), Role::kMakeOfTarget);
+  EXPECT_EQ(role_of_line("make -f a.dir/build.make a.dir/depend"), Role::kOther);
   EXPECT_EQ(role_of_line("make -j2"), Role::kOther);
   EXPECT_EQ(role_of_line("icx -I/usr/include/c++ -c a.cpp -o a.o"), Role::kUnknownCompiler);
   EXPECT_EQ(role_of_line("icx -x c++ -c a.cpp -o a.o"), Role::kUnknownCompiler);
@@ -80,8 +81,10 @@ TEST(Roles, QuotedWordsNeverMakeALineCompound) {
 }
 
 std::string widened(std::string_view line) {
-  const auto wide = widen_ninja(words_of(line), 99);
-  return wide ? join(wide->argv, " ") + (wide->keep_going ? " [goes on]" : "") : "unchanged";
+  const auto call = read_ninja_call(words_of(line));
+  if (!call) return "unchanged";
+  return join(with_ninja_jobs(words_of(line), *call, 99), " ") +
+         (call->keep_going ? " [goes on]" : "");
 }
 
 TEST(NinjaOptions, OurJobsComeLast) {
@@ -90,6 +93,62 @@ TEST(NinjaOptions, OurJobsComeLast) {
   EXPECT_EQ(widened("ninja -vj2 all -j 3"), "ninja -vj2 all -j 3 -j99");
   EXPECT_EQ(widened("ninja -j1 -- -t"), "ninja -j1 -j99 -- -t");
   EXPECT_EQ(widened("ninja -C -n -fninja.txt"), "ninja -C -n -fninja.txt -j99");
+}
+
+TEST(NinjaOptions, FindsEveryLimit) {
+  const auto read = [](const char* line) { return read_ninja_call(words_of(line)).value(); };
+  for (const char* line : {"ninja -j1", "ninja -vj 1", "ninja all -j4 -j1", "ninja -C -j2 -j 1"}) {
+    EXPECT_EQ(read(line).jobs, 1U) << line;
+  }
+  EXPECT_FALSE(read("ninja -f -j1 -- -j1").jobs);
+  for (const char* line : {"ninja -l2", "ninja -k 3", "ninja --jobserver-pool", "ninja -m50"}) {
+    EXPECT_TRUE(read(line).has_other_limit) << line;
+  }
+  EXPECT_FALSE(read("ninja -v --quiet -k0 -d explain").has_other_limit);
+}
+
+constexpr std::string_view kTorchManifest = R"(ninja_required_version = 1.3
+cxx = ccache c++
+
+cflags = -DNAME=\"a\" '-DB=(c)'
+ldflags = -shared -Wl,-rpath,'$$ORIGIN'
+
+rule compile
+  command = $cxx -MMD -MF $out.d $cflags -c $in -o $out $post_cflags
+  depfile = $out.d
+  deps = gcc
+
+rule link
+  command = $cxx $in $ldflags -o $out
+
+build a$ b.o: compile /a$ b.cpp
+build c.o: compile /c.cpp
+build x.so: link a$ b.o c.o
+
+default x.so
+)";
+
+TEST(TorchManifest, AcceptsOnlyWhatNoOrderCanChange) {
+  EXPECT_TRUE(is_torch_manifest(kTorchManifest));
+  const std::pair<const char*, const char*> edits[] = {
+      {"ccache c++", "./generate"},      {"$post_cflags", "&& touch v.h"},
+      {"link a$ b.o c.o", "link c.o"},   {"c.o: compile", "c.h.gch: compile"},
+      {"default x.so", "include other"}, {"default x.so", "build d.o: compile d.cpp"},
+      {"-shared", "; touch v.h"},        {"-shared", "-fmodules-ts"},
+      {"/c.cpp", "/c.cpp\n  cxx = sh"},  {"$cxx $in", "sh $in"}};
+  for (const auto& [from, to] : edits) {
+    EXPECT_FALSE(is_torch_manifest(replace_all(kTorchManifest, from, to))) << to;
+  }
+}
+
+TEST(TorchManifest, AnEdgeOfAnUnknownRuleIsRefusedWhereverItStands) {
+  EXPECT_TRUE(rc::check([] {
+    const std::vector<std::string_view> lines = split(kTorchManifest, '\n');
+    Words edited(lines.begin(), lines.end());
+    edited.insert(edited.begin() + *rc::gen::inRange<size_t>(0, lines.size()),
+                  "build v.h: generate " + *rc::gen::arbitrary<std::string>());
+    RC_ASSERT_FALSE(is_torch_manifest(join(edited, "\n")));
+  }));
 }
 
 TEST(NinjaOptions, KeepGoing) {

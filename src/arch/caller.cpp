@@ -1,0 +1,203 @@
+#include "arch/caller.h"
+
+#include <fmt/format.h>
+
+#include <span>
+
+#include "arch/narrowed_outputs.h"
+#include "capture/client/ninja_options.h"
+#include "capture/roles.h"
+#include "support/error.h"
+#include "support/files.h"
+#include "system/kernel_files.h"
+#include "system/process_status.h"
+
+namespace cubake {
+namespace {
+
+struct Ancestor {
+  pid_t pid = 0;
+  std::string name;  ///< Of its program.
+  Words argv;
+};
+using Ancestors = std::span<const Ancestor>;
+
+// The nearest comes first, and `last` is left out.
+std::vector<Ancestor> ancestors_of(pid_t pid, pid_t last) {
+  std::vector<Ancestor> ancestors;
+  for (pid = parent_of(pid); pid > 0 && pid != last; pid = parent_of(pid)) {
+    const std::string process = fmt::format("/proc/{}/", pid);
+    const std::string line = kernel::text_of(process + "cmdline");
+    const auto words = split_fields(line, std::string_view("\0", 1));
+    ancestors.push_back({pid, std::string(base_name(real_path(process + "exe").value_or(""))),
+                         Words(words.begin(), words.end())});
+  }
+  return ancestors;
+}
+
+bool is_shell(const Ancestor& process) {
+  return is_one_of(process.name, {"sh", "dash", "bash", "zsh", "ksh", "busybox"});
+}
+
+bool is_python(const Ancestor& process) {
+  return starts_with_any(process.name, {"python", "pypy", "platform-python"});
+}
+
+// These run one command and keep nothing.
+bool only_passes_on(const Ancestor& process) {
+  return is_one_of(process.name, {"cubake", "cubake-client", "time", "timeout", "flock"});
+}
+
+bool has_word(const Ancestor& process, std::initializer_list<std::string_view> names) {
+  return std::ranges::any_of(process.argv,
+                             [&](const auto& word) { return is_one_of(base_name(word), names); });
+}
+
+// The commands of a shell's `-c` line, without those that do nothing. Empty for a script.
+Words commands_of(const Ancestor& shell) {
+  if (shell.argv.size() < 3 || shell.argv[1] != "-c") return {};
+  const std::string line = replace_all(shell.argv[2], "&&", ";");
+  Words commands;
+  for (const std::string_view field : split_fields(line, ";\n")) {
+    const std::string_view command = trim(field);
+    if (contains_any(command, {"|", "&", "`", "$("})) return {};
+    if (command != ":" && !command.starts_with("cd ")) commands.emplace_back(command);
+  }
+  return commands;
+}
+
+bool runs_only_compilers(const Ancestor& shell) {
+  const Words commands = commands_of(shell);
+  return !commands.empty() && std::ranges::all_of(commands, is_lone_compiler_call);
+}
+
+bool is_make_of_cmake(const Ancestor& process) {
+  return is_make_name(process.name) && exists(fmt::format("/proc/{}/cwd/CMakeFiles", process.pid));
+}
+
+[[noreturn]] void refuse_under(const Ancestor& process) {
+  if (is_one_of(process.name, {"ccache", "sccache", "buildcache"})) {
+    throw Error("a compiler cache would keep the result");
+  }
+  throw Error(fmt::format("{} could keep narrowed code where a later build takes it for up to date",
+                          is_shell(process) ? "a script or recipe" : printable(process.name)));
+}
+
+// The hook cannot reach a pip under -I, -E or -S, and these options beat the variable.
+bool is_pip_with_wheel_cache(const Ancestor& python) {
+  return has_word(python, {"pip", "pip3"}) && python.argv.size() > 1 &&
+         python.argv[1].starts_with('-') &&
+         python.argv[1].find_first_of("IES") != std::string::npos &&
+         any_starts_with(python.argv, {"--cache-dir", "--isolated"});
+}
+
+// What started the build tool must not have a memory of its own, such as a stamp or a wheel cache.
+void require_no_memory(Ancestors ancestors) {
+  bool builds_wheel = false;
+  for (const Ancestor& process : ancestors) {
+    if (is_python(process)) {
+      const bool is_known_installer = has_word(process, {"pip", "build", "pyproject-build"}) ||
+                                      contains_any(join(process.argv, " "), {"/pip", "pip3"});
+      if ((builds_wheel && !is_known_installer) || is_pip_with_wheel_cache(process)) {
+        throw Error("the installer may keep the wheel in a cache of its own");
+      }
+      if (has_word(process, {"scons", "waf", "conan"})) refuse_under(process);
+      builds_wheel = has_word(process, {"_in_process.py"});
+    } else if (!is_shell(process) && !only_passes_on(process) &&
+               !is_one_of(process.name, {"cmake", "cmake3", "uv", "uvx"})) {
+      refuse_under(process);
+    }
+  }
+}
+
+// CMake's makefiles call each other: one for the target, one for all targets, and the top one.
+Ancestors above_makes_of_cmake(Ancestors ancestors) {
+  for (int makes = 0; !ancestors.empty(); ancestors = ancestors.subspan(1)) {
+    const Ancestor& process = ancestors.front();
+    const bool is_own_make = is_make_of_cmake(process) && !has_word(process, {"build.make"});
+    if (!is_shell(process) && !(is_own_make && ++makes <= 3)) break;
+  }
+  return ancestors;
+}
+
+void require_recent_source(const Compile& compile) {
+  if (!is_newer_than_backdated(join_path(compile.original.cwd, compile.source))) {
+    throw Error("their sources are dated 1980 or earlier, so no object could look older");
+  }
+}
+
+Backdating by_date(const Compile& compile) {
+  require_recent_source(compile);
+  return Backdating::kAtOnce;
+}
+
+}  // namespace
+
+Callers::Callers(const Command& launched, pid_t launcher, std::string launch_folder)
+    : launched_compiler_(compiler_named(base_name(launched.program)) ||
+                         is_compiler_cache_name(launched.program)),
+      launcher_(launcher),
+      launch_folder_(std::move(launch_folder)) {}
+
+Backdating Callers::judge(const Compile& compile, pid_t pid) {
+  // As a compiler launcher, cubake stands inside the build and not in front of it.
+  const std::vector<Ancestor> all = ancestors_of(pid, launched_compiler_ ? 0 : launcher_);
+  const auto caller = std::ranges::find_if(all, [](const Ancestor& process) {
+    return !only_passes_on(process) && !(is_shell(process) && commands_of(process).size() == 1);
+  });
+  if (caller == all.end()) return by_date(compile);
+  Ancestors above(caller + 1, all.end());
+
+  Backdating when = Backdating::kAtOnce;
+  if (is_ninja_name(caller->name)) {
+    when = judge_edge(compile, caller->pid, caller->argv);
+  } else if (is_make_of_cmake(*caller) && has_word(*caller, {"build.make"}) &&
+             contains(compile.object, ".dir/") && has_expirable_depfile(compile)) {
+    above = above_makes_of_cmake(above);
+    when = launched_compiler_ ? Backdating::kNever : Backdating::kAtEnd;
+  } else if (launched_compiler_) {
+    // The user's own call, unless a recipe or a cache made it.
+    const auto tool = std::find_if(caller, all.end(), [](const Ancestor& process) {
+      return !is_shell(process) && !only_passes_on(process);
+    });
+    if (tool != all.end() &&
+        (is_make_name(tool->name) || is_ninja_name(tool->name) || tool->name.ends_with("cache"))) {
+      refuse_under(*tool);
+    }
+    when = by_date(compile);
+  } else if (builds_extension(caller->pid)) {
+    // distutils would skip the link of objects that look old. The hook dates the library back.
+    above = {caller, all.end()};
+    require_recent_source(compile);
+    when = Backdating::kAtEnd;
+  } else if (is_shell(*caller) && runs_only_compilers(*caller)) {
+    when = by_date(compile);
+  } else {
+    refuse_under(*caller);
+  }
+  if (!launched_compiler_) require_no_memory(above);
+  return when;
+}
+
+Backdating Callers::judge_edge(const Compile& compile, pid_t ninja, const Words& argv) {
+  const auto [known, is_new] = manifests_.try_emplace(ninja);
+  if (is_new) {
+    const std::string name = read_ninja_call(argv).value_or(NinjaCall{}).manifest;
+    const auto text = try_read_file(join_path(fmt::format("/proc/{}/cwd", ninja), name));
+    // Under `restat`, ninja goes by its log.
+    known->second = {text && contains_any(*text, {" depfile", " DEP_FILE"}),
+                     text &&
+                         !contains_any(*text, {"restat", "generator", "\ninclude ", "subninja "}) &&
+                         !text->starts_with("include ")};
+  }
+  if (known->second.reads_depfiles && has_expirable_depfile(compile)) return Backdating::kAtEnd;
+  if (!known->second.goes_by_dates) throw Error("they have no depfile by which ninja could tell");
+  return by_date(compile);
+}
+
+// The hook keeps such a file for as long as distutils builds an extension.
+bool Callers::builds_extension(pid_t pid) const {
+  return any_starts_with(list_folder(launch_folder_), {fmt::format("extension-{}-", pid)});
+}
+
+}  // namespace cubake

@@ -1,0 +1,46 @@
+#pragma once
+// cubake cannot follow narrowed code into archives, copies and stamps. So it narrows only for a
+// caller that is sure to ask for the object again, and then to remake all that came from it.
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <map>
+#include <string>
+
+#include "plan/compile.h"
+
+namespace cubake {
+
+/// When an output is dated back.
+enum class Backdating : std::uint8_t {
+  kAtOnce,  ///< Nothing else tells its caller that it is out of date.
+  kAtEnd,   ///< Something else does, so a second build in this launch can still use it.
+  kNever,   ///< The launch ends before make looks at it, and make would skip the link.
+};
+
+class Callers {
+ public:
+  /// `launched` is the user's command, and `launcher` its parent.
+  Callers(const Command& launched, pid_t launcher, std::string launch_folder);
+
+  /// For a command that the process `pid` stands in for. Throws Error, with the reason, if a later
+  /// build could take its narrowed code for up to date.
+  Backdating judge(const Compile& compile, pid_t pid);
+
+ private:
+  struct ManifestTraits {
+    bool reads_depfiles = false;
+    bool goes_by_dates = false;
+  };
+
+  bool builds_extension(pid_t pid) const;
+  Backdating judge_edge(const Compile& compile, pid_t ninja, const Words& argv);
+
+  const bool launched_compiler_;
+  const pid_t launcher_;
+  const std::string launch_folder_;
+  std::map<pid_t, ManifestTraits> manifests_;
+};
+
+}  // namespace cubake

@@ -1,0 +1,39 @@
+#pragma once
+// A process hands more down to a compiler than a command holds: limits, a umask, a priority,
+// descriptors. The engine's steps have the launch's, so it takes a command only where that is the
+// same to the compiler.
+
+#include <sys/resource.h>
+#include <sys/types.h>
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "plan/compile.h"
+
+namespace cubake {
+
+class ProcessState {
+ public:
+  explicit ProcessState(pid_t pid);
+
+  /// Why only this process can run `compile`, or nothing if the steps of `launch` can.
+  std::optional<std::string> obstacle(const ProcessState& launch, const Compile& compile) const;
+
+  const rlimit& limit(int resource) const { return limits_.at(resource); }
+  std::uint64_t ignored_signals() const { return ignored_signals_; }
+
+ private:
+  std::optional<std::string> difference(const ProcessState& launch) const;
+  bool has_own_descriptors(const ProcessState& launch) const;
+
+  pid_t pid_;
+  std::array<rlimit, RLIM_NLIMITS> limits_{};
+  std::map<std::string_view, std::string> settings_;  ///< By what users call them.
+  std::uint64_t ignored_signals_ = 0;
+};
+
+}  // namespace cubake
