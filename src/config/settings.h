@@ -8,7 +8,7 @@
 namespace cubake {
 
 /// Part of cache keys. Raised when a result of the earlier shortcuts may be wrong.
-constexpr int kShortcutsVersion = 1;
+constexpr int kShortcutsVersion = 2;
 
 /// What the user chose, by flag, variable or configuration file.
 struct Settings {

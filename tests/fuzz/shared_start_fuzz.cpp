@@ -14,7 +14,10 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, size_t size) {
   changes_nothing(text, text);
   touches_macro(text, "A");
   namespace_aliases(text, own_namespace(text));
+  placed_code(text, "/");
+  TextCheck(text, size % 2 == 0).refusal_of_rest(text);
   try {
+    check_unnamed_namespaces(text, "own");
     without_silenced(text, Pragmas(text));
     with_own_namespace(text, "own");
     const PreprocessedText whole(text);

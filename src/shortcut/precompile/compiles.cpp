@@ -1,6 +1,6 @@
 // A C or C++ source is compiled as it is, after a precompiled header made of its opening, which it
-// then includes again to no effect. The preprocessor, run first, proves that, and gives the
-// depfile.
+// then includes again to no effect. The preprocessor, run with the header and without, proves that
+// the same code follows, and gives the depfile.
 
 #include <fmt/format.h>
 
@@ -41,6 +41,20 @@ std::string read_preprocessed(const std::string& path) {
   return text;
 }
 
+// The name that a file has in the header is then no longer one to which the map applies.
+bool maps_relative_names(const std::string& flag) {
+  return flag.starts_with("-f") && contains(flag, "-prefix-map=") &&
+         !contains(flag, "-prefix-map=/");
+}
+
+// Leaves out the precompiled header, and the pragmas that are repeated after it.
+std::string_view after_command_line(std::string_view text, std::string_view source) {
+  const size_t header = text.find("\n#pragma GCC pch_preprocess ");
+  const size_t begin = text.find(fmt::format("\n# 1 \"{}\"\n", source), header);
+  if (begin == std::string_view::npos) throw Error("the preprocessor's output is unfamiliar");
+  return text.substr(begin);
+}
+
 struct SourceHeader : PrecompiledHeader {
   using PrecompiledHeader::PrecompiledHeader;
 
@@ -52,7 +66,7 @@ class SourceFile : public SharingFile {
   explicit SourceFile(StepInHand& hand)
       : hand_(hand),
         opening_(hand.member.opening),
-        line_(read_compile_line(hand.step.command.argv, hand.step.source).value_or(CompileLine{})),
+        line_(read_compile_line(hand.step.command, hand.step.source).value_or(CompileLine{})),
         own_(hand.step.work_folder, "start-"),
         here_(hand.step.command.cwd + "/./") {
     const Step preprocessing = preprocessing_of(hand.step, {"-dD"}, own_ / "source.ii");
@@ -68,6 +82,9 @@ class SourceFile : public SharingFile {
     language_ = contains(text_->text(), "\n#define __cplusplus ") ? "c++" : "c";
     // The header lies elsewhere, and has to name by full paths what the source names by relative.
     if (!hand.step.source.starts_with('/')) {
+      if (std::ranges::any_of(line_.flags, maps_relative_names) || contains(text_->text(), here_)) {
+        throw Error("its headers would get other names");
+      }
       line_.flags.push_back("-ffile-prefix-map=" + here_ + "=");
     }
   }
@@ -88,7 +105,7 @@ class SourceFile : public SharingFile {
 
   std::optional<StepResult> finish(ParsedStart& start) override {
     const auto& header = dynamic_cast<const SourceHeader&>(start);
-    if (!begins_with(header)) return std::nullopt;
+    if (!begins_with(header) || !goes_on_alike(header)) return std::nullopt;
     std::optional<StepResult> result = header.compile(
         line_.flags + Words{"-c", "-x", language_, hand_.step.source, "-o", line_.object}, hand_);
     if (!result) return std::nullopt;
@@ -102,17 +119,17 @@ class SourceFile : public SharingFile {
   std::unique_ptr<ParsedStart> precompile(size_t count, const Words& late,
                                           const TemporaryFolder& folder) {
     const Words flags = without_macros(line_.flags, late);
+    TextCheck check = shorten_to_pass(count);
     std::string start = start_of(count);
     const auto recipe = [&](std::string_view header) {
-      return PrecompiledHeader::Recipe{flags, language_, text_->is_from_clang(), header, start};
+      return PrecompiledHeader::Recipe{flags, language_, header, start, check};
     };
     // One that was kept has been through these trials.
     if (is_touched(late, start) || !PrecompiledHeader::is_kept(recipe(header_text(count)), hand_)) {
       std::string header_start;
       while (!try_header(flags, count, header_start)) {
-        if (count == 0 || text_->end_of(opening_[count - 1].place) < kSmallestStart) {
-          throw Error("a shared header has no include guard");
-        }
+        if (size_of(count) < kSmallestStart) throw Error("a shared header has no include guard");
+        check = shorten_to_pass(count);
       }
       start = start_of(count);
       if (header_start != start || is_touched(late, start)) {
@@ -133,9 +150,22 @@ class SourceFile : public SharingFile {
     return text_->start(opening_[count - 1].place, kAnySource);
   }
 
-  std::string header_text(size_t count) const {
-    const bool adds_dot = text_->is_from_clang() && !contains(hand_.step.source, "/");
-    return header_of(opening_, count, adds_dot ? here_ + "./" : here_);
+  size_t size_of(size_t count) const {
+    return count == 0 ? 0 : text_->end_of(opening_[count - 1].place);
+  }
+
+  std::string header_text(size_t count) const { return header_of(opening_, count, here_); }
+
+  // Lowers `count` to leave out the items that the check refuses.
+  TextCheck shorten_to_pass(size_t& count) const {
+    while (true) {
+      TextCheck check(text_->text().substr(0, size_of(count)), language_ == "c");
+      const std::optional<Refusal>& refusal = check.refusal();
+      if (!refusal) return check;
+      while (size_of(count) > refusal->offset) --count;
+      if (size_of(count) < kSmallestStart) throw Error("the shared headers have " + refusal->what);
+      while (size_of(count - 1) == size_of(count)) --count;
+    }
   }
 
   // Preprocesses the header twice over. If the second round has an effect, lowers `count` to leave
@@ -163,7 +193,6 @@ class SourceFile : public SharingFile {
            is_idle_until(twice.end_of({lines + last_line_in_header(opening_, good)}))) {
       ++good;
     }
-    const auto size_of = [&](size_t n) { return text_->end_of(opening_[n - 1].place); };
     while (good > 1 && size_of(good - 1) == size_of(good)) --good;
     count = good;
     return false;
@@ -182,6 +211,26 @@ class SourceFile : public SharingFile {
     }
     const std::string start = start_of(header.count);
     return digest_of(start) == header.digest && !is_touched(late, start);
+  }
+
+  // gcc does not restore all of its preprocessor's state. For one, it takes any `#pragma once` file
+  // with the bytes of a precompiled one for that one. False if gcc turns the header down.
+  bool goes_on_alike(const SourceHeader& header) {
+    const std::string_view rest = text_->text().substr(size_of(header.count));
+    header.check_rest(rest);
+    const std::string output = own_ / "rest.ii";
+    const std::optional<StepResult> result =
+        header.compile(line_.flags + Words{"-E", "-dD", "-fpch-preprocess", "-x", language_,
+                                           hand_.step.source, "-o", output},
+                       hand_);
+    if (!result) return false;
+    add_usage(hand_.usage, result->outcome.usage);
+    if (!result->outcome.status.ok() ||
+        placed_code(after_command_line(read_file(output), text_->source()), here_) !=
+            placed_code(rest, here_)) {
+      throw Misfit("it would preprocess differently");
+    }
+    return true;
   }
 
   std::optional<Accesses> with_own_accesses(Accesses compile) const {
@@ -231,7 +280,7 @@ class SourcePrecompiling : public Method {
   bool can_keep() const override { return true; }
 
   std::optional<Member> describe(const Plan& /*plan*/, const Step& step) const override {
-    const std::optional<CompileLine> line = read_compile_line(step.command.argv, step.source);
+    const std::optional<CompileLine> line = read_compile_line(step.command, step.source);
     const std::string extension(extension_of(step.source));
     if (!line || !is_one_of(extension, {".c", ".cc", ".cpp", ".cxx", ".c++", ".C"})) {
       return std::nullopt;

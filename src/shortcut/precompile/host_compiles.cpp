@@ -34,8 +34,7 @@ class HostFile : public SharingFile {
   HostFile(StepInHand& hand, std::unique_ptr<PreprocessedText> text)
       : hand_(hand),
         preprocessed_(std::move(text)),
-        line_(
-            read_compile_line(hand.step.command.argv, input_of(hand.step)).value_or(CompileLine{})),
+        line_(read_compile_line(hand.step.command, input_of(hand.step)).value_or(CompileLine{})),
         text_(read_file(input_of(hand.step))),
         own_namespace_(own_namespace(text_)) {}
 
@@ -43,14 +42,11 @@ class HostFile : public SharingFile {
 
   std::unique_ptr<ParsedStart> parse_start(size_t count, const Words& /*late*/,
                                            const TemporaryFolder& folder) override {
-    while (count > 0 && !cut_after(count)) --count;
-    if (count == 0 || text().end_of(hand_.member.opening[count - 1].place) < kSmallestStart) {
-      throw Error("it reopens an unnamed namespace of the shared headers");
-    }
+    const TextCheck check = shorten_to_pass(count);
     const std::string start = common_start();
     auto header = std::make_unique<PrecompiledHeader>(
-        PrecompiledHeader::Recipe{shared_flags(line_.flags, hand_.step), "c++", false, start,
-                                  start},
+        PrecompiledHeader::Recipe{shared_flags(line_.flags, hand_.step), "c++", start, start,
+                                  check},
         folder, hand_);
     header->count = count;
     header->digest = digest_of(start);
@@ -60,6 +56,9 @@ class HostFile : public SharingFile {
   std::optional<StepResult> finish(ParsedStart& start) override {
     if (!cut_after(start.count) || digest_of(common_start()) != start.digest) return std::nullopt;
     const auto& header = dynamic_cast<const PrecompiledHeader&>(start);
+    header.check_rest(rest_);
+    if (const auto refusal = check_unnamed_namespaces(rest_, ""))
+      throw Misfit("it has " + refusal->what);
     // The input's base name goes into symbols, so it stays.
     const TemporaryFolder own(hand_.step.work_folder, "rest-");
     const std::string input = own / hand_.step.inputs.front();
@@ -76,6 +75,21 @@ class HostFile : public SharingFile {
   }
 
  private:
+  // Lowers `count` to leave out the items that a check refuses, and cuts there.
+  TextCheck shorten_to_pass(size_t& count) {
+    Refusal last{std::string::npos, "an unnamed namespace that it reopens"};
+    for (; count > 0 && text().end_of(hand_.member.opening[count - 1].place) >= kSmallestStart;
+         --count) {
+      if (!cut_after(count) || start_.size() > last.offset) continue;
+      TextCheck check(start_, false);
+      const std::optional<Refusal> refusal =
+          check.refusal() ? check.refusal() : check_unnamed_namespaces(start_, own_namespace_);
+      if (!refusal) return check;
+      last = *refusal;
+    }
+    throw Error("the shared headers have " + last.what);
+  }
+
   // cudafe++ keeps no trace of includes, so the cut is at the first marker of a later file.
   bool cut_after(size_t count) {
     const std::set<std::string_view> later =
@@ -129,11 +143,8 @@ class HostPrecompiling : public Method {
   bool can_keep() const override { return true; }
 
   std::optional<Member> describe(const Plan& plan, const Step& step) const override {
-    const std::optional<CompileLine> line = read_compile_line(step.command.argv, input_of(step));
-    // Sanitizers put the input's whole path in the object.
-    const auto sanitizes = [](const std::string& flag) { return flag.starts_with("-fsanitize"); };
-    if (!line || std::any_of(line->flags.begin(), line->flags.end(), sanitizes))
-      return std::nullopt;
+    const std::optional<CompileLine> line = read_compile_line(step.command, input_of(step));
+    if (!line) return std::nullopt;
     Words options;
     const Words others = take_options(shared_flags(line->flags, step), options);
     // Nothing in the start is an #include, so folders may differ.

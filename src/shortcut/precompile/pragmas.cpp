@@ -1,60 +1,10 @@
 #include "shortcut/precompile/pragmas.h"
 
-#include "support/error.h"
 #include "support/text.h"
 
 namespace cubake {
-namespace {
-
-using Fields = std::vector<std::string_view>;
-
-/// The pragmas that change the code of what follows them.
-class CodePragmas {
- public:
-  void read(const Fields& words) {
-    const std::string_view name = words[0] == "GCC" ? words[1] : words[0];
-    const std::string_view action = words[0] == "GCC" ? words[2] : words[1];
-    if (name == "pack" || name == "visibility") {
-      change(name, action);
-    } else if (is_one_of(name, {"push_options", "pop_options", "reset_options"})) {
-      change("options", name.substr(0, name.find('_')));
-    } else if (is_one_of(name, {"target", "optimize"})) {
-      change("options", "set");
-    } else if (is_one_of(name, {"scalar_storage_order", "redefine_extname", "ms_struct"})) {
-      change(name, "set");
-    }
-  }
-
-  void require_none_in_force() const {
-    for (const auto& [name, state] : states_) {
-      if (state.depth != 0 || state.is_set) {
-        throw Error("the headers leave a #pragma in force (" + std::string(name) + ")");
-      }
-    }
-  }
-
- private:
-  struct State {
-    int depth = 0;
-    bool is_set = false;
-  };
-
-  void change(std::string_view name, std::string_view action) {
-    State& state = states_[name];
-    if (action == "push" || action == "pop") {
-      state.depth += action == "push" ? 1 : -1;
-    } else if (state.depth == 0) {
-      state.is_set = !action.empty() && action != "reset";
-    }
-  }
-
-  std::map<std::string_view, State> states_;
-};
-
-}  // namespace
 
 Pragmas::Pragmas(std::string_view text) : levels_(1) {
-  CodePragmas code;
   std::string_view file;
   size_t number = 0;
   bool is_skipped = false;  // cudafe++ keeps device code under `#if 0`.
@@ -69,19 +19,17 @@ Pragmas::Pragmas(std::string_view text) : levels_(1) {
       file = line.substr(quote + 1, line.rfind('"') - quote - 1);
       open_region_ = nullptr;
     } else if (line.starts_with("#pragma")) {
-      Fields words = split_fields(line.substr(7), " \t(),\"");
+      std::vector<std::string_view> words = split_fields(line.substr(7), " \t(),\"");
       words.resize(4);
-      words[1] == "diagnostic" && words[0] == "GCC" ? read_diagnostic(line, words)
-                                                    : code.read(words);
+      if (words[0] == "GCC" && words[1] == "diagnostic") read_diagnostic(line, words);
     } else {
       note_code(file, number);
     }
   }
   open_region_ = nullptr;
-  code.require_none_in_force();
 }
 
-void Pragmas::read_diagnostic(std::string_view line, const Fields& words) {
+void Pragmas::read_diagnostic(std::string_view line, const std::vector<std::string_view>& words) {
   open_region_ = nullptr;
   if (words[2] == "pop") {
     levels_.pop_back();

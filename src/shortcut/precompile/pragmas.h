@@ -1,5 +1,6 @@
 #pragma once
-// gcc's precompiled headers forget the pragmas in them. This reads those from preprocessed text.
+// gcc's precompiled headers forget which warnings their pragmas turn off. This reads that from
+// preprocessed text.
 
 #include <map>
 #include <set>
@@ -11,7 +12,6 @@ namespace cubake {
 
 class Pragmas {
  public:
-  /// Throws Error if the text leaves a pragma in force that changes code, such as `pack`.
   explicit Pragmas(std::string_view text);
 
   /// Lines that put the warnings in the state in which the text leaves them.

@@ -3,45 +3,18 @@
 #include <unistd.h>
 
 #include "shortcut/precompile/warnings.h"
+#include "shortcut/prefix/known_commands.h"
 #include "support/error.h"
 
 namespace cubake {
 namespace {
 
-bool rules_out_precompiling(std::string_view flag) {
-  return starts_with_any(flag, {"-include",
-                                "--include",
-                                "-imacros",
-                                "-X",
-                                "-Wp,",
-                                "@",
-                                "--define",
-                                "--undefine",
-                                "-d",
-                                "-save-temps",
-                                "-flto",
-                                "-fmodule",
-                                "-fpch",
-                                "-fprofile",
-                                "-fplugin",
-                                "-fpreprocessed",
-                                "-fdirectives-only",
-                                "-frecord",
-                                "-fdiagnostics-format",
-                                "-fmessage-length",
-                                "-ftime-",
-                                "-fopt-info",
-                                "-finput-charset",
-                                "-wrapper"}) ||
-         is_one_of(flag, {"-g3", "-ggdb3", "-H", "-P", "-C", "-CC", "-S", "-E", "-I-"}) ||
-         flag.ends_with("unused-macros");
-}
-
-// Empty if the header is for this build only. clang's needs its source to stay where it was.
+// Empty if the header is for this build only.
 std::string key_to_keep(const PrecompiledHeader::Recipe& recipe, const StepInHand& hand) {
-  if (!hand.member.is_kept || recipe.is_clang) return "";
+  if (!hand.member.is_kept) return "";
   const Command& command = hand.step.command;
   Hasher hasher;
+  hasher.add_field(std::to_string(kShortcutsVersion));
   hasher.add_field(real_path(command.program).value_or("")).add_field(recipe.language);
   hasher.add_field(recipe.header).add_field(recipe.preprocessed);
   for (const char* variable : {"GCC_EXEC_PREFIX", "COMPILER_PATH", "LANG", "LANGUAGE", "LC_ALL",
@@ -70,12 +43,12 @@ Words later_collection(const std::string& header, const Words& flags) {
 
 }  // namespace
 
-std::optional<CompileLine> read_compile_line(const Words& argv, const std::string& input) {
+std::optional<CompileLine> read_compile_line(const Command& command, const std::string& input) {
+  const Words& argv = command.argv;
   CompileLine line;
   for (size_t i = 0; i < argv.size(); ++i) {
     const std::string& word = argv[i];
     const std::string value = i + 1 < argv.size() ? argv[i + 1] : "";
-    if (rules_out_precompiling(word)) return std::nullopt;
     if (word == "-o") {
       line.object = value;
       ++i;
@@ -84,39 +57,43 @@ std::optional<CompileLine> read_compile_line(const Words& argv, const std::strin
       ++i;
     } else if (is_one_of(word, {"-MF", "-MT", "-MQ"})) {
       ++i;
-    } else if (!word.starts_with("-M") && word != "-c" && word != input) {
+    } else if (!is_one_of(word, {"-c", "-MD", "-MMD", "-MP", input}) &&
+               !starts_with_any(word, {"-MT", "-MQ"})) {
       line.flags.push_back(word);
     }
   }
-  if (line.object.empty() || std::count(argv.begin(), argv.end(), input) != 1) return std::nullopt;
+  if (line.object.empty() || std::count(argv.begin(), argv.end(), input) != 1 ||
+      !are_known_options(line.flags) || !runs_gcc(command)) {
+    return std::nullopt;
+  }
   return line;
 }
 
 PrecompiledHeader::PrecompiledHeader(const Recipe& recipe, const TemporaryFolder& folder,
                                      StepInHand& hand)
-    : folder_(folder.path()), path_(folder / "start.h"), made_as_(path_) {
-  if (!recipe.is_clang) pragmas_.emplace(recipe.preprocessed);
-  const std::string result = path_ + (recipe.is_clang ? ".pch" : ".gch");
+    : folder_(folder.path()),
+      path_(folder / "start.h"),
+      made_as_(path_),
+      pragmas_(recipe.preprocessed),
+      check_(recipe.check) {
+  const std::string result = path_ + ".gch";
   make(recipe, result, hand);
-  if (!pragmas_) {
-    flags_to_use_ = {"-include-pch", result};
-    return;
-  }
   remove_tree(path_);  // Or gcc would quietly parse it if it does not like the precompiled one.
-  write_file(folder / "pragmas.h", pragmas_->to_repeat());
+  write_file(folder / "pragmas.h", pragmas_.to_repeat());
   flags_to_use_ = Words{"-include", path_, "-include", folder / "pragmas.h"} +
                   later_collection(result, recipe.flags);
 }
 
 bool PrecompiledHeader::is_kept(const Recipe& recipe, const StepInHand& hand) {
   const std::string key = key_to_keep(recipe, hand);
-  return !key.empty() && hand.setup.kept.find(key);
+  return !key.empty() && hand.setup.kept.find(key, hand.step.command.cwd);
 }
 
 void PrecompiledHeader::make(const Recipe& recipe, const std::string& result, StepInHand& hand) {
   const std::string key = key_to_keep(recipe, hand);
   std::optional<std::string> kept_file;
-  if (const auto kept = key.empty() ? std::nullopt : hand.setup.kept.find(key)) {
+  if (const auto kept =
+          key.empty() ? std::nullopt : hand.setup.kept.find(key, hand.step.command.cwd)) {
     kept_file = kept->file;
     made_as_ = kept->made_as;
     making_.outcome.err = kept->messages;
@@ -127,13 +104,17 @@ void PrecompiledHeader::make(const Recipe& recipe, const std::string& result, St
         hand.run_aside(recipe.flags + Words{"-x", recipe.language + "-header", path_, "-o", result},
                        "the shared headers do not compile by themselves");
     if (!key.empty() && making_.accesses) {
-      kept_file = hand.setup.kept.keep(key, {result, path_, making_.outcome.err}, *making_.accesses,
-                                       hand.step.command.cwd);
+      kept_file =
+          hand.setup.kept.keep(key, {result, path_, making_.outcome.err}, *making_.accesses);
     }
   }
   if (kept_file && ::symlink(kept_file->c_str(), result.c_str()) != 0) {
     throw system_error("cannot link to " + *kept_file);
   }
+}
+
+void PrecompiledHeader::check_rest(std::string_view rest) const {
+  if (const auto refusal = check_.refusal_of_rest(rest)) throw Misfit("it has " + refusal->what);
 }
 
 std::optional<StepResult> PrecompiledHeader::compile(const Words& argv,
@@ -143,7 +124,7 @@ std::optional<StepResult> PrecompiledHeader::compile(const Words& argv,
   StepResult result = hand.setup.plain.run(step, hand.context);
   std::string& messages = result.outcome.err;
   if (!result.outcome.status.ok() && contains(messages, path_ + ": ")) return std::nullopt;
-  messages = making_.outcome.err + (pragmas_ ? without_silenced(messages, *pragmas_) : messages);
+  messages = making_.outcome.err + without_silenced(messages, pragmas_);
 
   if (!making_.accesses) result.accesses.reset();
   if (!result.accesses) return result;

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "shortcut/precompile/pragmas.h"
+#include "shortcut/precompile/text_check.h"
 #include "shortcut/prefix/method.h"
 
 namespace cubake {
@@ -15,21 +16,21 @@ struct CompileLine {
   Words flags;  ///< argv[0] and all that is not below, nor `-c`, `-x` or about the depfile.
   std::string object;
 };
-/// Nothing if a flag does not go with a precompiled header, or could show in the object that one
-/// was used.
-std::optional<CompileLine> read_compile_line(const Words& argv, const std::string& input);
+/// Nothing unless the compiler and its flags are known to give the same object with a precompiled
+/// header.
+std::optional<CompileLine> read_compile_line(const Command& command, const std::string& input);
 
 class PrecompiledHeader : public ParsedStart {
  public:
   struct Recipe {
     Words flags;
     std::string language;  ///< "c" or "c++".
-    bool is_clang = false;
     std::string_view header;
     std::string_view preprocessed;
+    const TextCheck& check;  ///< Of that text, which has passed it.
   };
 
-  /// Throws Error if the compiler fails, or if the header would not keep its meaning.
+  /// Throws Error if the compiler fails.
   PrecompiledHeader(const Recipe& recipe, const TemporaryFolder& folder, StepInHand& hand);
 
   /// Whether an earlier build has left it.
@@ -37,6 +38,8 @@ class PrecompiledHeader : public ParsedStart {
 
   /// As messages name it.
   const std::string& path() const { return made_as_; }
+  /// Throws Misfit if `rest` would not mean the same after the header as after its text.
+  void check_rest(std::string_view rest) const;
   /// Runs the step's compiler, with the header, on `argv`. The result reads as if the header had
   /// been parsed in that run. Nothing if the compiler turned the header down.
   std::optional<StepResult> compile(const Words& argv, const StepInHand& hand) const;
@@ -48,7 +51,8 @@ class PrecompiledHeader : public ParsedStart {
   std::string path_;
   std::string made_as_;  ///< Differs from `path_` if an earlier build made it.
   Words flags_to_use_;
-  std::optional<Pragmas> pragmas_;  ///< For gcc.
+  Pragmas pragmas_;
+  TextCheck check_;
   StepResult making_;
 };
 

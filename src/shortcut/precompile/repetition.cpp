@@ -1,5 +1,7 @@
 #include "shortcut/precompile/repetition.h"
 
+#include <fmt/format.h>
+
 #include <map>
 
 #include "support/text.h"
@@ -29,6 +31,23 @@ bool changes_nothing(std::string_view first, std::string_view second) {
     if (after.contains(macro_of(line))) before[macro_of(line)] = line;
   }
   return before == after;
+}
+
+std::string placed_code(std::string_view text, std::string_view here) {
+  std::string code;
+  std::string_view file;
+  size_t number = 0;
+  for (const std::string_view line : split(text, '\n')) {
+    ++number;
+    if (const size_t quote = line.find('"'); line.starts_with("# ") && quote != line.npos) {
+      number = parse_number<size_t>(trim(line.substr(1, quote - 1))).value_or(1) - 1;
+      file = line.substr(quote + 1, line.rfind('"') - quote - 1);
+      if (file.starts_with(here)) file.remove_prefix(here.size());
+    } else if (!trim(line).empty() && macro_of(line).empty()) {
+      code += fmt::format("{}:{}:{}\n", file, number, line);
+    }
+  }
+  return code;
 }
 
 bool touches_macro(std::string_view text, std::string_view macro) {

@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "shortcut/prune/tokens.h"
 #include "support/error.h"
 #include "support/text.h"
 
@@ -19,6 +20,37 @@ std::set<std::string_view> scopes_with(std::string_view text, const std::string&
     scopes.insert(text.substr(begin, at - begin));
   }
   return scopes;
+}
+
+// CCCL's, and two of torch's.
+bool is_known_constant(const prune::Tokens& tokens, prune::Index at) {
+  return prune::is_name(tokens[at]) &&
+         is_one_of(tokens.vocabulary().spelling(tokens[at]),
+                   {"ignore", "kJitOnlyOperatorTags", "ARG_SPEC_DEPTH_LIMIT"});
+}
+
+bool holds_only_a_known_constant(const prune::Tokens& tokens, prune::Index open) {
+  const prune::Index close = tokens.after(open) - 1;
+  prune::Index at = open + 1;
+  if (at == close) return true;
+  const auto is_any = [&](std::initializer_list<char> marks) {
+    return std::ranges::any_of(marks, [&](char mark) { return tokens[at] == prune::Word(mark); });
+  };
+  while (at < close && !is_any({'{', '(', '=', ';'})) ++at;
+  if (!is_known_constant(tokens, at - 1) || tokens[at] == '(') return false;
+  while (at < close && !is_any({';', ',', '['})) at = tokens.after(at);
+  return at + 1 == close;
+}
+
+// It is defined, assigned to or passed to a function there, or the name is another thing's.
+bool is_harmless_mention(const prune::Tokens& tokens, prune::Index at) {
+  const prune::Word before = tokens[at - 1];
+  const prune::Word after = tokens[at + 1];
+  const bool is_standard = before == prune::kScope && tokens[at - 3] != prune::kScope &&
+                           tokens[at - 2] == tokens.vocabulary().find("std");
+  const bool is_argument = before == '(' && after == ')' && tokens[at - 2] != '<';
+  return is_standard || is_argument || before == '.' || before == prune::kArrow || after == '(' ||
+         after == '=' || after == '{';
 }
 
 std::string mangled(std::string_view name) { return fmt::format("{}{}", name.size(), name); }
@@ -54,6 +86,23 @@ std::string own_namespace(std::string_view host_file) {
   if (at == std::string_view::npos) return "";
   const std::string_view rest = host_file.substr(at + kDefinition.size());
   return std::string(trim(rest.substr(0, rest.find('\n'))));
+}
+
+std::optional<Refusal> check_unnamed_namespaces(std::string_view text, const std::string& own) {
+  const prune::Tokens tokens(text);
+  const prune::Word name = tokens.vocabulary().find(own);
+  for (prune::Index at = 0; at < tokens.size(); ++at) {
+    if (is_known_constant(tokens, at) && !is_harmless_mention(tokens, at)) {
+      return Refusal{tokens.offset(at), "a use of a constant in an unnamed namespace"};
+    }
+    if (tokens[at] != name || tokens[at - 1] != prune::kNamespace) continue;
+    prune::Index open = at + 1;
+    while (tokens[open] == prune::kAttribute) open = tokens.after(open + 1);
+    if (tokens[open] == '{' && !holds_only_a_known_constant(tokens, open)) {
+      return Refusal{tokens.offset(at), "an unnamed namespace"};
+    }
+  }
+  return std::nullopt;
 }
 
 bool share_a_namespace(std::string_view start, std::string_view rest, const std::string& own) {

@@ -35,15 +35,15 @@ bool agree(const Words& a, const Words& b, Strictness strictness) {
 
 }  // namespace
 
-void Groups::expect(const Step& step, Member member) {
+void Groups::expect(const Step& step, Words arguments, Member member) {
   const std::lock_guard lock(mutex_);
-  entries_[step.work_folder] = {step.command.argv, std::make_shared<Member>(std::move(member))};
+  entries_[step.work_folder] = {std::move(arguments), std::make_shared<Member>(std::move(member))};
 }
 
-std::shared_ptr<const Member> Groups::find(const Step& step) const {
+std::shared_ptr<const Member> Groups::find(const Step& step, const Words& arguments) const {
   const std::lock_guard lock(mutex_);
   const auto entry = entries_.find(step.work_folder);
-  const bool known = entry != entries_.end() && entry->second.argv == step.command.argv;
+  const bool known = entry != entries_.end() && entry->second.arguments == arguments;
   return known ? entry->second.member : nullptr;
 }
 

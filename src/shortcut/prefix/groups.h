@@ -34,9 +34,10 @@ class Groups {
   Groups(SharingSetup setup, double making_cost)
       : setup_(std::move(setup)), making_cost_(making_cost) {}
 
-  void expect(const Step& step, Member member);
+  /// `arguments` are those of the step that are not going to change.
+  void expect(const Step& step, Words arguments, Member member);
   /// Null for a step that was not expected, or that was changed since.
-  std::shared_ptr<const Member> find(const Step& step) const;
+  std::shared_ptr<const Member> find(const Step& step, const Words& arguments) const;
   /// The step needs no start any more, unless it is tried again.
   void leave(const Step& step);
   void forget(const std::string& work_folder);
@@ -51,7 +52,7 @@ class Groups {
 
  private:
   struct Entry {
-    Words argv;
+    Words arguments;
     std::shared_ptr<const Member> member;
     bool is_coming = true;
     std::weak_ptr<SharedStart> chosen;

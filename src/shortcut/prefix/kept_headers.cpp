@@ -30,7 +30,8 @@ bool KeptHeaders::are_wanted_for(const Step& step) const {
   return !folder_.empty() && step.command.env.get("CUBAKE_EXPECT_EDITS") == "1";
 }
 
-std::optional<KeptHeader> KeptHeaders::find(const std::string& key) const try {
+std::optional<KeptHeader> KeptHeaders::find(const std::string& key, const std::string& cwd) const
+    try {
   const std::string entry = join_path(folder_, key), file = join_path(entry, "start.gch");
   const std::string notes = read_file(join_path(entry, "notes"));
   const std::string_view body = std::string_view(notes).substr(0, notes.size() - sizeof(Digest));
@@ -38,7 +39,7 @@ std::optional<KeptHeader> KeptHeaders::find(const std::string& key) const try {
   const std::vector<std::string_view> fields = read_fields(body, 2);
   if (fields.size() < 4 || fields[2] != file) return std::nullopt;
   for (size_t i = 2; i < fields.size(); i += 2) {
-    if (spelled(identity_at(std::string(fields[i]))) != fields[i + 1]) return std::nullopt;
+    if (spelled(identity_at(join_path(cwd, fields[i]))) != fields[i + 1]) return std::nullopt;
   }
   ::utimensat(AT_FDCWD, entry.c_str(), nullptr, 0);
   return KeptHeader{file, std::string(fields[0]), std::string(fields[1])};
@@ -47,7 +48,7 @@ std::optional<KeptHeader> KeptHeaders::find(const std::string& key) const try {
 }
 
 std::optional<std::string> KeptHeaders::keep(const std::string& key, const KeptHeader& header,
-                                             const Accesses& making, const std::string& cwd) const {
+                                             const Accesses& making) const {
   const std::optional<FileIdentity> made = identity_at(header.file);
   if (!made || static_cast<Bytes>(made->size) > limit_ || making.used_clock) return std::nullopt;
   const std::string entry = join_path(folder_, key), file = join_path(entry, "start.gch");
@@ -67,7 +68,7 @@ std::optional<std::string> KeptHeaders::keep(const std::string& key, const KeptH
   note(file, spelled(identity_at(file)));
   for (const std::string& path : making.programs) note(path, spelled(identity_at(path)));
   for (const auto& [path, identity] : making.identities) {
-    if (!is_inside(path, folder_of(header.file))) note(join_path(cwd, path), spelled(identity));
+    if (!is_inside(path, folder_of(header.file))) note(path, spelled(identity));
   }
   try {
     write_private_file(join_path(entry, "notes"), notes + std::string(bytes_of(digest_of(notes))));

@@ -4,10 +4,11 @@
 //     <cache>/headers-v1/KEY/start.gch
 //                            notes       written last; holds the identity of start.gch
 //
-// The key covers the flags and the preprocessed text. The notes add the identities of the compiler
-// and of every file that it read, so that any change is a miss. A header is up to a gigabyte and
-// serves one installation, so it is neither compressed nor sent to a remote cache. Anything here
-// may be removed at any time: gcc then turns the header down, and the step runs plainly.
+// The key covers the version of the shortcuts, the flags and the preprocessed text. The notes add
+// the identities of the compiler and of every file that it read, so that any change is a miss. A
+// header is up to a gigabyte and serves one installation, so it is neither compressed nor sent to a
+// remote cache. Anything here may be removed at any time: gcc then turns the header down, and the
+// step runs plainly.
 
 #include <optional>
 #include <string>
@@ -30,10 +31,11 @@ class KeptHeaders {
 
   /// Whether the step's headers should be precompiled and kept, even if no other file shares them.
   bool are_wanted_for(const Step& step) const;
-  std::optional<KeptHeader> find(const std::string& key) const;
+  /// Relative paths of the files that it was made from start at `cwd`.
+  std::optional<KeptHeader> find(const std::string& key, const std::string& cwd) const;
   /// Moves `header.file` here and gives its new path. Nothing if it stays where it is.
   std::optional<std::string> keep(const std::string& key, const KeptHeader& header,
-                                  const Accesses& making, const std::string& cwd) const;
+                                  const Accesses& making) const;
 
  private:
   void trim(const std::string& newest) const;

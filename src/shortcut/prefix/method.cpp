@@ -18,13 +18,13 @@ class StartSharing : public Sharing {
     std::optional<Member> member = method_->describe(plan, step);
     if (!member) return;
     member->is_kept = method_->can_keep() && setup_.kept.are_wanted_for(step);
-    groups_.expect(step, std::move(*member));
+    groups_.expect(step, method_->fixed_arguments(step), std::move(*member));
   }
 
   void forget(const std::string& work_folder) override { groups_.forget(work_folder); }
 
   StepResult run(const Step& step, StepContext& context) override {
-    const std::shared_ptr<const Member> member = groups_.find(step);
+    const std::shared_ptr<const Member> member = groups_.find(step, method_->fixed_arguments(step));
     if (!member) return setup_.plain.run(step, context);
 
     StepInHand hand{step, *member, setup_, context};
@@ -95,6 +95,8 @@ class StartSharing : public Sharing {
       std::optional<StepResult> result = file.finish(*start.parsed);
       if (result && result->outcome.status.code != 0 && !context.stopped()) start.fail();
       return result;
+    } catch (const Misfit&) {
+      throw;
     } catch (const Error&) {
       if (!context.stopped()) start.fail();
       throw;

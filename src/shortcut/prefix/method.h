@@ -9,6 +9,7 @@
 #include "shortcut/opening/preprocessed_text.h"
 #include "shortcut/prefix/sharing.h"
 #include "support/digest.h"
+#include "support/error.h"
 
 namespace cubake {
 
@@ -44,6 +45,11 @@ struct StepInHand {
   StepResult run_aside(Words argv, const std::string& failure);
 };
 
+/// One file cannot use a start, which still serves the others.
+struct Misfit : Error {
+  using Error::Error;
+};
+
 /// One step's part. Its functions throw Error, with the reason, if the step has to run plainly.
 class SharingFile {
  public:
@@ -68,6 +74,8 @@ class Method {
   virtual double making_cost() const = 0;
   /// Whether a parsed start can outlast the build.
   virtual bool can_keep() const { return false; }
+  /// A step that comes with others than were expected runs plainly.
+  virtual Words fixed_arguments(const Step& step) const { return step.command.argv; }
   /// Nothing if the step has to run plainly.
   virtual std::optional<Member> describe(const Plan& plan, const Step& step) const = 0;
   /// Null if a quick look shows that `count` items, the most that it could share, are too little.

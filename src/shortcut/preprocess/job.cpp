@@ -4,16 +4,23 @@
 
 #include "shortcut/opening/directives.h"
 #include "shortcut/prefix/grouping.h"
+#include "shortcut/prefix/known_commands.h"
 #include "support/files.h"
 
 namespace cubake {
 namespace {
 
-// They write other files, hide further flags, or treat the main file specially.
-bool needs_plain_run(std::string_view flag) {
-  return starts_with_any(flag, {"-M", "-X", "-Wp,", "@", "--define", "--undefine", "-save-temps",
-                                "-fpch", "-finput-charset", "-wrapper"}) ||
-         flag.ends_with("unused-macros");
+// Besides the usual options, nvcc gives these.
+bool has_known_options(const Words& flags) {
+  Words others;
+  for (size_t i = 0; i < flags.size(); ++i) {
+    if (is_one_of(flags[i], {"-x", "-include"})) {
+      ++i;
+    } else if (flags[i] != "-E") {
+      others.push_back(flags[i]);
+    }
+  }
+  return are_known_options(others);
 }
 
 // These mean something else in an included file, which the rest of the source becomes.
@@ -71,7 +78,6 @@ std::optional<PreprocessJob> read_preprocess_job(const Step& step, std::string_v
   Words macro_options;
   for (size_t i = 0; i < argv.size(); ++i) {
     const std::string& word = argv[i];
-    if (needs_plain_run(word)) return std::nullopt;
     if (word == step.source) {
       if (!job.source.empty()) return std::nullopt;
       job.source = word;
@@ -87,7 +93,8 @@ std::optional<PreprocessJob> read_preprocess_job(const Step& step, std::string_v
   }
   job.start = read_source_start(text);
   if (job.source.empty() || !job.output.starts_with('/') || !is_plain_name(job.source) ||
-      job.start.headers.empty() || relies_on_being_main(text)) {
+      job.start.headers.empty() || relies_on_being_main(text) || !has_known_options(job.flags) ||
+      !runs_gcc(step.command)) {
     return std::nullopt;
   }
   sort_out_macros(macro_options, job);

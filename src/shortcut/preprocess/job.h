@@ -28,7 +28,7 @@ struct PreprocessJob {
   SourceStart start;
 };
 
-/// Nothing if the step has flags, or its source `text` has directives, that need a plain run.
+/// Nothing if the step's command, or the directives of its source `text`, need a plain run.
 std::optional<PreprocessJob> read_preprocess_job(const Step& step, std::string_view text);
 
 }  // namespace cubake

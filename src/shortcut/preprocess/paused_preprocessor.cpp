@@ -43,6 +43,11 @@ void refuse_macros_of_the_main_file(const Step& step, const Accesses& accesses) 
   }
 }
 
+// `##` can make those names where no file spells them. In a system header, gcc poisons a macro
+// without a warning.
+constexpr std::string_view kPoison =
+    "#pragma GCC system_header\n#pragma GCC poison __INCLUDE_LEVEL__ __BASE_FILE__ __TIMESTAMP__\n";
+
 bool has_relative_path(const Accesses& accesses) {
   return !std::ranges::all_of(accesses.read + accesses.absent,
                               [](const std::string& path) { return path.starts_with('/'); });
@@ -118,6 +123,8 @@ StepResult PausedPreprocessor::resume(const Step& step, const PreprocessJob& job
     if (job.macros.contains(name)) input += define_line(job.macros.at(name));
   }
   const TemporaryFolder own(step.work_folder, "rest-");
+  write_file(own / "poison.h", kPoison);
+  input += "#include \"" + own / "poison.h" + "\"\n";
   write_file(own / "rest", input + output_->rest_of(job.source, text, job.start));
 
   const auto go_on = [&](const Command& command) {
@@ -131,7 +138,9 @@ StepResult PausedPreprocessor::resume(const Step& step, const PreprocessJob& job
     throw Error("headers are looked for in the current folder");
   }
   refuse_macros_of_the_main_file(step, *result.accesses);
-  write_file(job.output, output_->join(job.source, job.start, read_file(job.output)));
+  const std::string output = output_->join(job.source, job.start, read_file(job.output));
+  if (contains(output, snapshot::kMark)) throw Error("a header uses the name of the source");
+  write_file(job.output, output);
 
   const Accesses rest = *std::exchange(result.accesses, accesses_);
   result.accesses->merge(rest);

@@ -144,6 +144,11 @@ Tokens::Tokens(std::string_view text) : text_(text) {
   if (!open.empty()) throw Error("a bracket is left open");
 }
 
+std::string_view Tokens::spelling(Index at) const {
+  const std::string_view rest = text_.substr(offset(at));
+  return rest.substr(0, std::ranges::find_if_not(rest, in_word) - rest.begin());
+}
+
 std::string_view Tokens::number(Index at) const {
   const size_t begin = offset(at);
   return is_digit(text_[begin]) ? text_.substr(begin, past_number(text_, begin) - begin) : "";

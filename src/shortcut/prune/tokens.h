@@ -81,6 +81,8 @@ class Tokens {
   /// The token after this one, or after its partner if it opens a bracket.
   Index after(Index at) const { return at < tokens_.size() ? tokens_[at].after : size(); }
 
+  /// Of a name or a keyword; empty for punctuation.
+  std::string_view spelling(Index at) const;
   /// The token's spelling if it is a number, else empty.
   std::string_view number(Index at) const;
 

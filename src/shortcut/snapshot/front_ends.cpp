@@ -94,6 +94,9 @@ class FrontEndForking : public Method {
  public:
   std::string name() const override { return "shared-parse"; }
   double making_cost() const override { return 1; }
+  Words fixed_arguments(const Step& step) const override {
+    return PausedFrontEnd::fixed_flags(step);
+  }
 
   std::optional<Member> describe(const Plan& plan, const Step& step) const override {
     std::optional<Member> member =

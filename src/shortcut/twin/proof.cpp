@@ -25,8 +25,7 @@ void TwinProof::preprocess(const Step& step, Runner& plain, StepContext& context
   if (!result.outcome.status.ok() || !result.accesses) return;
   accesses_ = std::move(*result.accesses);
   const std::string text = read_file(output);
-  const bool is_from_gcc = contains(text.substr(0, 16384), " \"<command-line>\"\n");
-  if (!is_from_gcc || contains(text, "#pragma GCC pch_preprocess")) return;
+  if (contains(text, "#pragma GCC pch_preprocess")) return;
   digest_ = Hasher().add_field(text).add_field(result.outcome.err).finish();
 }
 

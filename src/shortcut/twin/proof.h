@@ -14,8 +14,8 @@ class TwinProof {
   /// Runs the step's preprocessor, which also writes its depfile.
   TwinProof(const Step& step, Runner& plain, StepContext& context);
 
-  /// Equal for twins. Nothing if the preprocessor failed, could not be watched, is not gcc's or
-  /// found a precompiled header.
+  /// Equal for twins. Nothing if the preprocessor failed, could not be watched or found a
+  /// precompiled header.
   const std::optional<Digest>& digest() const { return digest_; }
   const Accesses& accesses() const { return accesses_; }
   const Usage& usage() const { return usage_; }

@@ -35,7 +35,7 @@ std::optional<std::string> kin_of(const Step& step) {
   const Words& argv = step.command.argv;
   const bool is_cpp = is_one_of(extension_of(step.source), {".cc", ".cpp", ".cxx"});
   if (!is_cpp || any_starts_with(argv, {"-x"})) return std::nullopt;
-  const std::optional<CompileLine> line = read_compile_line(argv, step.source);
+  const std::optional<CompileLine> line = read_compile_line(step.command, step.source);
   const auto text = try_read_file(join_path(step.command.cwd, step.source), kSmallestStart);
   if (!line || !text) return std::nullopt;
   Words options;

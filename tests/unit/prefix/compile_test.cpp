@@ -28,13 +28,7 @@ class PrecompiledOpening : public SharedBuild {
   const std::string heavy_ = "#include <heavy.h>\n";
 };
 
-class EitherCompiler : public PrecompiledOpening, public testing::WithParamInterface<const char*> {
- protected:
-  EitherCompiler() { compiler_ = GetParam(); }
-};
-INSTANTIATE_TEST_SUITE_P(Precompiled, EitherCompiler, testing::Values("g++", "clang++"));
-
-TEST_P(EitherCompiler, GivesThePlainObjectAndDepfileForAHostileHeader) {
+TEST_F(PrecompiledOpening, GivesThePlainObjectAndDepfileForAHostileHeader) {
   write("shared.h", R"(#pragma once
 #include <assert.h>
 int enrol(const char*, int);
@@ -57,7 +51,7 @@ struct Base { virtual ~Base() {} virtual int get() { return 1; } };
   }
 }
 
-TEST_P(EitherCompiler, SharesAcrossModuleNamesFoldersAndHeadersOfThePackage) {
+TEST_F(PrecompiledOpening, SharesAcrossModuleNamesFoldersAndHeadersOfThePackage) {
   folder_ = sources_.path() + "/src/";
   write("src/base.h", "#ifdef EXTRA\n#include <stddef.h>\n#endif\n" + heavy_);
   std::vector<Plan> plans;
@@ -70,7 +64,7 @@ TEST_P(EitherCompiler, SharesAcrossModuleNamesFoldersAndHeadersOfThePackage) {
   expect_precompiled(plans);
 }
 
-TEST_P(EitherCompiler, SharesBetweenCurrentFoldersAndEachObjectNamesItsOwn) {
+TEST_F(PrecompiledOpening, SharesBetweenCurrentFoldersAndEachObjectNamesItsOwn) {
   const auto plans = announce_apart(heavy_ + "int @() { return 1; }\n", {"-g"});
   expect_precompiled(plans);
   EXPECT_THAT(output_of(plans[1], kStagedObject), HasSubstr("/in-two"));
@@ -84,7 +78,7 @@ TEST_F(PrecompiledOpening, KeepsCurrentFoldersApartIfAnOptionNamesAFileInThem) {
   expect_plain(announce_apart(heavy_ + "#include <n.h>\nint @() { return n; }\n", {"-Iown"}));
 }
 
-TEST_P(EitherCompiler, KeepsFilesApartByAMacroThatTheHeadersUse) {
+TEST_F(PrecompiledOpening, KeepsFilesApartByAMacroThatTheHeadersUse) {
   write("inc/tile.h",
         heavy_ + "#pragma once\n#define GLUE(a, b) a##b\nconst int tile = GLUE(TI, LE);\n");
   const auto narrow =
@@ -134,10 +128,99 @@ inline bool loud(int a, unsigned b) { return a < b; }
   expect_precompiled(plans);
 }
 
-TEST_F(PrecompiledOpening, RefusesHeadersThatLeaveAPragmaInForce) {
-  write("inc/packed.h", "#pragma once\n#pragma pack(1)\n");
-  expect_plain(announce_all(heavy_ + "#include <packed.h>\n",
-                            "struct S { char c; int n; };\nint size = sizeof(S);\n"));
+TEST_F(PrecompiledOpening, EndsBeforeAHeaderWithSomethingThatGccWouldLose) {
+  for (const std::string text :
+       {"#pragma pack(1)\n", "__attribute__((constructor(101))) static void first() {}\n",
+        "struct A { A(); };\nstatic A late, early [[gnu::init_priority(150)]];\n",
+        "register long fixed asm(\"r12\");\n"}) {
+    SCOPED_TRACE(text);
+    write("inc/odd.h", "#pragma once\n" + text);
+    expect_precompiled(announce_all(heavy_ + "#include <odd.h>\n",
+                                    "struct S { char c; int n; };\n"
+                                    "int f(int a) { return a + sizeof(S); }\n"));
+  }
+}
+
+TEST_F(PrecompiledOpening, IsNotMadeIfThatComesFirstEvenThroughAMacro) {
+  write("inc/torch/api.h", "#pragma once\nAPI static void first() {}\n");
+  const auto plans = announce_all(
+      "#define API __attribute__((constructor(101)))\n#include <torch/api.h>\n" + heavy_, "");
+  EXPECT_THAT(build_and_compare(plans[0]).notes, HasSubstr("the attribute constructor"));
+  expect_plain({plans[1]});
+}
+
+TEST_F(PrecompiledOpening, KeepsAllThatTheCheckAccepts) {
+  write("inc/known.h", R"(#pragma once
+#include <source_location>
+#pragma pack(push, 1)
+template <class T> struct Tight { char c; T n; };
+#pragma pack(pop)
+#pragma GCC visibility push(hidden)
+template <class T> T hidden(T n) { return n; }
+#pragma GCC visibility pop
+#pragma GCC push_options
+#pragma GCC target("avx2")
+template <class T> T wide(T n) { return n * n; }
+#pragma GCC pop_options
+asm(".globl wanted");
+struct [[gnu::abi_tag("tag"), gnu::packed]] Loud { Loud(); ~Loud(); char c; int n; };
+static Loud first;
+inline Loud second;
+static thread_local Loud third;
+template <class T> struct Holder { static inline Loud fourth; };
+[[gnu::weak]] int maybe();
+static int other() __attribute__((weakref("target"), copy(maybe)));
+[[gnu::used, gnu::cold]] static int idle() { return 1; }
+int labelled() asm("label");
+static auto lambda = [](auto n) { asm volatile("nop"); return n; };
+template <class T> int sum(T* p) {
+  int total = 0;
+#pragma omp parallel for reduction(+ : total)
+  for (int i = 0; i < 9; ++i) total += p[i];
+  return total;
+}
+template <class T> auto where() { return std::source_location::current(); }
+inline const char* file() { return __builtin_FILE(); }
+)");
+  folder_ = "inc/";
+  expect_precompiled(announce_all(heavy_ + "#include \"known.h\"\n", R"(
+static Loud own;
+int f(int* p, float x) {
+  return sizeof(Tight<int>) + hidden(*p) + wide(x) + third.n + Holder<int>::fourth.n + maybe() +
+         other() + labelled() + lambda(x) + sum(p);
+}
+auto g(const char** name) { *name = file(); return where<int>(); }
+)",
+                                  {"-std=c++20", "-O1", "-fopenmp", "-fPIC",
+                                   "-ffile-prefix-map=" + sources_.path() + "=/stable"}));
+}
+
+TEST_F(PrecompiledOpening, IsNotUsedByAFileThatWouldGoOnDifferently) {
+  for (const std::string name : {"add", "mul"}) {
+    write(name + "/op.h", "#pragma once\n#include \"impl.h\"\n");
+    write(name + "/impl.h", "int " + name + " = 1;\n");
+  }
+  ASSERT_TRUE(run_captured(command_of({"touch", "-d", "1 hour ago", "add/op.h"})).status.ok());
+  write("one.h", "#pragma once\nextern \"C\" inline int one() { return 1; }\n");
+  const std::string opening = heavy_ + "#include \"add/op.h\"\n#include \"one.h\"\nint own;\n";
+  const auto fitting = announce_all(opening, "", {}, 1);
+  std::vector<Plan> others;
+  for (const char* rest : {"#include \"mul/op.h\"\n", "extern \"C\" int one() asm(\"two\");\n",
+                           "#pragma redefine_extname one two\n"}) {
+    others.push_back(announce_all(opening + rest, "int f() { return one(); }\n", {}, 1)[0]);
+  }
+  expect_plain(others);
+  expect_precompiled(fitting);
+}
+
+TEST_F(PrecompiledOpening, IsOnlyForGccWithKnownOptions) {
+  folder_ = "inc/";
+  for (const char* flag :
+       {"-fsanitize=undefined", "-ffile-prefix-map=inc/=lib/", "-fpack-struct"}) {
+    expect_plain(announce_all(heavy_, "int n;\n", {flag}));
+  }
+  compiler_ = "clang++";
+  expect_plain(announce_all(heavy_, "int n;\n"));
 }
 
 TEST_F(PrecompiledOpening, NoticesAHeaderThatIsEditedMeanwhile) {

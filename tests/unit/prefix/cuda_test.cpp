@@ -104,20 +104,27 @@ TEST_F(SharedCuda, AnAliasThatOnlyOneFilesLaterHeaderNeedsDoesNotEndSharing) {
   expect_shared(aliased);
 }
 
-TEST_F(SharedCuda, AnUnnamedNamespaceThatAFileReopensIsNotSplit) {
-  write("inc/pick.h", "#pragma once\nnamespace { int pick(int) { return 1; } }\n");
-  const auto plans = announce_all(heavy_ + "#include <pick.h>\n",
-                                  "namespace { int pick(double) { return 2; } int choice = "
-                                  "pick(0); }\nint f() { return choice; }\n");
-  expect_shared(plans[0]);
+TEST_F(SharedCuda, ThePrecompiledHeaderEndsBeforeAnUnnamedNamespaceOrAPriority) {
+  for (const std::string text :
+       {"namespace { inline int size() { return sizeof __PRETTY_FUNCTION__; } }\n",
+        "__attribute__((constructor(101))) static int size() { return 1; }\n"}) {
+    write("inc/odd.h", "#pragma once\n" + text);
+    const auto plans = announce_all(heavy_ + "#include <odd.h>\n", "int f() { return size(); }\n");
+    expect_shared(plans[0]);
+    for (const Plan& plan : plans) shared_->forget(plan.steps[0].work_folder);
+  }
 }
 
-TEST_F(SharedCuda, HeadersThatPutTheFilesNameInTheProgramAreCompiledPlainly) {
-  write("inc/named.h",
-        "#pragma once\nnamespace lib { namespace { struct Named { virtual ~Named() {} }; } }\n");
-  const auto plans =
-      announce_all(heavy_ + "#include <named.h>\n", "void* f() { return new lib::Named; }\n");
-  EXPECT_THAT(build_and_compare(plans[0]).notes, HasSubstr("unnamed namespace"));
+TEST_F(SharedCuda, AKnownConstantsNamespaceIsSharedUnlessATemplateMayNameIt) {
+  write("inc/constant.h", "#pragma once\nnamespace lib { namespace { int ignore = 1; } }\n");
+  const std::string opening = "#include <constant.h>\n" + heavy_;
+  const auto plans = announce_all(opening, "void f() { lib::ignore = 2; }\n", {}, 2);
+  const Plan naming =
+      announce("naming.cu", opening +
+                                "template <int&> int size() { return sizeof "
+                                "__PRETTY_FUNCTION__; }\nint n = size<lib::ignore>();\n");
+  EXPECT_THAT(build_and_compare(naming).notes, HasSubstr("unnamed namespace"));
+  expect_shared(plans[0]);
 }
 
 TEST_F(SharedCuda, AnExternalDefinitionInTheHeadersGivesThePlainObject) {

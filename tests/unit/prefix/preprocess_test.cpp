@@ -156,6 +156,10 @@ TEST_F(SharedIncludes, LeavesAloneWhatDependsOnTheMainFile) {
   expect_plain(announce_copies("#include <base.h>\n#pragma once\n"));
   expect_plain(announce_copies("#include <base.h>\n;\n#include <level.h>\n"));
   expect_plain(announce_copies("#include <name.h>\nWHERE\n"));
+  write("inc/glue.h", "#define GLUE(a, b) a##b\n");
+  write("inc/glued.h", "#include <glue.h>\nGLUE(__BASE, _FILE__)\n");
+  expect_plain(announce_copies("#include <glue.h>\n#if GLUE(__INCLUDE, _LEVEL__)\nin\n#endif\n"));
+  expect_plain(announce_copies("#include <glued.h>\n"));
   expect_plain(announce_copies("#define EARLY\n#include <base.h>\n"));
 }
 
@@ -167,7 +171,7 @@ TEST_F(SharedIncludes, LeavesDiagnosticsToAPlainRun) {
   expect_plain(announce_copies("#include <missing.h>\n"));
 }
 
-TEST_F(SharedIncludes, TheSelfTestTurnsAwayOtherOutputsAndCompilers) {
+TEST_F(SharedIncludes, TurnsAwayUnknownOptionsAndCompilers) {
   expect_plain(announce_copies("// kept\n#include <base.h>\n", 2, {"-C"}));
   expect_plain(announce_copies("#include <base.h>\n", 2, {"-dD"}));
   compiler_ = "clang++";

@@ -4,6 +4,7 @@
 #include "shortcut/opening/directives.h"
 #include "shortcut/opening/preprocessed_text.h"
 #include "shortcut/precompile/repetition.h"
+#include "shortcut/precompile/text_check.h"
 #include "shortcut/precompile/warnings.h"
 #include "shortcut/prefix/grouping.h"
 #include "support/error.h"
@@ -99,6 +100,54 @@ TEST(Repetition, OnlyMacrosThatEndAsTheyWereMayComeAgain) {
   EXPECT_TRUE(changes_nothing("#define A 1\ncode\n", "# 1 \"a\"\n \n#undef A\n#define A 1\n"));
   EXPECT_FALSE(changes_nothing("#define A 1\n#undef A\n", "#define A 1\n"));
   EXPECT_FALSE(changes_nothing("code\n", "code\n"));
+}
+
+const Words kAccepted{
+    "int plain(register int n);\n",
+    "namespace a { extern \"C\" { int b() __asm__(\"c\") __attribute__((__pure__, const)); } }\n",
+    "struct [[nodiscard, __gnu__::__aligned__(8)]] alignas(8) S { void f() { asm(\"nop\"); } };\n",
+    "auto text = R\"(\n#pragma weak x\n[[gnu::constructor]])\";\n",
+    "#pragma pack(push, 2)\n#pragma pack(4)\n#pragma pack(pop)\n",
+    "#pragma GCC push_options\n#pragma GCC target(\"avx\")\n#pragma GCC pop_options\n",
+    "#if 0\n#pragma GCC visibility push(hidden)\n#endif\n",
+    "# 3 \"a.h\" 1\n#define A __attribute__((constructor))\n"};
+const Words kRefused{"__attribute__((unused, __constructor__(101))) void f();\n",
+                     "void g() { static A a [[gnu::init_priority(200)]]; }\n",
+                     "[[using gnu: destructor(101)]] void f();\n",
+                     "int f() __attribute((from_a_later_gcc));\n",
+                     "namespace n { register int r asm(\"r12\"); }\n",
+                     "extern \"C\" { __extension__ asm(\".set a, b\"); }\n",
+                     "#pragma weak f\n",
+                     "#pragma omp declare target\n",
+                     "#pragma pack(push, name, 1)\n",
+                     "#pragma GCC optimize(\"O0\")\n",
+                     "#pragma GCC diagnostic error \"-Wall\"\n",
+                     "#pragma GCC visibility push(hidden)\n",
+                     "#pragma pack(1)\n",
+                     "#pragma GCC target(\"avx\")\n",
+                     "#ident \"a\"\n"};
+
+RC_GTEST_PROP(TextCheck, FindsTheFirstRefusedConstructAmongAcceptedOnes, ()) {
+  const std::string before = text_of(kAccepted);
+  RC_ASSERT_FALSE(TextCheck(before, false).refusal().has_value());
+  for (const std::string& refused : kRefused) {
+    const TextCheck check(before + refused + *rc::gen::elementOf(kAccepted), false);
+    const size_t offset = check.refusal().value_or(Refusal{std::string::npos, ""}).offset;
+    RC_ASSERT(offset >= before.size());
+    RC_ASSERT(offset < before.size() + refused.size());
+  }
+}
+
+TEST(TextCheck, RefusesWhatItCannotReadAndTargetsInC) {
+  EXPECT_TRUE(TextCheck("<:<:gnu::constructor(101):>:> void f();\n", false).refusal());
+  EXPECT_TRUE(TextCheck("namespace open {\n", false).refusal());
+  EXPECT_TRUE(TextCheck(kAccepted[5], true).refusal());
+}
+
+TEST(TextCheck, LetsTheRestLabelOnlyItsOwnNames) {
+  const TextCheck check("inline int early() { return local(); }\n", false);
+  EXPECT_TRUE(check.refusal_of_rest("void f() { int (early)() noexcept asm(\"x\"); }\n"));
+  EXPECT_FALSE(check.refusal_of_rest("int local() asm(\"x\");\n#pragma pack(1)\n"));
 }
 
 TEST(BestCut, WeighsALongerStartAgainstMoreFiles) {

@@ -114,7 +114,7 @@ TEST_F(Twins, EachReportTheirOwnFailure) {
   }
 }
 
-TEST_F(Twins, AreCompiledApartByClangWhichListsNoMacros) {
+TEST_F(Twins, AreCompiledApartByClang) {
   compiler_ = "clang++";
   expect_apart("auto text = R\"(\n#define N\n)\";\n", {"-DONE"}, {"-DTWO"});
 }

@@ -1,0 +1,16 @@
+#pragma once
+// The compilers and options whose work is known to be the same when it is shared.
+
+#include "support/command.h"
+
+namespace cubake {
+
+/// clang's precompiled headers reorder static initialisers, and its preprocessor shows too little.
+/// The steps of a wrapper never get here.
+bool runs_gcc(const Command& command);
+
+/// `flags` are argv[0] and the options, without those that name the input, its language, the stage
+/// or an output.
+bool are_known_options(const Words& flags);
+
+}  // namespace cubake
