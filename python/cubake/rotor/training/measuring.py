@@ -5,6 +5,7 @@ from __future__ import annotations
 import gc
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any, Callable
 
@@ -15,11 +16,13 @@ from ..chain import Chain
 from ..profile import Profile
 from .conditions import describe, device_of, shapes_of
 from .meters import meter_for, storages, worst_case
+from .repeating import check_repeatable
 from .replay import autocast_types, copy_of, like_a_forward, replaced, saving_nothing
 from .stage import Stage, check_sequential
+from .state import State, Variables
 from .survey import find_stages
 from .timing import times_of
-from .values import Checkpoint, check_plain, cloned, tensors_in
+from .values import Checkpoint, check_plain, cloned, objects_in, tensors_in
 
 
 def measure(
@@ -28,7 +31,7 @@ def measure(
     """Times and sizes of a training step on `sample`, in the current mode and autocast.
 
     `loss` maps the output to a scalar; without it, room is left for four copies of the output.
-    Gradients, buffers, the sample and the random generators are left as they were.
+    The model, the sample and the random generators are left as they were.
     """
     check_sequential(sequential)
     return measure_layers(sequential, sample, loss)
@@ -46,10 +49,14 @@ def measure_layers(
     device = device_of(modules, sample)
     copies = [(m._buffers, name, copy_of(b)) for m in modules for name, b in m._buffers.items()]
     gc.collect()  # Garbage that went during a measurement would be subtracted from it.
-    with like_a_forward(device, autocast_types(device)), replaced(copies):
+    with like_a_forward(device, autocast_types(device)), replaced(copies), ExitStack() as undo:
+        state = State(modules[1:], Variables(), [loss, *objects_in(sample)])
         # A copy, because a slice of a data set would count as the whole set.
         value = first = Checkpoint(cloned(sample))
-        stages = find_stages(model, first)
+        with state.turned_back():
+            check_repeatable(model, first, device, undo)
+        stages = find_stages(model, first, state)
+        undo.enter_context(state.turned_back())
         costs = []
         for stage in stages:
             cost, value = _measure_stage(stage, value, device)
@@ -60,6 +67,7 @@ def measure_layers(
             + costs[-1].x  # The caller holds the input and the output.
             + sum(cost.lasting for cost in [*costs, last])
             + _state_size(stages, device)
+            + max(cost.passing for cost in costs)
         )
     chain = Chain(
         ftime=[cost.ftime for cost in costs],
@@ -85,6 +93,8 @@ class _Cost:
     btmp: int = 0
     lasting: int = 0
     """What no plan can free before the step ends."""
+    passing: int = 0
+    """Copies of plain attributes that are dropped after the stage's first run."""
 
 
 def _measure_stage(
@@ -92,11 +102,17 @@ def _measure_stage(
 ) -> tuple[_Cost, Checkpoint]:
     cost = _Cost()
     wanted = [tensor for tensor in [*source.tensors, *stage.parameters()] if tensor.requires_grad]
+    state = stage.state(source.restore())
+
+    def run() -> Any:
+        with state.turned_back():
+            return stage(source.restore())
+
     # Times first: the first runs tune kernels and allocate workspaces that stay.
-    cost.ftime, cost.btime = _times(lambda: _Seed.of(stage(source.restore())), wanted, device)
+    cost.ftime, cost.btime = _times(lambda: _Seed.of(run()), wanted, device)
 
     meter = meter_for(device)
-    with meter:
+    with state.turned_back(), meter:
         value = stage(source.restore())
         cost.x = _size(Checkpoint(value), device)
         cost.xbar = max(cost.x, meter.level())
@@ -109,7 +125,7 @@ def _measure_stage(
         del root
 
     meter = meter_for(device)
-    with meter, saving_nothing():
+    with meter, saving_nothing():  # This run leaves its state, for the later stages to read.
         value = stage(source.restore())
         output = Checkpoint(value)
         cost.ftmp = max(cost.ftmp, meter.peak() - cost.x)
@@ -117,6 +133,11 @@ def _measure_stage(
         del value
         # Tensors that a custom function keeps as attributes, where no hook can drop them.
         cost.lasting = max(0, with_graph - meter.level())
+    copied = _dense_size(state.copies(), device)
+    state.settle(stage.name)
+    kept = _dense_size(state.copies(), device)
+    cost.lasting += 2 * kept
+    cost.passing = copied - kept
     return cost, output
 
 

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.autograd.graph import saved_tensors_hooks
 
+from .fingerprint import Fingerprint
 from .stage import Stage
 
 _BATCH_NORMS = (nn.BatchNorm1d, nn.BatchNorm2d, nn.BatchNorm3d)
@@ -81,8 +82,13 @@ def copy_of(buffer: Tensor | None) -> Tensor | None:
 class Replay:
     """Runs a stage for the first time, then again any number of times."""
 
-    def __init__(self, stage: Stage, device: torch.device) -> None:
+    def __init__(self, stage: Stage, value: Any, device: torch.device) -> None:
         self.stage = stage
+        self._state = stage.state(value)
+        self._state.check_iterators(stage.name)
+        self.fingerprint = None if self._state.is_all_torch else Fingerprint()
+        """Of the first run, if the stage has code that could depend on anything."""
+        self._forwards: list[object] = []
         self._random: RandomState | None = RandomState(device)
         self._buffers = [
             (module, name, None if _only_written(module) else copy_of(module._buffers[name]))
@@ -105,9 +111,12 @@ class Replay:
 
     def first(self, value: Any) -> Any:
         output = self.stage(value)
+        self._state.settle(self.stage.name)
+        if self.fingerprint:
+            self.fingerprint.add_output(output)
         if self._random and self._random.is_current():
             self._random = None
-        self._settings = self._current_settings()
+        self._settings, self._forwards = self._current_settings(), self._current_forwards()
         return output
 
     @contextmanager
@@ -118,6 +127,11 @@ class Replay:
                 f"the weights or the training mode of {self.stage.name} changed between forward "
                 "and backward, so it cannot be recomputed"
             )
+        if self._forwards != self._current_forwards():
+            raise RuntimeError(
+                f"the forward of {self.stage.name} was replaced before the backward, so it would "
+                "compute other tensors"
+            )
         if self._versions != self._versions_of_constants():
             raise RuntimeError(
                 f"a buffer of {self.stage.name} was modified in place, which it was not when the "
@@ -126,13 +140,16 @@ class Replay:
         if self._random:
             self._random.restore()
         copies = [(m._buffers, name, _stand_in(m, name, old)) for m, name, old in self._buffers]
-        with replaced([*self._weights, *self._constants, *copies]):
+        with self._state.turned_back(), replaced([*self._weights, *self._constants, *copies]):
             yield
         self._settings = self._current_settings()  # An embedding with max_norm writes its weight.
 
     def _current_settings(self) -> list[object]:
         weights = [(w._version, w.requires_grad) for _, _, w in self._weights if w is not None]
         return [*weights, *(module.training for module in self.stage.modules)]
+
+    def _current_forwards(self) -> list[object]:
+        return [vars(layer).get("forward") for layer in self.stage.layers]
 
     def _versions_of_constants(self) -> list[int]:
         return [b._version for _, _, b in self._constants if b is not None and not b.is_inference()]

@@ -8,7 +8,8 @@ import torch
 from torch import nn
 
 from ..profile import StageLayout
-from .values import cloned
+from .state import State, Variables
+from .values import cloned, objects_in
 
 
 def layers_of(model: nn.Module, prefix: str = "") -> dict[str, nn.Module]:
@@ -50,6 +51,11 @@ class Stage:
             (model.get_submodule(owner), name)
             for owner, _, name in (buffer.rpartition(".") for buffer in layout.updated_buffers)
         ]
+        self._variables = Variables()
+
+    def state(self, value: Any) -> State:
+        """What a run on `value` could read or change, apart from weights and buffers."""
+        return State(self.modules, self._variables, objects_in(value))
 
     def __call__(self, value: Any) -> Any:
         if self.layout.overwritten_inputs:

@@ -18,6 +18,7 @@ from torch import Tensor
 from torch.autograd.graph import saved_tensors_hooks
 
 from ..plan import FORWARDS, Plan, parse_operation
+from .fingerprint import Fingerprint, differs_message
 from .replay import Replay, autocast_types, like_a_forward, saving_nothing
 from .stage import Stage
 from .values import Checkpoint, tensors_in
@@ -64,6 +65,8 @@ class Step:
         self._checkpoints: dict[int, Checkpoint] = {}
         self._replays: dict[int, Replay] = {}
         self._places: dict[int, list[tuple[weakref.ref[_Place], object]]] = {}
+        self._verdicts: list[tuple[int, Tensor]] = []
+        self._failure = ""
 
     def forward(self, value: Any) -> Any:
         waiting = {backward for backward, _ in self._runs}
@@ -73,7 +76,7 @@ class Step:
                 continue
             if kind == "Fck":
                 self._checkpoints[i] = Checkpoint(value)
-            self._replays[i], self._places[i] = Replay(self._stages[i], self._device), []
+            self._replays[i], self._places[i] = Replay(self._stages[i], value, self._device), []
             with saved_tensors_hooks(partial(self._leave_place, i), partial(self._read_place, i)):
                 value = self._replays[i].first(value)
             if i in waiting:
@@ -91,11 +94,15 @@ class Step:
                 tensor.grad_fn.register_prehook(lambda _: self._advance_to(i))
 
     def _leave_place(self, i: int, tensor: Tensor) -> _Place:
+        if fingerprint := self._replays[i].fingerprint:
+            fingerprint.add_saved(tensor)
         place = _Place()
         self._places[i].append((weakref.ref(place), (tensor.shape, tensor.dtype)))
         return place
 
     def _read_place(self, i: int, place: _Place) -> Tensor:
+        if self._failure:
+            raise RuntimeError(self._failure)
         if place.tensor is None:
             self._advance_to(i)
         if place.tensor is None:
@@ -115,28 +122,52 @@ class Step:
                     self._run(self._runs.popleft()[1])
         except BaseException:
             self._runs.clear()
+            self._verdicts.clear()
             raise
         finally:
             self._release_if_done()
+        if self._verdicts and torch._C._current_graph_task_id() == -1:
+            self._check_verdicts()
+        elif self._verdicts:  # At the end of the backward, so that the host waits for a GPU once.
+            torch.autograd.Variable._execution_engine.queue_callback(self._check_verdicts)
+
+    def _check_verdicts(self) -> None:
+        verdicts, self._verdicts = self._verdicts, []
+        on_gpu = [verdict for _, verdict in verdicts if not verdict.is_cpu]
+        on_host = [verdict for _, verdict in verdicts if verdict.is_cpu]
+        if not any(group and torch.stack(group).any() for group in (on_host, on_gpu)):
+            return
+        self._failure = next(differs_message(self._stages[i].name) for i, bad in verdicts if bad)
+        raise RuntimeError(self._failure)
 
     def _run(self, forwards: Forwards) -> None:
         for kind, i in forwards:
             # Only Fck runs from the same input again. A record holds its input through its places.
             source = self._checkpoints[i] if kind == "Fck" else self._checkpoints.pop(i)
+            first, is_last = self._replays[i].fingerprint, i == forwards[-1][1]
+            if kind == "Fall" and is_last and not self._places[i]:
+                continue
+            again = first and Fingerprint()
             with self._replays[i].again():
-                if kind != "Fall":
+                if kind == "Fall":
+                    output = self._record(i, source, again, whole=bool(again) or not is_last)
+                else:
                     with saving_nothing():
-                        self._checkpoints[i + 1] = Checkpoint(self._stages[i](source.restore()))
-                elif i != forwards[-1][1]:
-                    self._checkpoints[i + 1] = Checkpoint(self._record(i, source, whole=True))
-                elif self._places[i]:
-                    self._record(i, source, whole=False)
+                        output = self._stages[i](source.restore())
+            if first and again:
+                again.add_output(output)
+                self._verdicts += [(i, verdict) for verdict in again.differs_from(first)]
+            if kind != "Fall" or not is_last:
+                self._checkpoints[i + 1] = Checkpoint(output)
+            del output
 
-    def _record(self, i: int, source: Checkpoint, whole: bool) -> Any:
+    def _record(
+        self, i: int, source: Checkpoint, fingerprint: Fingerprint | None, whole: bool
+    ) -> Any:
         unfilled = deque(self._places[i])
         differs = (
-            f"{self._stages[i].name} saved other tensors when it ran again; a layer may depend "
-            "only on its input, its weights, its buffers and torch's default random generators"
+            f"{self._stages[i].name} saved other tensors when it ran again, so it cannot be "
+            "recomputed; it depends on something that cannot be turned back"
         )
 
         previous: tuple[object, bool] = (None, True)
@@ -146,6 +177,8 @@ class Step:
             nonlocal previous, stopped
             if not unfilled or unfilled[0][1] != (tensor.shape, tensor.dtype):
                 raise RuntimeError(differs)
+            if fingerprint:
+                fingerprint.add_saved(tensor)
             if (place := unfilled.popleft()[0]()) is not None:
                 place.tensor, place.version = tensor.detach(), tensor._version
             # An operator saves its arguments before it runs. One without a gradient, beside one of

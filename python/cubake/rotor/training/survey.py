@@ -11,36 +11,41 @@ from torch import Tensor, nn
 from ..profile import StageLayout
 from .replay import copy_of, saving_nothing
 from .stage import Stage, layers_of
-from .values import Checkpoint, check_plain, cloned, tensors_in
+from .state import State
+from .values import Checkpoint, cloned, tensors_in
 
 
-def find_stages(model: nn.Module, sample: Checkpoint) -> list[Stage]:
+def find_stages(model: nn.Module, sample: Checkpoint, state: State) -> list[Stage]:
     """A stage is one layer, with three exceptions.
 
     A simple in-place layer joins the stage before it, which spares a copy of its input. Leading
     layers that have no backward are one stage, which keeps only its output. A layer that
     overwrites one of several views of a tensor joins the stage that made them: copies would part.
+    Each pass over the layers starts from `state`.
     """
     groups: list[list[str]] = []
     value = sample
-    for name, layer in layers_of(model).items():
-        found, value = _watch(model, StageLayout((name,)), value)
-        in_place = found.overwritten_inputs and not layer._modules
-        if groups and (in_place or not any(tensor.requires_grad for tensor in value.tensors)):
-            groups[-1].append(name)
-        else:
-            groups.append([name])
+    with state.turned_back():
+        for name, layer in layers_of(model).items():
+            found, value = _watch(model, StageLayout((name,)), value)
+            in_place = found.overwritten_inputs and not layer._modules
+            if groups and (in_place or not any(tensor.requires_grad for tensor in value.tensors)):
+                groups[-1].append(name)
+            else:
+                groups.append([name])
 
     stages: list[Stage] = []
-    value = sample
-    while (i := len(stages)) < len(groups):
-        shared = _sharing_memory(value)
-        layout, value = _watch(model, StageLayout(tuple(groups[i])), value)
-        if i and shared.intersection(layout.overwritten_inputs):
-            groups[i - 1] += groups.pop(i)
-            stages, value = [], sample
-        else:
-            stages.append(Stage(model, layout))
+    while len(stages) < len(groups):
+        stages, value = [], sample
+        with state.turned_back():
+            for i, group in enumerate(groups):
+                shared = _sharing_memory(value)
+                layout, value = _watch(model, StageLayout(tuple(group)), value)
+                if i and shared.intersection(layout.overwritten_inputs):
+                    groups[i - 1] += groups.pop(i)
+                    stages = []
+                    break
+                stages.append(Stage(model, layout))
     return stages
 
 
@@ -63,12 +68,13 @@ def _watch(
         for path, module in layer.named_modules(prefix=layer_name)
         for name, buffer in module._buffers.items()
     ]
+    state = stage.state(value)
     with saving_nothing():
         output: Any = stage(value)
         overwritten = [i for i, (tensor, old) in enumerate(inputs) if tensor._version != old]
         if not overwritten and _sharing_memory(source):
-            output = stage(source.restore())  # Views that pass through must stay views.
-    check_plain(output, f"the output of {stage.name}")
+            with state.turned_back():
+                output = stage(source.restore())  # Views that pass through must stay views.
     updated = [path for path, module, name, old in buffers if old.differs(module._buffers[name])]
     layout = replace(layout, overwritten_inputs=tuple(overwritten), updated_buffers=tuple(updated))
     return layout, Checkpoint(output)

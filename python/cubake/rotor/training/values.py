@@ -16,6 +16,12 @@ def tensors_in(value: Any) -> list[Tensor]:
     return list({id(leaf): leaf for leaf in leaves if isinstance(leaf, Tensor)}.values())
 
 
+def objects_in(value: Any) -> list[Any]:
+    """What is passed along beside the tensors."""
+    leaves = [] if isinstance(value, Tensor) else tree_leaves(value)
+    return [leaf for leaf in leaves if not isinstance(leaf, Tensor)]
+
+
 def map_tensors(function: Callable[[int, Tensor], Tensor], value: Any) -> Any:
     """Keeps a tensor that occurs twice as one object: attention layers test `query is key`."""
     if isinstance(value, Tensor):

@@ -1,0 +1,6 @@
+"""What a layer remembers outside its weights and buffers, and how it is turned back."""
+
+from .snapshot import State
+from .variables import Variables
+
+__all__ = ["State", "Variables"]
