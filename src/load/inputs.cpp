@@ -69,10 +69,10 @@ std::string InputChecker::digest_of_commands(const Recipe& recipe) const {
     if (std::ranges::count(extension_.inline_files(), compile.source) != 0) {
       compile.source = command.program;
     }
-    hasher.add_field(keys.of_command(compile).bytes());
+    hasher.add_field(keys.of_command(compile).digest().hex());
   }
   // Its objects follow from the compiles.
-  hasher.add_field(keys.of_link(read_compile(recipe.link({}, kStableWorkFolder))).bytes());
+  hasher.add_field(keys.of_link(read_compile(recipe.link({}, kStableWorkFolder))).digest().hex());
   return hasher.finish().hex();
 }
 
