@@ -118,7 +118,6 @@ Build Builder::build(Environment env) const {
   tell("event", "cubake: building " + request.name + (reason.empty() ? "" : ", because " + reason));
 
   const std::string& cache = store.writable().cache_dir;
-  if (cache != extension.settings.cache_dir) env = env.with("CUBAKE_CACHE_DIR", cache);
   // The engine then keeps precompiled headers: this build is longer, and the next short.
   if (!env.find("CUBAKE_EXPECT_EDITS") &&
       (request.use_pch || store.count_recent_builds(request.name) >= kEditsToRepay)) {
@@ -144,7 +143,7 @@ Build Builder::build(Environment env) const {
     record.commands = checker.digest_of_commands(recipe);
     record.processor = digest_of_processor(arguments_of_all(commands));
   });
-  const Outcome outcome = run_commands(commands, {extension, scratch, env});
+  const Outcome outcome = run_commands(commands, {extension, cache, scratch, env});
   if (outcome.status.ok()) {
     if (!trim(outcome.out).empty()) tell("detail", trim(outcome.out));
     built.library = builds.keep_library(commands.back().argv.back(), record);

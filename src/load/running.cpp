@@ -119,9 +119,18 @@ Outcome run_program(const Words& argv, const RunSetup& setup) {
   return {.status = status, .out = read_file(output)};
 }
 
+// It starts in another folder, and has to agree on what `native` stands for.
+Words launcher_for(const RunSetup& setup) {
+  const Settings& settings = setup.extension.settings;
+  Words words = {join_path(bin_folder(), "cubake"), "--cache-dir", setup.cache_dir, "--arch",
+                 settings.arch};
+  if (!settings.summary.empty()) words = words + Words{"--summary", settings.summary};
+  return words + Words{"--"};
+}
+
 // Nothing if ninja is missing or gave up before it came to the commands.
 std::optional<Outcome> run_by_ninja(const std::vector<Command>& commands, const Words& lines,
-                                    const std::string& engine, const RunSetup& setup) {
+                                    const Words& launcher, const RunSetup& setup) {
   // A virtual environment's Python may be run without its scripts on PATH.
   const std::string places =
       join({setup.env.get("PATH"), bin_folder(), setup.extension.request.python_scripts}, ":");
@@ -129,7 +138,7 @@ std::optional<Outcome> run_by_ninja(const std::vector<Command>& commands, const 
   if (!ninja || contains_any(join(lines, ""), {"\n", "\r"})) return std::nullopt;
   const std::string manifest = join_path(setup.scratch, "build.ninja");
   write_file(manifest, manifest_of(commands, setup.scratch));
-  Outcome outcome = run_program({engine, "--", *ninja, "-f", manifest}, setup);
+  Outcome outcome = run_program(launcher + Words{*ninja, "-f", manifest}, setup);
   if (outcome.status.ok() ? !exists(commands.back().argv.back())
                           : !contains("\n" + outcome.out, "\nFAILED: ")) {
     return std::nullopt;
@@ -151,16 +160,16 @@ Outcome run_commands(const std::vector<Command>& commands, const RunSetup& setup
   const std::string started = join_path(setup.scratch, "started");
   write_file(script,
              fmt::format("exec 2>&1\n: >{}\n{}\n", shell_join({started}), join(lines, " &&\n")));
-  const std::string engine = join_path(bin_folder(), "cubake");
+  const Words launcher = launcher_for(setup);
   try {
-    if (auto outcome = run_by_ninja(commands, lines, engine, setup)) return *outcome;
-    Outcome outcome = run_program({engine, "--", "/bin/sh", script}, setup);
+    if (auto outcome = run_by_ninja(commands, lines, launcher, setup)) return *outcome;
+    Outcome outcome = run_program(launcher + Words{"/bin/sh", script}, setup);
     if (exists(started)) return outcome;
   } catch (const Error& error) {
     if (error.code() == 0 || !exists(setup.extension.cwd)) throw;
     tell("detail", error.what());
   }
-  tell("warning", engine + " could not run; building with plain commands");
+  tell("warning", launcher.front() + " could not run; building with plain commands");
   return run_program({"/bin/sh", script}, setup);
 }
 

@@ -259,6 +259,15 @@ def test_size_is_bounded_and_a_library_in_use_survives(project, monkeypatch):
     assert [module.value() for module in modules] == [0, 1, 2]
 
 
+def test_relative_settings_start_where_python_runs(project, monkeypatch):
+    for name, value in (("CACHE_DIR", "cache"), ("SUMMARY", "summary.json"), ("ARCH", "native")):
+        monkeypatch.setenv(f"CUBAKE_{name}", value)
+    write({"a.c": project.plain(1)})
+    assert [project.value("a.c"), project.value("a.c"), project.builds] == [1, 1, 1]
+    assert project.summary()["commands"]["total"] == 1
+    assert list(Path("cache").rglob("compiles-*")) == list(Path("cache").glob("compiles-*"))
+
+
 def test_the_configuration_is_read_as_cubake_reads_it(project):
     configuration = Path(os.environ["XDG_CONFIG_HOME"], "cubake/cubake.toml")
     write({configuration: f"cache-dir = '''{project.folder}/chosen'''", "a.c": project.plain(1)})
