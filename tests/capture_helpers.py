@@ -4,7 +4,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from helpers import cubake, write
+from helpers import cubake, write, write_compiler
 
 PYTHON = sys.executable
 
@@ -38,7 +38,7 @@ case " $* " in *" -c "*)
 esac
 exec {shutil.which(name)} "$@"
 """
-            write({name: script}, self.folder)
+            write_compiler(self.folder / name, script)
         self.env = {"CC": self.folder / "gcc", "CXX": self.folder / "g++"}
 
     def take_log(self):

@@ -42,6 +42,12 @@ def write(files, folder="."):
             path.chmod(0o755)
 
 
+def write_compiler(path, script):
+    """Makes a program that runs `script`, and that cubake takes for a real compiler."""
+    write({f"{path}.script": script})
+    shutil.copy(BUILD / "fakes/gcc", path)
+
+
 def run(*argv, env=None, check=True, **options):
     """Runs a command with `env` added to the environment, and collects its output as text."""
     result = subprocess.run(

@@ -11,6 +11,7 @@
 #include "cache/stable_steps.h"
 #include "cache/store/claim.h"
 #include "cache/tool_accesses.h"
+#include "plan/random_names.h"
 #include "support/files.h"
 
 namespace cubake {
@@ -98,7 +99,6 @@ class CompileCache : public CachedCompile {
   Plan stabilise(Plan plan) override {
     for (Step& step : plan.steps) give_stable_names(step, names_);
     steps_ = plan.steps;
-    if (!steps_.empty()) seen_.merge(accesses_of_wrapped_driver(compile_, steps_.back()));
     return plan;
   }
 
@@ -203,13 +203,17 @@ class CompileCache : public CachedCompile {
   }
 
   StepResult run(const Step& step, Runner& inner, StepContext& context) {
-    StepResult result = inner.run(step, context);
+    StepResult result =
+        inner.run(step.kind == StepKind::kFrontEnd ? with_own_private_names(step) : step, context);
     if (failed_for_stable_names(step, result.outcome, names_) && !context.stopped()) {
       tied_to_folder_ = true;
       result = inner.run(without_stable_names(step, names_), context);
     }
     if (runs_host_compiler(step)) {
-      if (result.accesses) forget_quoted_source(step, *result.accesses);
+      if (result.accesses) {
+        forget_quoted_source(step, *result.accesses);
+        result.accesses->merge(accesses_of_search(compile_, step, result.accesses->programs));
+      }
     } else if (step.kind != StepKind::kWhole) {
       result.accesses = accesses_of_nvidia_tool(step);
     }
@@ -219,9 +223,19 @@ class CompileCache : public CachedCompile {
     return result;
   }
 
+  bool has_random_names(const Subject& subject) const {
+    const Words& outputs = subject.outputs;
+    if (outputs.empty() || outputs.front() != kStagedObject) {
+      return !random_name_of(Step{.work_folder = names_.work().real, .outputs = outputs}).empty();
+    }
+    const auto object = try_read_file(join_path(names_.work().real, kStagedObject));
+    return must_be_unique(object.value_or(""), random_name_of(steps_));
+  }
+
   void keep(const Subject& subject, const StepResult& result, const Key& key_to_compare) {
     const std::string why_not =
-        tied_to_folder_ ? "it needs its real paths" : memo_.keep(subject, result, started_ns_);
+        tied_to_folder_ ? "it needs its real paths"
+                        : memo_.keep(subject, result, started_ns_, has_random_names(subject));
     parts_.results.note_build(subject.name, key_to_compare, why_not);
   }
 

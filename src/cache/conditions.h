@@ -1,6 +1,6 @@
 #pragma once
-// What must still be true of the filesystem for a stored result to be the right one: these files
-// have these digests, these paths are absent, and PATH leads to these programs.
+// What must still be true for a stored result to be the right one: all that the tools learned from
+// files, folders and variables in the run that made it.
 
 #include <cstdint>
 #include <optional>
@@ -23,11 +23,25 @@ class Conditions {
   /// A result that is `tied_to_roots` serves no build in other folders.
   std::string record(const Accesses& accesses, std::int64_t started_ns,
                      bool tied_to_roots = false) const;
+  /// To append for a result with random private names. Throws Error as `record` does.
+  std::string record_same_object() const;
+
   /// Says which one fails. If none does, `accesses` is what a run would have looked at.
   std::optional<std::string> first_broken(std::string_view recorded, Accesses& accesses) const;
 
  private:
-  std::string where_path_leads(std::string_view program) const;
+  std::string record_programs(const Accesses& accesses, std::int64_t started_ns) const;
+  std::string record_paths(const Accesses& accesses, std::int64_t started_ns) const;
+  std::string record_surroundings(const Accesses& accesses) const;
+  std::string record_embedded_names(const Accesses& accesses) const;
+  std::optional<std::string> broken_tie(std::string_view kind, const std::string& name,
+                                        std::string_view value) const;
+  FileState unchanged_state(const std::string& path, Aspect aspect, const Accesses& accesses,
+                            std::int64_t started_ns) const;
+  Words empty_folders_of_venv(const std::string& path) const;
+  bool may_be_skipped_as_alias(const std::string& path) const;
+  std::string where_search_leads(std::string_view name) const;
+  std::string object_name() const;
   std::string real_roots() const;
   bool spells_out_a_root(const std::string& path) const;
 

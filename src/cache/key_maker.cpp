@@ -4,10 +4,9 @@
 #include <map>
 
 #include "cache/fields.h"
+#include "cache/surroundings.h"
 #include "cache/tool_accesses.h"
 #include "plan/gcc_options.h"
-#include "plan/nvidia_tools.h"
-#include "plan/seed.h"
 #include "support/error.h"
 #include "support/files.h"
 
@@ -15,12 +14,11 @@ namespace cubake {
 namespace {
 
 // Results outlive an upgrade. Raise this only if some that were stored may be wrong.
-constexpr std::string_view kRulesVersion = "1";
+constexpr std::string_view kRulesVersion = "2";
 
 // The options one by one, those too that are handed on in a list: `-Xcompiler=-g,-march=native`.
-Words loose_options(const Words& flags, std::string_view script) {
+Words loose_options(const Words& flags) {
   Words options;
-  for (const std::string_view word : split_fields(script, " \t\n\"'")) options.emplace_back(word);
   for (const std::string& flag : flags) {
     const std::string list = replace_all(flag, "=-", " -");
     for (const std::string_view word : split_fields(list, " ,\"'")) options.emplace_back(word);
@@ -35,44 +33,6 @@ bool records_folder(const Words& options) {
                            {"-g", "-G", "--debug", "--device-debug", "-lineinfo", "--gdwarf",
                             "--generate-line-info", "-flto", "-fprofile", "-fcoverage"});
   });
-}
-
-bool is_read_by_compilers(std::string_view name) {
-  // The first two are already among the arguments. The third is a convention of packages.
-  if (is_one_of(name, {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_THREADS"})) return false;
-  return is_read_by_nvidia_tools(name) || name.ends_with("_INCLUDE_PATH") ||
-         is_one_of(name, {"CPATH", "COMPILER_PATH", "SDKROOT", "INCLUDES", "SYSTEM_INCLUDES",
-                          "CUDAFE_FLAGS"}) ||
-         starts_with_any(name, {"GCC_", "CCC_", "CLANG_", "NVCC_", "NIX_", "OMPI_", "MPICH_"});
-}
-
-// By digest, since keys are stored and a value may be a secret.
-void add_variable(Key& key, std::string_view name, std::string_view value) {
-  key.add("the variable " + std::string(name), bytes_of(digest_of(value)));
-}
-
-bool script_mentions(std::string_view script, std::string_view variable) {
-  if (is_one_of(variable, {"PATH", "PWD", "_"})) return false;
-  const auto words = split_fields(script, " \t\n\"'`$(){}[]:;=/\\%#+-,.|&<>?!*@");
-  return std::find(words.begin(), words.end(), variable) != words.end();
-}
-
-// What `-march=native` is worked out from.
-const std::string& processor() {
-  static const std::string description = [] {
-    const std::string text = try_read_file("/proc/cpuinfo").value_or("");
-    std::string kept;
-    for (const std::string_view line :
-         split(std::string_view(text).substr(0, text.find("\n\n")), '\n')) {
-      if (starts_with_any(line, {"vendor_id", "cpu family", "model", "flags", "cache size",
-                                 "Features", "CPU ", "cpu\t"})) {
-        kept.append(line);
-      }
-    }
-    return kept;
-  }();
-  if (description.empty()) throw Error("the processor that `native` stands for is unknown");
-  return description;
 }
 
 bool asks_for_this_processor(const Words& options) {
@@ -122,31 +82,22 @@ Key KeyMaker::of_tool_and_flags(const Command& command, const Words& flags,
         replace_all(names_.stable_argument(flag), names_.work().real, names_.work().stable));
   }
 
-  const std::string script = script_text(command.program);
   Words variables = command.env.entries();
   std::sort(variables.begin(), variables.end());
   for (const std::string_view entry : variables) {
     const std::string name(entry.substr(0, entry.find('=')));
     if (asks_for_side_effects(name)) throw Error(name + " is set");
-    if (is_read_by_compilers(name)) {
-      add_variable(key, name, names_.stable_text(entry));
-    } else if (script_mentions(script, name)) {
-      add_variable(key, name, entry);
+    if (is_keyed_variable(name)) {
+      key.add("the variable " + name, digest_of_variable(name, command.env, names_));
     }
   }
 
-  const Words options = loose_options(flags, script);
+  const Words options = loose_options(flags);
   if (any_starts_with(options, {"-fplugin", "-fpass-plugin", "-load", "-fmodule"})) {
     throw Error("it uses a compiler plugin or modules");
   }
-  if (asks_for_this_processor(options)) key.add("the processor", processor());
-  if (records_folder(options) || !script.empty()) {
-    // Compilers prefer PWD if it leads to the same folder.
-    const std::string pwd = command.env.get("PWD");
-    const bool same = pwd.starts_with('/') && real_path(pwd) == real_path(command.cwd);
-    key.add("the current folder",
-            names_.stable_path(command.cwd) + '\0' + names_.stable_path(same ? pwd : command.cwd));
-  }
+  if (asks_for_this_processor(options)) key.add("the processor", this_processor());
+  if (records_folder(options)) key.add("the current folder", recorded_folder(command, names_));
   return key;
 }
 
@@ -162,8 +113,8 @@ Key KeyMaker::of_command_with(const Compile& compile, const Words& flags) const 
   const std::string source = join_path(command.cwd, compile.source);
   add_file(key, base_name(source), source, aspect_read_by(compile, compile.source));
   if (is_nvcc) {
-    key.add("the source's path",
-            names_.stable_path(source) + '\0' + names_.stable_path(real_path(source).value_or("")));
+    key.add("the source's path", names_.embedded_path(source) + '\0' +
+                                     names_.embedded_path(real_path(source).value_or("")));
   }
 
   Words roots;
@@ -176,9 +127,7 @@ Key KeyMaker::of_command_with(const Compile& compile, const Words& flags) const 
             names_.stable_text(compile.depfile->target.empty() ? compile.object
                                                                : compile.depfile->target));
   }
-  if (const std::string name = object_name_in_seed(compile); !name.empty()) {
-    key.add("the object's name", name);
-  }
+  key.add("the variable LD_PRELOAD", digest_of_variable("LD_PRELOAD", command.env, names_));
   return key;
 }
 
@@ -216,6 +165,9 @@ Key KeyMaker::of_step(const Step& step) const {
   const bool parses = step.kind != StepKind::kAssemble && step.kind != StepKind::kBundle;
   Key key = of_tool_and_flags(command, Words(command.argv.begin() + 1, command.argv.end()), parses);
   key.add("the step", name_of(step.kind));
+  // The flags above have it under its stable name, but private names are made from this one.
+  const auto source = std::find(command.argv.begin(), command.argv.end(), "--orig_src_path_name");
+  if (command.argv.end() - source > 1) key.add("the source's path", source[1]);
   if (step.kind == StepKind::kHostCompile || step.kind == StepKind::kCompile) {
     key.add("the compiler's path", names_.stable_path(real_path(command.program).value_or("")));
   } else {
@@ -231,20 +183,16 @@ Key KeyMaker::of_step(const Step& step) const {
 
 Key KeyMaker::of_link(const Compile& link) const {
   const Command& command = link.original;
-  const Words options = loose_options(link.arguments, "");
+  const Words options = loose_options(link.arguments);
   if (std::any_of(options.begin(), options.end(), [](const std::string& option) {
         return is_one_of(option, {"binary", "-bbinary"}) || option.ends_with("=binary");
       })) {
     throw Error("it links raw data");
   }
+  if (any_starts_with(options, {"--build-id=uuid"})) throw Error("it asks for a random build ID");
   Key key = of_tool_and_flags(command, link.arguments, false);
   key.add("the compiler's path", names_.stable_path(real_path(command.program).value_or("")));
   key.add("the output's name", base_name(link.object));
-  for (const char* name : {"LIBRARY_PATH", "LD_LIBRARY_PATH", "LD_RUN_PATH", "LDEMULATION",
-                           "GNUTARGET", "COLLECT_NO_DEMANGLE"}) {
-    if (const auto value = command.env.find(name))
-      add_variable(key, name, names_.stable_text(*value));
-  }
   // Conditions would cover these, but a key lists only its latest results.
   for (const std::string& word : link.arguments) {
     if (word.ends_with(".o") && !word.starts_with('-')) {
@@ -266,25 +214,7 @@ Aspect aspect_read_by(const Compile& compile, std::string_view path) {
       compile.arguments,
       {"-ansi", "-std=c89", "-std=c90", "-std=gnu89", "-std=gnu90", "-std=iso", "--std", "-Wc90",
        "-Wtrailing-", "-Wleading-", "-Werror=c90", "-Wp,", "-fpreprocessed", "-finput-charset"});
-  const bool is_wrapped = !script_text(compile.original.program).empty();
-  return minds_comments || is_wrapped ? Aspect::kBytes : Aspect::kCode;
-}
-
-std::optional<std::string> inputs_of_script(const std::string& program, const Command& command,
-                                            const StableNames& names) {
-  const std::string script = script_text(join_path(command.cwd, program));
-  if (script.empty()) return std::nullopt;
-  Words variables = command.env.entries();
-  std::sort(variables.begin(), variables.end());
-  Hasher hasher;
-  for (const std::string_view entry : variables) {
-    const std::string_view name = entry.substr(0, entry.find('='));
-    if (!is_read_by_compilers(name) && script_mentions(script, name)) hasher.add_field(entry);
-  }
-  const Words options = loose_options({}, script);
-  if (asks_for_this_processor(options)) hasher.add_field(processor());
-  if (records_folder(options)) hasher.add_field(names.stable_path(command.cwd));
-  return hasher.finish().hex();
+  return minds_comments ? Aspect::kBytes : Aspect::kCode;
 }
 
 }  // namespace cubake

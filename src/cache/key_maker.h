@@ -44,9 +44,4 @@ std::string processor_named_by(const Words& flags);
 /// How much of the file at `path`, spelled as the tool spelled it, can reach the command's result.
 Aspect aspect_read_by(const Compile& compile, std::string_view path);
 
-/// A digest of what else than files a wrapper script, run under `command`, can pass on to its tool.
-/// Nothing for a real program.
-std::optional<std::string> inputs_of_script(const std::string& program, const Command& command,
-                                            const StableNames& names);
-
 }  // namespace cubake

@@ -102,13 +102,15 @@ std::optional<StepResult> Memo::restore(const Subject& subject, std::string& rea
   }
 }
 
-std::string Memo::keep(const Subject& subject, const StepResult& result,
-                       std::int64_t started_ns) const {
+std::string Memo::keep(const Subject& subject, const StepResult& result, std::int64_t started_ns,
+                       bool has_random_names) const {
   try {
     if (!result.accesses) return "the compiler could not be watched";
+    if (subject.outputs.front() == kStagedObject) refuse_use_of_staged_name(names_.work().real);
     Result kept{conditions_.record(*result.accesses, started_ns),
                 names_.stable_text(result.outcome.out), names_.stable_text(result.outcome.err),
                 result.shortcuts};
+    if (has_random_names) kept.conditions += conditions_.record_same_object();
     for (const std::string& name : subject.outputs) {
       const std::string path = join_path(names_.work().real, name);
       // A tool may skip a side output that it has nothing to put in.

@@ -35,7 +35,8 @@ class Memo {
   bool pull(const Subject& subject, std::string& reason, StepContext* context = nullptr) const;
   /// `result` must have `accesses` that began no earlier than `started_ns`. Returns why it was not
   /// kept, or nothing.
-  std::string keep(const Subject& subject, const StepResult& result, std::int64_t started_ns) const;
+  std::string keep(const Subject& subject, const StepResult& result, std::int64_t started_ns,
+                   bool has_random_names) const;
 
   /// The same two, for a result that does not pass through the work folder. They throw Error.
   std::optional<Result> find(const Subject& subject, std::string& reason, Accesses& accesses) const;

@@ -9,6 +9,10 @@
 namespace cubake {
 namespace {
 
+// torch, pybind11, the toolkit and CUTLASS, as their wheels install them.
+constexpr const char* kLibrariesInPackages[] = {"/torch/include", "/pybind11/include", "/nvidia",
+                                                "/cutlass_library/source"};
+
 bool is_environment(const std::string& folder) {
   return is_overlay(folder) || exists(folder + "/pyvenv.cfg") || exists(folder + "/conda-meta");
 }
@@ -23,28 +27,31 @@ bool needs_no_escapes(std::string_view path) {
 
 class RootFinder {
  public:
-  explicit RootFinder(std::string source) : source_(std::move(source)) {}
-
   void look_along(std::string_view path) {
     if (!path.starts_with('/')) return;
-    bool in_environment = false;
+    std::optional<RootKind> environment;
     bool in_package = false;
     std::string folder;
     for (const std::string_view name : split(path.substr(1), '/')) {
       folder.append("/").append(name);
       if (is_one_of(name, {"", ".", ".."}) || !needs_no_escapes(name)) return;
-      if (in_environment && is_one_of(name, {"site-packages", "dist-packages"})) {
+      if (environment && is_one_of(name, {"site-packages", "dist-packages"})) {
         // Apart from its environment, since an isolated build takes the two from different places.
-        return add(folder, "site-packages");
+        const Root packages = add(folder, "site-packages", *environment);
+        for (const char* library : kLibrariesInPackages) {
+          if (is_inside(path, folder + library)) add_library(packages, library);
+        }
+        return;
       }
       if (!in_package && is_unpacked_package(folder)) {
         in_package = true;
-        add(folder, "package");
+        add(folder, "package", RootKind::kTemporary);
       } else if (is_temporary_build(folder)) {
-        add(folder, "build-temp");
+        add(folder, "build-temp", RootKind::kTemporary);
       } else if (is_environment(folder)) {
-        in_environment = true;
-        if (!holds_checkout(folder) && !is_overlay(folder)) add(folder, "venv");
+        const bool is_deleted = in_package || is_temporary_environment(folder);
+        environment = is_deleted ? RootKind::kTemporary : RootKind::kEnvironment;
+        if (!is_overlay(folder)) add_conda_libraries(add(folder, "venv", *environment));
       }
     }
   }
@@ -52,23 +59,41 @@ class RootFinder {
   std::vector<Root> take() { return std::move(roots_); }
 
  private:
-  bool holds_checkout(const std::string& environment) const {
-    return is_inside(source_, environment) &&
-           !contains_any(source_, {"/site-packages/", "/dist-packages/"});
-  }
-
-  void add(const std::string& folder, std::string_view kind) {
-    std::string stable = std::string(kStablePrefix).append(kind);
-    int of_this_kind = 0;
+  Root add(const std::string& folder, std::string_view name, RootKind kind) {
+    std::string stable = std::string(kStablePrefix).append(name);
+    int of_this_name = 0;
     for (const Root& root : roots_) {
-      if (root.real == folder) return;
-      of_this_kind += root.stable.starts_with(stable) ? 1 : 0;
+      if (root.real == folder) return root;
+      of_this_name += root.kind != RootKind::kLibrary && root.stable.starts_with(stable) ? 1 : 0;
     }
-    if (of_this_kind > 0) stable += "-" + std::to_string(of_this_kind + 1);
-    roots_.push_back({folder, stable});
+    if (of_this_name > 0) stable += "-" + std::to_string(of_this_name + 1);
+    return roots_.emplace_back(Root{folder, stable, kind});
   }
 
-  std::string source_;
+  void add_library(const Root& parent, const std::string& below) {
+    const Root library{parent.real + below, parent.stable + below, RootKind::kLibrary};
+    if (std::ranges::find(roots_, library.real, &Root::real) == roots_.end()) {
+      roots_.push_back(library);
+    }
+  }
+
+  // Python's headers, the toolkit and the standard libraries. The compilers find the last two from
+  // their own folder, so the command does not name them.
+  void add_conda_libraries(const Root& environment) {
+    if (!exists(environment.real + "/conda-meta")) return;
+    Words folders = {"/targets", "/lib/gcc", "/libexec/gcc"};
+    for (const std::string& name : list_folder(environment.real)) {
+      if (name.ends_with("-conda-linux-gnu")) folders.push_back('/' + name);
+    }
+    for (const std::string& folder : folders) {
+      add_library(environment, folder);
+      add_library(environment, "/bin/.." + folder);
+    }
+    for (const std::string& name : list_folder(environment.real + "/include")) {
+      if (name.starts_with("python3.")) add_library(environment, "/include/" + name);
+    }
+  }
+
   std::vector<Root> roots_;
 };
 
@@ -82,13 +107,14 @@ std::vector<Root> find_roots(const Compile& compile) {
       })) {
     return {};
   }
-  RootFinder finder(join_path(command.cwd, compile.source));
+  RootFinder finder;
   for (const std::string_view word : compile.arguments) {
     const size_t start = start_of_search_path(word);
     if (start != std::string_view::npos) finder.look_along(word.substr(start));
   }
   finder.look_along(command.cwd);
   finder.look_along(command.program);
+  finder.look_along(compile.object);
   for (const char* variable : {"CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"}) {
     const std::string folders = command.env.get(variable);
     for (const std::string_view folder : split(folders, ':')) finder.look_along(folder);

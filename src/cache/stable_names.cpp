@@ -72,6 +72,18 @@ StableNames::StableNames(std::vector<Root> roots, const std::string& work_folder
   all_.insert(all_.begin(), work_);
 }
 
+const Root* StableNames::root_of(std::string_view path) const {
+  const auto root =
+      std::ranges::find_if(roots_, [&](const Root& one) { return is_inside(path, one.real); });
+  return root == roots_.end() ? nullptr : &*root;
+}
+
+std::string StableNames::embedded_path(std::string_view path) const {
+  const Root* root = is_inside(path, work_.real) ? nullptr : root_of(path);
+  const bool stays_real = root != nullptr && root->kind == RootKind::kEnvironment;
+  return stays_real ? std::string(path) : stable_path(path);
+}
+
 std::string StableNames::stable_path(std::string_view path) const {
   return translate_path(path, all_, &Root::real, &Root::stable);
 }
@@ -105,7 +117,7 @@ std::string StableNames::stable_markers(std::string_view text) const {
     const std::string_view line = text.substr(at, text.find('\n', at) - at);
     if (const size_t start = start_of_marked_name(line); start != std::string_view::npos) {
       const std::string_view name = line.substr(start, line.find('"', start) - start);
-      result.append(text, done, at + start - done).append(stable_path(name));
+      result.append(text, done, at + start - done).append(embedded_path(name));
       done = at + start + name.size();
     }
     at += line.size() + 1;

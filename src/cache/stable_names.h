@@ -14,10 +14,17 @@ constexpr std::string_view kStablePrefix = "/__cubake__/";
 /// The stable name of a work folder. It also stands in where there is none.
 constexpr const char* kStableWorkFolder = "/__cubake__/work";
 
+enum class RootKind : std::uint8_t {
+  kTemporary,    ///< An installer deletes it.
+  kLibrary,      ///< It holds the headers of a library that cubake is verified with.
+  kEnvironment,  ///< It stays, so objects get its real path. Only the cache uses its stable name.
+};
+
 /// A folder whose real name differs from build to build.
 struct Root {
   std::string real;
   std::string stable;
+  RootKind kind = RootKind::kTemporary;
 };
 
 /// Translates between one command's real paths and their stable names.
@@ -30,6 +37,12 @@ class StableNames {
   const std::vector<Root>& roots() const { return roots_; }
   const Root& work() const { return work_; }
 
+  /// The innermost of `roots` that holds the path, or null.
+  const Root* root_of(std::string_view path) const;
+
+  /// The name that a result gets for the path, as in `__FILE__`.
+  std::string embedded_path(std::string_view path) const;
+  /// The name that keys and conditions get for it.
   std::string stable_path(std::string_view path) const;
   std::string real_path(std::string_view path) const;
   /// For messages and depfiles, which have paths anywhere.
@@ -38,7 +51,7 @@ class StableNames {
   /// Changes only the paths that tell a tool where to look, never one that could end up in the
   /// code, such as the value of a macro.
   std::string stable_argument(std::string_view word) const;
-  /// Changes only line markers, and the `.file` lines of PTX.
+  /// Gives embedded names to line markers, and to the `.file` lines of PTX.
   std::string stable_markers(std::string_view text) const;
 
  private:

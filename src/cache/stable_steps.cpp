@@ -1,5 +1,6 @@
 #include "cache/stable_steps.h"
 
+#include "support/digest.h"
 #include "support/files.h"
 
 namespace cubake {
@@ -9,9 +10,10 @@ namespace {
 Words prefix_maps(const StableNames& names) {
   Words options;
   for (const Root& root : names.roots()) {
-    // The compiler matches characters, not folders: /venv must not claim /venv2. The other roots
-    // have random names, and may be the current folder, which is recorded with no slash.
-    const char* end = contains(root.stable, "/venv") ? "/" : "";
+    if (root.kind == RootKind::kEnvironment) continue;
+    // The compiler matches characters, not folders: /include must not claim /include2. The other
+    // roots have random names, and may be the current folder, which is recorded with no slash.
+    const char* end = root.kind == RootKind::kLibrary ? "/" : "";
     options.insert(options.begin(),
                    "-ffile-prefix-map=" + root.real + end + "=" + root.stable + end);
   }
@@ -34,11 +36,21 @@ void give_stable_names(Step& step, const StableNames& names) {
   constexpr std::string_view kIdent = "--ident=";
   for (size_t i = 1; i < argv.size(); ++i) {
     if (is_one_of(argv[i - 1], {"--orig_src_file_name", "--orig_src_path_name"})) {
-      argv[i] = names.stable_path(argv[i]);
+      argv[i] = names.embedded_path(argv[i]);
     } else if (argv[i].starts_with(kIdent)) {
-      argv[i] = std::string(kIdent) + names.stable_path(argv[i].substr(kIdent.size()));
+      argv[i] = std::string(kIdent) + names.embedded_path(argv[i].substr(kIdent.size()));
     }
   }
+}
+
+Step with_own_private_names(Step step) {
+  Words& argv = step.command.argv;
+  const auto option = std::find(argv.begin(), argv.end(), "--orig_src_path_name");
+  if (argv.end() - option > 1 && option[1].starts_with(kStablePrefix) && !step.inputs.empty()) {
+    const std::string text = read_file(join_path(step.work_folder, step.inputs.front()));
+    option[1].insert(kStablePrefix.size(), digest_of(text).hex() + '/');
+  }
+  return step;
 }
 
 bool failed_for_stable_names(const Step& step, const Outcome& outcome, const StableNames& names) {

@@ -8,6 +8,10 @@ namespace cubake {
 
 void give_stable_names(Step& step, const StableNames& names);
 
+/// cudafe++ makes private names from a hash of the source's path. Two packages can have the same
+/// stable path, so this puts a digest of the step's input into it.
+Step with_own_private_names(Step step);
+
 /// Whether those names may be why it failed: the compiler is too old for them, or the source has
 /// `#include __FILE__`.
 bool failed_for_stable_names(const Step& step, const Outcome& outcome, const StableNames& names);

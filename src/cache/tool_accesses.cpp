@@ -1,9 +1,8 @@
 #include "cache/tool_accesses.h"
 
-#include <fcntl.h>
+#include <set>
 
 #include "plan/nvidia_tools.h"
-#include "support/fd.h"
 #include "support/files.h"
 
 namespace cubake {
@@ -14,14 +13,22 @@ void note_looked_for(Accesses& accesses, const std::string& folder, std::string_
   (exists(path) ? accesses.read : accesses.absent).push_back(path);
 }
 
-}  // namespace
-
-std::string script_text(const std::string& program) {
-  const Fd file(::open(program.c_str(), O_RDONLY | O_CLOEXEC));
-  std::string start(2, '\0');
-  if (::read(file.get(), start.data(), start.size()) != 2 || start != "#!") return "";
-  return read_all(file.get());
+// Those of its `$(NAME)`s that neither nvcc nor the profile itself sets.
+Words variables_used_by(std::string_view profile) {
+  std::set<std::string_view> set_here;
+  Words names;
+  for (const std::string_view line : split_fields(profile, "\n")) {
+    for (size_t at = 0; (at = line.find("$(", at)) != std::string_view::npos;) {
+      at += 2;
+      const std::string_view name = line.substr(at, line.find(')', at) - at);
+      if (!name.starts_with('_') && !set_here.contains(name)) names.emplace_back(name);
+    }
+    set_here.insert(trim(line.substr(0, line.find('='))));
+  }
+  return names;
 }
+
+}  // namespace
 
 Accesses accesses_of_nvidia_tool(const Step& step) {
   Accesses accesses{.programs = {step.command.program}};
@@ -42,14 +49,25 @@ Accesses accesses_of_driver(const Compile& compile) {
   for (const std::string& path : {program, real_path(program).value_or(program)}) {
     note_looked_for(accesses, folder_of(path), "nvcc.profile");
   }
+  for (const std::string& profile : accesses.read) {
+    accesses.variables =
+        accesses.variables + variables_used_by(try_read_file(profile).value_or(""));
+  }
   return accesses;
 }
 
-Accesses accesses_of_wrapped_driver(const Compile& compile, const Step& step) {
+Accesses accesses_of_search(const Compile& compile, const Step& step, const Words& programs) {
   Accesses accesses;
-  const std::string here = step.command.env.get("_HERE_");
-  if (here.empty() || script_text(compile.original.program).empty()) return accesses;
-  for (const char* name : {"nvcc", "nvcc.profile"}) note_looked_for(accesses, here, name);
+  const std::string path = step.command.env.get("PATH");
+  const size_t own_size =
+      path.size() - std::min(path.size(), compile.original.env.get("PATH").size());
+  for (const std::string_view folder :
+       split_fields(std::string_view(path).substr(0, own_size), ":")) {
+    for (const std::string& program : programs) {
+      const std::string rival = join_path(folder, base_name(program));
+      if (!exists(rival)) accesses.absent.push_back(rival);
+    }
+  }
   return accesses;
 }
 

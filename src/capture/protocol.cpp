@@ -132,6 +132,7 @@ std::string encode(const Request& request) {
   writer.number(request.terminal);
   writer.number(request.group);
   writer.number(request.keep_going);
+  writer.number(request.is_ninjas_edge);
   writer.number(request.parent_slot);
   writer.text(request.text);
   writer.number(request.plain_jobs);
@@ -174,6 +175,7 @@ Request decode_request(std::string_view body) {
   request.terminal = reader.choice(true);
   request.group = reader.number<std::uint64_t>();
   request.keep_going = reader.choice(true);
+  request.is_ninjas_edge = reader.choice(true);
   request.parent_slot = reader.number<std::uint64_t>();
   request.text = reader.text();
   request.plain_jobs = reader.number<std::uint32_t>();

@@ -4,7 +4,7 @@
 
 #include "engine/input_stamp.h"
 #include "engine/outputs.h"
-#include "plan/seed.h"
+#include "plan/random_names.h"
 #include "report/header_costs.h"
 #include "support/error.h"
 #include "verify/objects.h"
@@ -35,8 +35,9 @@ void Compilation::prepare() {
     }
     miss_reason_ = cached_->miss_reason();
   }
-  plan_ = cached_->stabilise(make_plan(compile_, folder_.path()));
-  route_.shared->expect(plan_);
+  const std::string seed = route_.settings.verify ? fresh_seed() : "";
+  plan_ = cached_->stabilise(make_plan(compile_, folder_.path(), seed));
+  if (!runs_wrapper()) route_.shared->expect(plan_);
   reference_ = {.command = plan_.reference, .source = compile_.source};
   if (std::count(plan_.reference.argv.begin(), plan_.reference.argv.end(), "--keep") != 0) {
     reference_.after = {plan_.steps.size() - 1};
@@ -56,7 +57,8 @@ StepResult Compilation::run_step(size_t index, StepContext& context) {
   for (const std::string& name : step.outputs) {
     if (is_one_of(name, {kStagedObject, kStagedDepfile})) write_placeholder(folder_ / name);
   }
-  StepResult result = cached_->run_step(step, *route_.pruning, context);
+  Runner& runner = runs_wrapper() ? *route_.watching : *route_.pruning;
+  StepResult result = cached_->run_step(step, runner, context);
   if (context.stopped()) return result;
   const std::lock_guard lock(accesses_mutex_);
   if (!result.accesses && reads_sources(step.kind)) total_.accesses.reset();
@@ -99,7 +101,7 @@ void Compilation::compare_with_reference() {
                                                read_file(folder_ / kStagedObject))
                             : "the plain command fails";
   if (!difference) return;
-  if (reference.status.ok() && made_random_names(plan_)) {
+  if (reference.status.ok() && !random_name_of(plan_.steps).empty()) {
     total_.outcome.err += fmt::format(
         "{}: warning: cubake --verify: not compared, since this nvcc gives it other names in every "
         "run\n",
@@ -144,6 +146,7 @@ void Compilation::stage_remaining_outputs() {
 
 void Compilation::conclude(bool stamp_inputs) {
   gather_outcome();
+  if (outcome().status.ok()) refuse_use_of_staged_name(folder_.path());
   if (outcome().status.ok() && route_.settings.verify) compare_with_reference();
   stage_remaining_outputs();
   if (outcome().status.ok()) {

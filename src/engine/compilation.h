@@ -21,6 +21,8 @@ class Compilation {
   /// Finds the result in the cache, or else makes the plan.
   void prepare();
   bool is_hit() const { return hit_; }
+  /// A wrapper gets the plain command's steps and no others, so no shortcut and no guess.
+  bool runs_wrapper() const { return plan_.runs_wrapper; }
   const std::string& miss_reason() const { return miss_reason_; }
   /// Under --verify, the last step is the plain command.
   size_t step_count() const { return outcomes_.size(); }

@@ -7,6 +7,7 @@
 namespace cubake {
 namespace {
 
+constexpr const char* kFolderMark = "/././";
 constexpr std::string_view kAbsentState = "absent";
 
 std::string state_text(const FileIdentity& file) {
@@ -15,7 +16,8 @@ std::string state_text(const FileIdentity& file) {
 }
 
 std::string present_state(const std::string& path) {
-  const std::optional<FileIdentity> file = identity_at(path);
+  const std::optional<FileIdentity> file =
+      path.ends_with(kFolderMark) ? folder_at(path) : identity_at(path);
   return file ? state_text(*file) : std::string(kAbsentState);
 }
 
@@ -30,6 +32,9 @@ void write_input_stamp(const std::string& path, const Accesses& accesses) {
     const auto found = accesses.identities.find(file);
     add(file, found != accesses.identities.end() ? state_text(found->second) : "unknown");
   }
+  // The ending marks a folder whose content does not matter.
+  for (const auto& [folder, identity] : accesses.folders)
+    add(folder + kFolderMark, state_text(identity));
   for (const std::string& file : accesses.absent) add(file, kAbsentState);
   for (const std::string& program : accesses.programs) add(program, present_state(program));
   write_file(path, stamp);

@@ -110,6 +110,7 @@ void Job::plan(Route& route) {
         compilation_->prepare();
       },
       [this] {
+        if (!requested_ && compilation_->runs_wrapper()) return end(CommandEnd::kCancelled, {});
         if (!compilation_->is_hit()) return run_steps();
         // To look it up again costs no more than to check that the guess still holds.
         requested_ ? hand_over() : end(CommandEnd::kCached, {});

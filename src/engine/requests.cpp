@@ -89,6 +89,8 @@ void Requests::announce(const Request& request) {
       asked != last_asked_.end() && shop_.journal.now() < asked->second + kLateGuess;
   if (is_late || guessed_.contains(identity)) return;
   note_arrival();
+  announced_.insert(identity);
+  compile.replaces_its_object = asked == last_asked_.end();
   const auto job = std::make_shared<Job>(shop_, std::move(compile), false);
   guessed_[identity] = job;
   job->start();
@@ -113,7 +115,8 @@ void Requests::accept(ClientId client, pid_t pid, Request request) {
   Compile compile =
       is_edge ? Compile{.original = std::move(request.command)} : read_compile(request.command);
   if (is_edge) {
-    compile.pass_through("it is not a compile", Handling::kLeftToCaller);
+    compile.pass_through(request.text.empty() ? "it is not a compile" : request.text,
+                         Handling::kLeftToCaller);
   } else {
     if (const auto obstacle = state.obstacle(launch_state_, compile)) {
       if (compile.handling == Handling::kPlanned) {
@@ -127,6 +130,9 @@ void Requests::accept(ClientId client, pid_t pid, Request request) {
   }
   if (compile.handling == Handling::kPlanned) {
     const Digest identity = guess_key(compile);
+    // A recipe of make or a script could rename the object and run the same command again.
+    compile.replaces_its_object = (request.is_ninjas_edge || announced_.contains(identity)) &&
+                                  !last_asked_.contains(identity);
     last_asked_[identity] = shop_.journal.now();
     if (auto guess = guessed_.extract(identity)) {
       asked_[caller.client] = guess.mapped();

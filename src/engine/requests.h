@@ -60,6 +60,7 @@ class Requests : public ClientHandler {
   Narrower narrower_;
   std::map<ClientId, std::shared_ptr<Job>> asked_;
   std::map<Digest, std::shared_ptr<Job>> guessed_;
+  std::set<Digest> announced_;
   std::map<Digest, Seconds> last_asked_;
   std::map<std::uint64_t, FailedGroup> failed_groups_;
   std::optional<ExitStatus> closing_status_;

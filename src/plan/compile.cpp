@@ -65,12 +65,16 @@ std::optional<Compiler> compiler_named(std::string_view name) {
   return std::nullopt;
 }
 
+std::optional<Compiler> compiler_at(const std::string& program) {
+  const auto named = compiler_named(base_name(program));
+  const auto resolved = compiler_named(base_name(real_path(program).value_or(program)));
+  return named && resolved == Compiler::kClang ? resolved : named;
+}
+
 Compile read_compile(const Command& command) {
   Compile compile{.handling = Handling::kPlanned, .original = command};
-  const std::string resolved = real_path(command.program).value_or(command.program);
-  const auto named = compiler_named(base_name(command.program));
-  const bool is_clang = compiler_named(base_name(resolved)) == Compiler::kClang;
-  compile.compiler = is_clang ? Compiler::kClang : named.value_or(Compiler::kGcc);
+  const std::optional<Compiler> named = compiler_at(command.program);
+  compile.compiler = named.value_or(Compiler::kGcc);
   if (!named || command.argv.empty()) compile.pass_through("the compiler is not a known one");
   try {
     if (command.argv.empty()) return compile;

@@ -40,6 +40,9 @@ struct Compile {
   std::string source;  ///< These paths are spelled as on the command line.
   std::string object;
   std::optional<Depfile> depfile;
+  /// The build tool makes this object by this command alone. So a second run replaces the first
+  /// one's object, and the two cannot end up in one program.
+  bool replaces_its_object = false;
 
   /// Gives up on planning. The first reason is kept.
   void pass_through(std::string why, Handling how = Handling::kPassedThrough);
@@ -47,6 +50,9 @@ struct Compile {
 
 /// Whether a program's name is that of a compiler that cubake can plan for.
 std::optional<Compiler> compiler_named(std::string_view name);
+
+/// The same for a path, since `cc` may be a link to clang.
+std::optional<Compiler> compiler_at(const std::string& program);
 
 /// Never fails: what it does not understand is passed through.
 Compile read_compile(const Command& command);

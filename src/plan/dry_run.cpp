@@ -139,6 +139,9 @@ Plan read_dry_run(std::string_view text, const Command& driver, const std::strin
     step.command = {"", split_shell_command(line, env), driver.cwd, env};
     if (step.command.argv.empty()) throw Error("nvcc's dry run has an empty step");
     step.kind = kind_of_line(step.command.argv);
+    if (any_starts_with(step.command.argv, {"--options-file", "-optf"})) {
+      throw Error("a step of nvcc's dry run reads an options file");
+    }
     step.target = target_of(step);
     find_files(step);
     plan.steps.push_back(std::move(step));

@@ -18,6 +18,7 @@ enum class NvccRole : std::uint8_t {
   kThreads,
   kOptionsFile,
   kHostOptions,
+  kToolOptions,  ///< For one of NVIDIA's own tools.
   kForwardUnknown,
   kTargets,
   kUnplannable,  ///< Another phase, or files and messages that the driver itself makes.

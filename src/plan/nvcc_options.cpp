@@ -2,6 +2,7 @@
 
 #include "plan/gcc_options.h"
 #include "plan/nvcc_option_table.h"
+#include "plan/nvidia_tools.h"
 #include "plan/words.h"
 #include "support/error.h"
 #include "support/files.h"
@@ -37,6 +38,10 @@ class NvccReader {
       // The value of an unknown option shows up as a second input, which passes it through too.
       if (!forwards_unknown_ || !is_plain_gcc_option(option)) refuse(option);
     }
+    for (const std::string_view entry : compile_.original.env.entries()) {
+      const std::string_view name = entry.substr(0, entry.find('='));
+      if (is_tool_flags_variable(name)) check_tool_options(compile_.original.env.get(name));
+    }
     if (writes_depfile_) compile_.depfile = depfile_;
     if (!writes_depfile_ && !depfile_.path.empty()) compile_.pass_through("it has -MF without -MD");
     if (!compiles_only_) compile_.pass_through("it also links");
@@ -46,6 +51,11 @@ class NvccReader {
 
  private:
   void refuse(const std::string& option) { compile_.pass_through("it has the option " + option); }
+
+  // NVIDIA's tools are not watched, so they must not be told to read or write other files.
+  void check_tool_options(std::string_view list) {
+    if (const std::string option = first_unknown_tool_option(list); !option.empty()) refuse(option);
+  }
 
   // nvcc warns of a repeated option, and only the plain command can say that in its words.
   void set_once(std::string& field, const std::string& option, const std::string& value) {
@@ -94,6 +104,9 @@ class NvccReader {
             refuse(std::string(host_option));
           }
         }
+        break;
+      case NvccRole::kToolOptions:
+        check_tool_options(value);
         break;
       case NvccRole::kForwardUnknown:
         forwards_unknown_ = true;

@@ -8,7 +8,14 @@
 namespace cubake {
 
 bool is_read_by_nvidia_tools(std::string_view variable);
-/// The arguments that may name a file outside the work folder, as `-Xptxas --options-file` does.
+/// Whether nvcc hands the variable's words to one of the tools.
+bool is_tool_flags_variable(std::string_view variable);
+
+/// The first of the options in `list`, as given to `-Xptxas` and its like, that is not known to
+/// leave all files alone. Empty if there is none.
+std::string first_unknown_tool_option(std::string_view list);
+
+/// The arguments that may name a file outside the work folder.
 Words paths_named_by(const Step& step);
 /// Empty unless the step is cicc's.
 std::string libdevice_of(const Step& step);

@@ -1,11 +1,8 @@
 #include "plan/plan.h"
 
-#include <mutex>
-#include <set>
-
 #include "plan/dry_run.h"
+#include "plan/known_tools.h"
 #include "plan/nvcc_options.h"
-#include "plan/seed.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "support/process.h"
@@ -22,10 +19,11 @@ Words writing_to(const Words& arguments, const Compile& compile, const std::stri
   return words + Words{"-MF", std::string(without_extension(object)) + ".d"};
 }
 
-Plan plan_gcc(const Compile& compile, const std::string& work_folder) {
+Plan plan_gcc(const Compile& compile, const std::string& work_folder, const std::string& seed) {
   Words argv = Words{compile.original.argv[0]} + compile.arguments;
-  if (any_starts_with(argv, {"-flto"}) && !any_starts_with(argv, {"-frandom-seed"})) {
-    argv.push_back("-frandom-seed=" + seed_of(compile));
+  if (!seed.empty() && any_starts_with(argv, {"-flto"}) &&
+      !any_starts_with(argv, {"-frandom-seed"})) {
+    argv.push_back("-frandom-seed=" + seed);
   }
   Step step{.kind = StepKind::kCompile,
             .command = compile.original,
@@ -56,6 +54,7 @@ Plan dry_run(const Compile& compile, const Words& arguments, const std::string& 
     const auto program = find_program(command.argv[0], command.env.get("PATH"), command.cwd);
     if (!program) throw Error("nvcc's " + command.argv[0] + " was not found");
     command.program = *program;
+    plan.runs_wrapper |= !is_known_tool(*program) && !is_ccache(*program);
   }
   Words plain = writing_to(arguments, compile, join_path(work_folder, kReferenceObject));
   // Device debug information names the PTX file, so the reference needs the same name for it.
@@ -73,35 +72,35 @@ bool understood_seed(const Plan& plan) {
   });
 }
 
-// Without a seed, a file with no external symbol gets other kernel names in every run.
-Plan plan_nvcc(const Compile& compile, const std::string& work_folder) {
-  static std::mutex mutex;
-  static std::set<std::string> lacks_seed;
-  const std::string& program = compile.original.program;
-  std::unique_lock lock(mutex);
-  const bool try_seed = !lacks_seed.contains(program) &&
-                        !any_starts_with(compile.arguments, {"--frandom-seed", "-frandom-seed"});
-  lock.unlock();
-  if (try_seed) {
+Plan plan_nvcc(const Compile& compile, const std::string& work_folder, const std::string& seed) {
+  if (!seed.empty() && !any_starts_with(compile.arguments, {"--frandom-seed", "-frandom-seed"})) {
     try {
-      const Words seeded = compile.arguments + Words{"--frandom-seed=" + seed_of(compile)};
-      Plan plan = dry_run(compile, seeded, work_folder);
+      Plan plan =
+          dry_run(compile, compile.arguments + Words{"--frandom-seed=" + seed}, work_folder);
       if (understood_seed(plan)) return plan;
     } catch (const Error& error) {
       if (error.code() != 0) throw;  // The machine's fault, not the option's.
     }
   }
-  Plan plan = dry_run(compile, compile.arguments, work_folder);
-  lock.lock();
-  if (try_seed) lacks_seed.insert(program);
-  return plan;
+  return dry_run(compile, compile.arguments, work_folder);
 }
 
 }  // namespace
 
-Plan make_plan(const Compile& compile, const std::string& work_folder) {
-  return compile.compiler == Compiler::kNvcc ? plan_nvcc(compile, work_folder)
-                                             : plan_gcc(compile, work_folder);
+void refuse_use_of_staged_name(const std::string& work_folder) {
+  const std::string_view stem = without_extension(kStagedObject);
+  for (const std::string& name : list_folder(work_folder)) {
+    if (name.starts_with(stem) && name != kStagedObject && name != kStagedDepfile) {
+      throw Error("it writes another file beside its object");
+    }
+  }
+  const std::string object = try_read_file(join_path(work_folder, kStagedObject)).value_or("");
+  if (contains(object, join_path(work_folder, stem))) throw Error("it records its output's name");
+}
+
+Plan make_plan(const Compile& compile, const std::string& work_folder, const std::string& seed) {
+  return compile.compiler == Compiler::kNvcc ? plan_nvcc(compile, work_folder, seed)
+                                             : plan_gcc(compile, work_folder, seed);
 }
 
 }  // namespace cubake

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <unordered_map>
 
@@ -16,13 +17,21 @@ struct Accesses {
   Words
       programs;   ///< Every program that ran, such as cc1plus and as, and the compiler's libraries.
   Words written;  ///< What it left behind, other than its output.
+  Words resolved;   ///< The files whose real path it asked for.
+  Words variables;  ///< The names that it looked up in its environment.
+  /// The folders that it found, as `folder_at` gives them.
+  std::map<std::string, FileIdentity> folders;
   /// Of the files in `read`, as they were when opened; all zero for one that was seen to change.
   std::unordered_map<std::string, FileIdentity> identities;
   bool used_clock = false;  ///< It expanded `__DATE__`, `__TIME__` or `__TIMESTAMP__`.
 
   void note_identity(const std::string& path, const FileIdentity& identity);
+  void note_folder(const std::string& path, const FileIdentity& identity);
   /// Adds those of `other` that are not here yet.
   void merge(const Accesses& other);
 };
+
+/// Only the device and inode, which stay while files come and go. Nothing if it is not a folder.
+std::optional<FileIdentity> folder_at(const std::string& path);
 
 }  // namespace cubake

@@ -53,10 +53,10 @@ bool is_overlay(const std::string& folder) {
   return is_temporary(base_name(parent), {"pip-build-env-"}) && !exists(parent + "/pyvenv.cfg");
 }
 
-bool may_be_random(std::string_view path) {
-  return std::ranges::any_of(split(path, '/'), [](std::string_view name) {
-    return starts_with_any(name, {"tmp", ".tmp", "pip-", "sdists-v", ".mesonpy-"});
-  });
+bool is_temporary_environment(const std::string& folder) {
+  const std::string_view name = base_name(folder);
+  return is_overlay(folder) || is_temporary(name, {"build-env-"}) ||
+         (name.starts_with(".tmp") && base_name(folder_of(folder)).starts_with("builds-v"));
 }
 
 }  // namespace cubake

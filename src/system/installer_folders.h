@@ -2,7 +2,6 @@
 // The folders that installers name at random. Each `folder` is absolute.
 
 #include <string>
-#include <string_view>
 
 namespace cubake {
 
@@ -12,7 +11,7 @@ bool is_unpacked_package(const std::string& folder);
 bool is_temporary_build(const std::string& folder);
 /// Packages that pip lays over the user's environment for an isolated build.
 bool is_overlay(const std::string& folder);
-/// Whether a relative path may lead through any of these. It errs towards yes.
-bool may_be_random(std::string_view path);
+/// An overlay, or the environment that uv or build makes for an isolated build.
+bool is_temporary_environment(const std::string& folder);
 
 }  // namespace cubake

@@ -1,6 +1,7 @@
 """Hits across the random folders of installers, and across environments."""
 
 import os
+import re
 import shutil
 import sys
 import tarfile
@@ -21,7 +22,7 @@ void launch() { kernel<<<1, 1>>>(0); }
 #endif
 """
 LIBRARY = 'const char* library = __FILE__ " version 1";\n'
-INCLUDE = "lib/python3.11/site-packages/library/include"
+INCLUDE = "lib/python3.11/site-packages/torch/include"
 
 
 class Install:
@@ -64,7 +65,7 @@ def test_another_install_hits_and_is_told_its_own_paths(here, command):
     warm = second.compile(*[word.format(second.package) for word in command])
 
     assert is_hit(warm)
-    assert b"/__cubake__/site-packages/library" in second.object
+    assert b"/__cubake__/site-packages/torch/include" in second.object
     assert bytes(here) not in second.object
     assert f"{second.venv}/{INCLUDE}/library.h" in second.depfile
     assert "look" in cold.stderr
@@ -88,6 +89,28 @@ def test_a_header_in_a_folder_that_was_empty_is_seen(here):
     write({"include/library.h": 'const char* library = "shadow";\n'}, second.venv)
     second.compile("gcc", "a.c")
     assert b"shadow" in second.object
+
+
+@pytest.mark.parametrize("command", [["gcc", "a.c"], ["nvcc", "a.cu"]], ids=" ".join)
+@pytest.mark.parametrize("folder", ["include", "lib/python3.11/site-packages/other"])
+def test_other_headers_of_an_environment_keep_their_real_paths(here, command, folder):
+    need(command[0])
+    for number in (1, 2):
+        install = Install(here, number, source=SOURCE + "#include <other.h>\n")
+        write({f"{folder}/other.h": "const char* other = __FILE__;\n"}, install.venv)
+        install.compile(*command, f"-I{install.venv}/{folder}")
+        assert bytes(install.venv / folder / "other.h") in install.object
+    assert "keep their real paths" in report()
+
+
+def test_two_packages_with_the_same_paths_share_no_private_name(here):
+    need("nvcc")
+    names = set()
+    for number in (1, 2):
+        install = Install(here, number, source=SOURCE + f"int code = {number};\n")
+        install.compile("nvcc", "a.cu")
+        names.add(re.search(rb"_GLOBAL__N__[0-9a-f]{8}", install.object)[0])
+    assert len(names) == 2
 
 
 def test_exact_paths(here):
@@ -130,7 +153,7 @@ def test_one_sdist_is_compiled_once_for_pip_and_uv_in_three_environments(here):
         {
             "PKG-INFO": "Metadata-Version: 2.1\nName: demo\nVersion: 1\n",
             "setup.py": "import os, sysconfig, setuptools\n"
-            "include = os.path.join(sysconfig.get_path('purelib'), 'library')\n"
+            "include = os.path.join(sysconfig.get_path('purelib'), 'torch/include')\n"
             "demo = setuptools.Extension('demo', [os.path.abspath('a.c')], [include], "
             "extra_compile_args=['-g'])\n"
             "setuptools.setup(name='demo', version='1', ext_modules=[demo])\n",
@@ -151,7 +174,7 @@ def test_one_sdist_is_compiled_once_for_pip_and_uv_in_three_environments(here):
         run(sys.executable, "-m", "venv", "--without-pip", venv)
         (packages,) = venv.glob("lib/*/site-packages")
         tools = "\n".join(path for path in sys.path if Path(path).name.endswith("-packages"))
-        write({"library/library.h": LIBRARY, "tools.pth": tools}, packages)
+        write({"torch/include/library.h": LIBRARY, "tools.pth": tools}, packages)
         python = venv / "bin/python"
         install = [python, "-m", "pip"] if tool == "pip" else ["uv", "pip"]
         env = {"VIRTUAL_ENV": venv, "PATH": f"{venv / 'bin'}:{os.environ['PATH']}"}

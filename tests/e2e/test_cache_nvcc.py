@@ -160,9 +160,27 @@ def test_a_variable_that_the_host_compilers_wrapper_reads(here):
     write({"k.cu": SOURCE + "int value = VALUE;\n"})
     flags = ["-ccbin", here / "wrap/g++"]
     nvcc(*flags, env={"EXTRA": "-DVALUE=0x61616161"})
-    assert is_hit(nvcc(*flags, env={"EXTRA": "-DVALUE=0x61616161"}))
+    nvcc(*flags, env={"EXTRA": "-DVALUE=0x61616161"})
+    assert tools_run() == {"preprocess", "host"}
     nvcc(*flags, env={"EXTRA": "-DVALUE=0x7a7a7a7a"})
     assert b"zzzz" in Path("k.o").read_bytes()
+
+
+def test_a_host_compiler_that_appears_in_the_toolkit(here):
+    mirror_toolkit(here / "cuda", copied=["nvcc"], left_out=["gcc"])
+    command = [here / "cuda/bin/nvcc", "-c", "k.cu"]
+    cubake(*command)
+    write({"cuda/bin/gcc": f'#!/bin/sh\nexec {shutil.which("gcc")} -Dshared=renamed "$@"\n'})
+    cubake(*command)
+    assert b"renamed" in Path("k.o").read_bytes()
+
+
+def test_an_options_file_that_names_another():
+    write({"outer": "--options-file inner\n"})
+    for text in ("-O3\n", "-v\n"):
+        write({"inner": text})
+        result = nvcc("-Xptxas", "--options-file=outer")
+    assert "registers" in result.stdout + result.stderr
 
 
 def test_the_profile_of_an_nvcc_behind_a_wrapper(here):

@@ -75,11 +75,13 @@ def test_a_link_to_system_headers_is_pointed_elsewhere(here):
 
 @pytest.mark.parametrize("edit", ["echo '#define X 2' > inc/x.h", "mv inc old; mv new inc"])
 def test_a_header_is_edited_during_the_compile(edit):
-    write({"a.c": USES_HEADER, "inc/x.h": "#define X 1\n", "new/x.h": "#define X 2\n"})
-    once = f"[ -e done ] || {{ {edit}; }}; : > done"
-    write({"bin/gcc": f'#!/bin/sh\ngcc "$@"\nenv -u LD_PRELOAD sh -c "{once}"\n'})
-    cubake("bin/gcc", "-Iinc", "-c", "a.c", "-o", "a.o")
-    assert not is_hit(build("-Iinc", compiler="bin/gcc"))
+    write({"inc/x.h": "#define X 1\n", "new/x.h": "#define X 2\n"})
+    write({"a.c": USES_HEADER + '#include "gate.h"\n'})
+    os.mkfifo("gate.h")
+    # The pipe opens once the compiler has read the header.
+    with subprocess.Popen(["sh", "-c", f"exec 3> gate.h; {edit}; rm gate.h; : > gate.h"]):
+        cubake("gcc", "-Iinc", "-c", "a.c", "-o", "a.o")
+    assert not is_hit(build("-Iinc"))
     assert "inc/x.h changed while it was compiled" in report()
 
 
@@ -125,12 +127,6 @@ def test_a_variable_that_the_compiler_reads(variable):
     assert f"the variable {variable} changed" in report()
 
 
-def test_a_variable_that_a_wrapper_reads():
-    write({"a.c": "int x = X;\n", "bin/gcc": '#!/bin/sh\nexec gcc ${EXTRA} "$@"\n'})
-    warm(compiler="bin/gcc", env={"EXTRA": "-DX=1"})
-    assert not is_hit(build(compiler="bin/gcc", env={"EXTRA": "-DX=2"}))
-
-
 def test_a_flag_is_named():
     write({"a.c": "int x = X;\n"})
     warm("-DX=1")
@@ -139,18 +135,75 @@ def test_a_flag_is_named():
 
 
 def test_a_sub_tool_is_shadowed_and_then_replaced(here):
-    def assembler(symbol):
-        write({"bin/as": f'#!/bin/sh\nexec {shutil.which("as")} --defsym {symbol}=1 "$@"\n'})
-
-    write({"a.c": "int x;\n"})
+    write({"a.c": "int x;\n", "bin/other": ""})
     env = {"PATH": f"{here / 'bin'}:{os.environ['PATH']}"}
     warm(env=env)
-    assembler("one")
-    build(env=env)
-    assert "PATH leads to another as" in report()
-    assembler("two")
+    shutil.copy(shutil.which("as"), "bin")
+    warm(env=env)
+    with open("bin/as", "ab") as assembler:
+        assembler.write(b"another version")
     build(env=env)
     assert "bin/as changed" in report()
+
+
+def point(link, target):
+    Path(link).unlink(missing_ok=True)
+    os.symlink(target, link)
+
+
+@pytest.mark.parametrize("order", [("v1", "v2"), ("v2", "v1")])
+def test_an_include_folder_that_is_a_system_folder_under_another_name(compiler, order):
+    write({"a.c": USES_HEADER, "v1/x.h": "#define X 1\n", "v2/x.h": "#define X 2\n"})
+    write({"between/x.h": "#define X 3\n"})
+    for target in order:
+        point("sdk", target)
+        warm("-Isdk", "-Ibetween", "-isystem", "v1", compiler=compiler)
+
+
+def test_a_system_header_is_named_by_where_its_link_leads(here):
+    write({"a.c": USES_HEADER})
+    for name in "12":
+        write({f"{name}/x.h": '#include "y.h"\n', f"{name}/y.h": f"#define X {name}\n"})
+    os.mkdir("a-long-name")
+    for name in "12":
+        point("a-long-name/x.h", here / name / "x.h")
+        warm("-isystem", here / "a-long-name")
+
+
+def test_a_folder_that_a_path_only_passes_through(compiler):
+    write({"a.c": USES_HEADER, "one/x.h": "#define X 1\n", "two/x.h": "#define X 2\n"})
+    warm("-Iempty/../one", "-Itwo", compiler=compiler)
+    os.mkdir("empty")
+    warm("-Iempty/../one", "-Itwo", compiler=compiler)
+
+
+def test_equal_headers_count_as_one_or_as_two(compiler):
+    write({"a.c": 'int x = 0\n#include "x.h"\n#include "y.h"\n;\n', "x.h": "#pragma once\n+1\n"})
+    shutil.copy2("x.h", "y.h")
+    warm(compiler=compiler)
+    os.utime("y.h", (1e9, 1e9))
+    warm(compiler=compiler)
+    os.remove("y.h")
+    os.link("x.h", "y.h")
+    warm(compiler=compiler)
+
+
+@pytest.mark.parametrize("variable", ["LEVEL", "TERM"])
+def test_a_variable_that_a_specs_file_reads(variable):
+    write({"a.c": "int x = X;\n", "tools/specs": run("gcc", "-dumpspecs").stdout})
+    with open("tools/specs", "a") as specs:
+        specs.write(f"*cpp:\n+ -DX=%:getenv({variable} 0)\n\n")
+    for level in (1, 2):
+        warm("-Btools/", env={variable: level})
+
+
+def test_a_file_that_an_unknown_option_names_after_the_object():
+    write({"a.c": "int x;\n", "tools/specs": run("gcc", "-dumpspecs").stdout})
+    with open("tools/specs", "a") as specs:
+        specs.write("*cc1:\n+ -fstack-usage\n\n")
+    for _ in range(2):
+        cubake("gcc", "-Btools/", "-c", "a.c")
+        os.remove("a.su")
 
 
 def test_a_precompiled_header_appears():
@@ -158,13 +211,6 @@ def test_a_precompiled_header_appears():
     warm("-I.")
     run("gcc", "-x", "c-header", "other.h", "-o", "x.h.gch")
     assert not is_hit(build("-I."))
-
-
-def test_a_compiler_that_cannot_be_watched_is_not_cached():
-    write({"a.c": "int x;\n", "bin/gcc": '#!/bin/sh\nunset LD_PRELOAD\nexec gcc "$@"\n'})
-    for _ in range(2):
-        assert not is_hit(build(compiler="bin/gcc"))
-    assert "could not be watched" in report()
 
 
 def test_a_side_output_is_always_written():
@@ -226,7 +272,7 @@ def test_a_closing_comment_that_matters(flag, code, ending):
 
 def test_a_value_of_a_variable_is_not_stored():
     write({"a.c": "int x;\n"})
-    warm(env={"GCC_TOKEN": "hunter2-hunter2"})
+    warm(env={"NVCC_TOKEN": "hunter2-hunter2"})
     need("zstd")
     for path in entries():
         frame = path.read_bytes()[48:]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from helpers import cubake, need, run, write
+from helpers import cubake, need, run, write, write_compiler
 
 KERNEL = """#include "scale.h"
 __global__ void scale(float* x) { int unused; x[threadIdx.x] *= SCALE; }
@@ -117,7 +117,7 @@ def test_an_unknown_option_with_a_separate_value_gives_the_plain_result():
 
 def test_a_file_that_an_old_nvcc_cannot_repeat_is_not_taken_for_a_difference():
     refusal = 'case "$*" in *-frandom-seed*) exit 1;; esac'
-    write({"old/nvcc": f'#!/bin/sh\n{refusal}\nexec {shutil.which("nvcc")} "$@"\n'})
+    write_compiler("old/nvcc", f'#!/bin/sh\n{refusal}\nexec {shutil.which("nvcc")} "$@"\n')
     assert "--verify" not in cubake("--verify", "old/nvcc", "-c", "k.cu").stderr
     write({"k.cu": "namespace { __global__ void k() {} }\nstatic auto* p = k;\n"})
     assert "not compared" in cubake("--verify", "old/nvcc", "-c", "k.cu").stderr

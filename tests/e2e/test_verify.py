@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from helpers import cubake, need, write
+from helpers import cubake, need, write, write_compiler
 
 # Only the plain nvcc has temporary names, and only the plain gcc this output.
 PLANTING_GCC = """\
@@ -28,7 +28,8 @@ ROLES = {1: "device code", 2: "host code", 3: "data"}
 
 
 def verify(compiler, where):
-    write({"bin/gcc": PLANTING_GCC, "a.cu": SOURCE, "a.c": SOURCE})
+    write_compiler("bin/gcc", PLANTING_GCC)
+    write({"a.cu": SOURCE, "a.c": SOURCE})
     gcc = Path("bin/gcc").resolve()
     command = [gcc, "a.c"] if compiler == "gcc" else ["nvcc", "-ccbin", gcc, "a.cu"]
     return cubake("--verify", *command, f"-DWHERE={where}", "-c", "-o", "a.o", check=False)

@@ -8,6 +8,9 @@
 //
 // gcc obeys them. Under nvcc, each target's cicc does, and the other tools only copy their input.
 // The output holds the script and the -D options.
+//
+// A copy of this program that has NAME.script beside it runs that instead. This gives tests a
+// compiler of their own which cubake does not take for a wrapper.
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -118,6 +121,11 @@ int act_as(const Words& words) {
     return std::find(words.begin(), words.end(), word) != words.end();
   };
   if (has("--dryrun")) return print_dry_run(words), 0;
+  // cubake knows a real tool from a wrapper by one of these texts.
+  if (has("--signatures")) {
+    return !write_all(STDOUT_FILENO,
+                      "Using built-in specs, nvcc.profile, Cuda compilation tools\n");
+  }
   const std::string input = input_in(words);
   std::string text = input.empty() ? "" : read_file(input);
   if (tool == "cicc" || tool == "nvcc" || has("-c")) obey(text, value_after(words, "-arch"));
@@ -145,6 +153,8 @@ int act_as(const Words& words) {
 
 int main(int argc, char** argv) {
   try {
+    const std::string script = cubake::real_path("/proc/self/exe").value_or("") + ".script";
+    ::execv(script.c_str(), argv);
     return cubake::act_as(cubake::Words(argv, argv + argc));
   } catch (const std::exception& error) {
     cubake::write_all(STDERR_FILENO, std::string("error: ") + error.what() + '\n');

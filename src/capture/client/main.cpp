@@ -13,6 +13,7 @@
 #include "capture/session.h"
 #include "capture/socket.h"
 #include "capture/variables.h"
+#include "plan/known_tools.h"
 #include "support/error.h"
 #include "support/fd.h"
 #include "support/files.h"
@@ -27,6 +28,17 @@ namespace {
 ExitStatus stand_in_for_compiler(const Command& command, const Launch& launch,
                                  const std::string& scout) {
   const std::optional<Command> compiler = without_compiler_cache(command);
+  if (compiler && !is_known_tool(compiler->program)) {
+    // It runs unchanged and under capture, so the command that it finally runs comes here too.
+    Request request = make_request(RequestKind::kSlot, *compiler, launch);
+    // A script sees this path as `$0`.
+    if (join_path(command.cwd, compiler->argv[0]) == compiler->program) {
+      request.command.program = compiler->argv[0];
+    }
+    request.text = compiler->program + " is a wrapper or an unknown compiler";
+    if (!scout.empty()) throw Error(request.text);
+    return submit(request, launch);
+  }
   if (scout.empty()) {
     // A cache that picks the compiler itself runs whole, in a slot.
     if (!compiler) return submit(make_request(RequestKind::kSlot, command, launch), launch);

@@ -77,6 +77,7 @@ Request make_request(RequestKind kind, Command command, const Launch& launch) {
           .terminal = ::isatty(STDERR_FILENO) != 0,
           .group = launch.group,
           .keep_going = launch.keep_going || !is_whole_edge(launch),
+          .is_ninjas_edge = launch.group != 0 && is_whole_edge(launch),
           .parent_slot = launch.slot,
           .plain_jobs = launch.plain_jobs};
 }

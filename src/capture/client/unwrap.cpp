@@ -42,6 +42,26 @@ bool skip_posing_link(Command& command) {
   return true;
 }
 
+// Distributions install nvcc behind a script whose one command is `exec /path/nvcc "$@"`.
+void skip_forwarding_script(Command& command) {
+  constexpr std::uint64_t kLargestScript = 4096;
+  const std::string script = try_read_file(command.program, kLargestScript).value_or("");
+  const std::vector<std::string_view> lines = split_fields(script, "\n");
+  if (lines.empty() || !is_one_of(lines[0], {"#!/bin/sh", "#!/bin/bash", "#!/usr/bin/env bash"})) {
+    return;
+  }
+  std::vector<std::string_view> commands;
+  std::ranges::copy_if(lines, std::back_inserter(commands),
+                       [](std::string_view line) { return !line.starts_with('#'); });
+  const auto words = split_fields(commands.size() == 1 ? commands[0] : "", " ");
+  if (words.size() != 3 || words[0] != "exec" || words[2] != "\"$@\"") return;
+  const std::string target(words[1]);
+  if (target.starts_with('/') && shell_join({target}) == target && is_compiler_name(target) &&
+      is_executable(target) && !poses_as_compiler(target)) {
+    command.program = command.argv[0] = target;
+  }
+}
+
 // nvcc finds its host compiler on PATH.
 void hide_posing_host_compiler(Command& command) {
   const auto host = find_program("gcc", command.env.get("PATH"), command.cwd);
@@ -63,6 +83,7 @@ std::optional<Command> without_compiler_cache(Command command) {
     return std::nullopt;
   }
   if (in_front || posing) std::erase(command.argv, "--ccache-skip");
+  skip_forwarding_script(command);
   if (unversioned_name(command.program) == "nvcc") hide_posing_host_compiler(command);
   return command;
 }

@@ -3,7 +3,7 @@
 // the bytes used, which writers advance atomically, so an event costs no system call.
 //
 //   log   = used:u64 event*
-//   event = WatchEvent:u8 [FileIdentity, for kRead] path NUL
+//   event = WatchEvent:u8 [FileIdentity, for kRead and kFolderFound] path NUL
 
 #include <cstddef>
 #include <cstdint>
@@ -21,6 +21,10 @@ enum class WatchEvent : char {
   kAbsent = 'a',
   kProgram = 'p',
   kFolder = 'd',  ///< The folder in which a program started.
+  kFolderFound = 'f',
+  kResolved = 'l',
+  kVariable = 'v',
+  kStarted = 'x',  ///< A program that is about to run, perhaps unwatched, by its path or name.
   kClock = 'c',
   kLost = '?',  ///< An access that cannot be named by a path.
 };

@@ -3,6 +3,7 @@
 #include <cstring>
 #include <unordered_map>
 #include <unordered_set>
+#include <utility>
 
 #include "run/watch/log_format.h"
 #include "support/files.h"
@@ -21,7 +22,7 @@ std::optional<std::vector<Event>> parse_events(std::string_view bytes) {
   while (!bytes.empty()) {
     Event event{static_cast<WatchEvent>(bytes.front())};
     bytes.remove_prefix(1);
-    if (event.kind == WatchEvent::kRead) {
+    if (event.kind == WatchEvent::kRead || event.kind == WatchEvent::kFolderFound) {
       if (bytes.size() < sizeof event.identity) return std::nullopt;
       std::memcpy(&event.identity, bytes.data(), sizeof event.identity);
       bytes.remove_prefix(sizeof event.identity);
@@ -118,7 +119,12 @@ std::optional<Accesses> read_watch_log(std::string_view bytes, const Step& step,
   MissingFolders missing(cwd);
   std::unordered_set<std::string_view> absent;
   std::unordered_set<std::string_view> programs;
+  std::unordered_set<std::string_view> resolved;
+  std::unordered_set<std::string_view> variables;
+  Words started;
+  std::string_view last_variable;
   for (const Event& event : *events) {
+    const std::string_view variable_before = std::exchange(last_variable, {});
     if (is_private(event.path) || written.contains(event.path)) continue;
     switch (event.kind) {
       case WatchEvent::kRead: {
@@ -135,6 +141,25 @@ std::optional<Accesses> read_watch_log(std::string_view bytes, const Step& step,
       case WatchEvent::kProgram:
         if (programs.insert(event.path).second) accesses.programs.emplace_back(event.path);
         break;
+      case WatchEvent::kStarted:
+        if (auto path = find_program(event.path, step.command.env.get("PATH"), cwd)) {
+          started.push_back(contains(event.path, "/") ? std::string(event.path) : *path);
+        }
+        break;
+      case WatchEvent::kFolderFound:
+        // Tools check the folders that PWD and TMPDIR name, and search neither.
+        if (!is_one_of(variable_before, {"PWD", "TMPDIR"}) ||
+            event.path != step.command.env.get(variable_before)) {
+          accesses.note_folder(std::string(event.path), event.identity);
+        }
+        break;
+      case WatchEvent::kResolved:
+        if (resolved.insert(event.path).second) accesses.resolved.emplace_back(event.path);
+        break;
+      case WatchEvent::kVariable:
+        last_variable = event.path;
+        if (variables.insert(event.path).second) accesses.variables.emplace_back(event.path);
+        break;
       case WatchEvent::kClock:
         accesses.used_clock = true;
         break;
@@ -144,6 +169,7 @@ std::optional<Accesses> read_watch_log(std::string_view bytes, const Step& step,
         return std::nullopt;
     }
   }
+  accesses.merge({.programs = started});
   return accesses;
 }
 

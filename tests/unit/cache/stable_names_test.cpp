@@ -12,7 +12,7 @@ namespace {
 std::string stable_name_of(const std::string& path, const Words& arguments = {}) {
   Compile compile{.original = {.cwd = "/"}, .arguments = arguments, .source = path};
   compile.arguments.push_back(path);
-  return StableNames(find_roots(compile), "/work").stable_path(path);
+  return StableNames(find_roots(compile), "/work").embedded_path(path);
 }
 
 TEST(Roots, InstallersFoldersShareOneName) {
@@ -50,6 +50,24 @@ TEST(Roots, BuildBackEndsAndIsolatedEnvironmentsHaveStableNames) {
     const Compile compile{.original = {.cwd = "/"}, .arguments = {"-I" + include}, .source = "a.c"};
     EXPECT_EQ(StableNames(find_roots(compile), "/work").stable_path(include),
               "/__cubake__/" + kind + "/include");
+  }
+}
+
+TEST(Roots, InAnEnvironmentThatStaysOnlyTheVerifiedLibrariesAreRenamed) {
+  const TemporaryFolder conda;
+  for (const char* folder : {"conda-meta", "include/python3.12", "x86_64-conda-linux-gnu"}) {
+    make_folders(conda / folder);
+  }
+  const std::string packages = conda / "lib/python3.12/site-packages/";
+  for (const char* name : {"torch/include/a.h", "pybind11/include/a.h", "nvidia/cu13/a.h"}) {
+    EXPECT_EQ(stable_name_of(packages + name), std::string("/__cubake__/site-packages/") + name);
+  }
+  for (const char* name : {"include/python3.12/a.h", "bin/../x86_64-conda-linux-gnu/a.h"}) {
+    EXPECT_EQ(stable_name_of(conda / name), std::string("/__cubake__/venv/") + name);
+  }
+  for (const std::string& path : {packages + "mine/a.cu", packages + "torch/include2/a.h",
+                                  conda / "include/a.h", conda / "src/mine/a.cu"}) {
+    EXPECT_EQ(stable_name_of(path), path);
   }
 }
 

@@ -1,10 +1,9 @@
-// What earlier releases stored, in tests/stored, still serves. Those files are never made again.
+// What earlier releases stored, in tests/stored, still opens. Those files are never made again.
 
 #include <gmock/gmock.h>
 
 #include <filesystem>
 
-#include "cache/conditions.h"
 #include "cache/key_maker.h"
 #include "cache/results.h"
 #include "cache/roots.h"
@@ -15,7 +14,7 @@
 namespace cubake {
 namespace {
 
-TEST(Stored, AResultOfFormat1IsAHit) {
+TEST(Stored, AResultOfRules1OpensAndIsNotServed) {
   const TemporaryFolder venv;
   std::filesystem::copy("stored/1/compiles-v1", venv / "cache",
                         std::filesystem::copy_options::recursive);
@@ -29,19 +28,10 @@ TEST(Stored, AResultOfFormat1IsAHit) {
   const FileDigests digests(venv / "digests");
   const Settings settings{.shortcuts = false};
   const Key key = KeyMaker(settings, digests, names).of_command(compile);
-  const Conditions conditions(compile, digests, names);
   FolderStore store(venv / "cache", kGiB);
-  const auto find = [&] {
-    Accesses accesses;
-    return Results(store).find(key, [&](std::string_view recorded) {
-      return conditions.first_broken(recorded, accesses);
-    });
-  };
-  const Result result = find().result.value();
-  EXPECT_EQ(result.err, "a warning\n");
-  EXPECT_THAT(result.files, testing::ElementsAre(testing::Pair("a.o", std::string(5000, 'o'))));
-  write_file(venv / "site-packages/a.h", "edited");
-  EXPECT_THAT(find().reason, testing::EndsWith("a.h changed"));
+  EXPECT_FALSE(Results(store).find(key, [](std::string_view) { return std::nullopt; }).result);
+  EXPECT_EQ(store.remove_damaged().entries, 0);
+  EXPECT_EQ(store.count().entries, 2);
 }
 
 TEST(Stored, AHistoryOfFormat1GivesItsEstimates) {

@@ -3,7 +3,6 @@
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 
-#include "plan/seed.h"
 #include "support/files.h"
 
 namespace cubake {
@@ -54,16 +53,17 @@ TEST(Compile, AVariableThatAsksForALogPassesThrough) {
               HasSubstr("CC_PRINT_HEADERS"));
 }
 
-TEST(Seed, DiffersForObjectsThatCanMeetAndNotByTheBuildsFolder) {
-  const auto seed = [](const std::string& rest) {
-    return seed_of(read_line("nvcc -dc m.cu " + rest));
+TEST(Compile, NvidiasToolsGetOnlyOptionsThatNameNoFile) {
+  const auto reason = [](const std::string& rest, const Words& variables = {}) {
+    return read_line("nvcc -c k.cu " + rest, Environment(variables)).reason;
   };
-  EXPECT_NE(seed("-o t1/src/m.o"), seed("-o t2/src/m.o"));
-  EXPECT_NE(seed("-o /b/t1/m.o"), seed("-o /b/t2/m.o"));
-  EXPECT_EQ(seed("-o /tmp/tmpaaaa.build-temp/m.o"), seed("-o /tmp/tmpbbbb.build-temp/m.o"));
-  EXPECT_EQ(seed("-o b/tmp/pip-install-a/src/m.o"), seed("-o b/tmp/pip-install-b/src/m.o"));
-  EXPECT_NE(seed("-D V=1"), seed("-D V=2"));
-  EXPECT_EQ(seed("-I/one -o /one/src/m.o"), seed("-I/two -o /two/src/m.o"));
+  EXPECT_EQ(reason("-Xptxas -v,-O2,-dlcm=cg --ptxas-options=--warn-on-spills"), "");
+  EXPECT_EQ(reason("-Xcudafe --diag_suppress=177 -Xfatbin -compress-all", {"PTXAS_FLAGS=-v"}), "");
+  EXPECT_THAT(reason("-Xptxas -v,--options-file=a"), HasSubstr("--options-file"));
+  EXPECT_THAT(reason("-Xfatbin -optf,a"), HasSubstr("-optf"));
+  EXPECT_THAT(reason("-Xcicc @a"), HasSubstr("@a"));
+  EXPECT_THAT(reason("-Xcudafe --preinclude=a.h"), HasSubstr("--preinclude"));
+  EXPECT_THAT(reason("", {"PTXAS_FLAGS=-optf a"}), HasSubstr("-optf"));
 }
 
 TEST(Compile, AFileThatNamesItselfIsRefused) {

@@ -28,7 +28,19 @@ namespace {
 
 char* shared_log = nullptr;
 
+void attach_once();
+
+// Without the C library's getenv, since allocators call it before dlsym can work.
+char* find_variable(const char* name) {
+  const size_t size = std::strlen(name);
+  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+    if (std::strncmp(*entry, name, size) == 0 && (*entry)[size] == '=') return *entry + size + 1;
+  }
+  return nullptr;
+}
+
 void log_event(WatchEvent event, const char* path, const struct stat* info = nullptr) {
+  attach_once();
   if (shared_log == nullptr) return;
   const size_t path_size = std::strlen(path) + 1;
   const size_t size = 1 + (info != nullptr ? sizeof(FileIdentity) : 0) + path_size;
@@ -78,6 +90,8 @@ int log_stat(int result, int folder, const char* path, const struct stat* info) 
   if (!can_be_named(folder, path)) return result;
   if (result != 0) {
     log_failure(path);
+  } else if (S_ISDIR(info->st_mode)) {
+    log_event(WatchEvent::kFolderFound, path, info);
   } else if (S_ISREG(info->st_mode) &&
              ((info->st_mode & S_IXUSR) == 0 || std::strstr(path, "/bin/") == nullptr)) {
     log_event(WatchEvent::kRead, path, info);
@@ -88,10 +102,11 @@ int log_stat(int result, int folder, const char* path, const struct stat* info) 
 // gcc opens a system header by its resolved name, which would hide a link that is later changed.
 char* log_resolved(char* resolved, const char* path) {
   struct stat info {};
-  if (resolved != nullptr && std::strcmp(resolved, path) != 0 &&
-      raw_stat(AT_FDCWD, path, &info, 0) == 0) {
-    log_stat(0, AT_FDCWD, path, &info);
+  if (resolved == nullptr || raw_stat(AT_FDCWD, path, &info, 0) != 0 || !S_ISREG(info.st_mode)) {
+    return resolved;
   }
+  log_event(WatchEvent::kResolved, path);
+  if (std::strcmp(resolved, path) != 0) log_stat(0, AT_FDCWD, path, &info);
   return resolved;
 }
 
@@ -104,8 +119,8 @@ int log_library(dl_phdr_info* library, size_t, void*) {
   return 0;
 }
 
-__attribute__((constructor)) void attach() {
-  const char* path = std::getenv(kWatchLogVariable);
+void attach() {
+  const char* path = find_variable(kWatchLogVariable);
   if (path == nullptr) return;
   const int fd = static_cast<int>(::syscall(SYS_openat, AT_FDCWD, path, O_RDWR | O_CLOEXEC));
   if (fd < 0) return;
@@ -117,6 +132,16 @@ __attribute__((constructor)) void attach() {
   log_event(WatchEvent::kFolder, ::getcwd(folder, sizeof folder) != nullptr ? folder : "");
   log_event(WatchEvent::kProgram, reinterpret_cast<const char*>(::getauxval(AT_EXECFN)));
   ::dl_iterate_phdr(log_library, nullptr);
+}
+
+// Also at the first event, since the constructors of other libraries run before this one.
+__attribute__((constructor)) void attach_once() {
+  static bool has_tried = false;
+  if (has_tried) return;
+  has_tried = true;
+  const int error = errno;
+  attach();
+  errno = error;
 }
 
 template <typename Function>
@@ -200,6 +225,32 @@ HOOK(char*, realpath, const char* path, char* buffer) {
 }
 
 HOOK(char*, canonicalize_file_name, const char* path) { return hook_realpath(path, nullptr); }
+
+HOOK(char*, getenv, const char* name) {
+  log_event(WatchEvent::kVariable, name);
+  return find_variable(name);
+}
+
+HOOK(char*, secure_getenv, const char* name) { return hook_getenv(name); }
+
+// A static program does not load this library, so only its parent can tell of it.
+#define EXEC_HOOKS(search)                                                             \
+  HOOK(int, execv##search, const char* path, char* const* argv) {                      \
+    log_event(WatchEvent::kStarted, path);                                             \
+    return NEXT(execv##search)(path, argv);                                            \
+  }                                                                                    \
+  HOOK(int, execv##search##e, const char* path, char* const* argv, char* const* env) { \
+    log_event(WatchEvent::kStarted, path);                                             \
+    return NEXT(execv##search##e)(path, argv, env);                                    \
+  }                                                                                    \
+  HOOK(int, posix_spawn##search, pid_t* pid, const char* path, const void* actions,    \
+       const void* attributes, char* const* argv, char* const* env) {                  \
+    log_event(WatchEvent::kStarted, path);                                             \
+    return NEXT(posix_spawn##search)(pid, path, actions, attributes, argv, env);       \
+  }
+
+EXEC_HOOKS()
+EXEC_HOOKS(p)
 
 // Compilers ask for the local time only to expand a time macro, however its name was put together.
 HOOK(tm*, localtime, const time_t* time) {

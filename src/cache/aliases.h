@@ -1,0 +1,44 @@
+#pragma once
+// What a compiler learns about paths beside their content: where they lead, and which are one.
+
+#include <map>
+#include <string>
+#include <tuple>
+#include <unordered_map>
+
+#include "cache/file_digests.h"
+
+namespace cubake {
+
+/// Compilers drop an include folder that is the same as another, and `#pragma once` skips a header
+/// that is the same as another. For gcc, that is one with the same content and time.
+class Aliases {
+ public:
+  void add_folder(const std::optional<FileIdentity>& folder);
+  void add_header(const FileState& header);
+  /// Equal for two lists of paths in which the same places are the same.
+  const std::string& pattern() const { return pattern_; }
+
+ private:
+  enum class Likeness : char { kSameFile = 'f', kSameTime = 't' };
+  void add(Likeness likeness, const Digest& content, std::uint64_t first, std::uint64_t second);
+
+  std::map<std::tuple<Likeness, Digest, std::uint64_t, std::uint64_t>, size_t> first_places_;
+  size_t place_ = 0;
+  std::string pattern_;
+};
+
+/// gcc calls a system header by its resolved path if that is shorter. The name shows in `__FILE__`,
+/// and decides where `#include "..."` looks first.
+class ShorterPaths {
+ public:
+  explicit ShorterPaths(std::string cwd) : cwd_(std::move(cwd)) {}
+  /// Empty if the resolved path is not shorter.
+  std::string of(const std::string& path);
+
+ private:
+  std::string cwd_;
+  std::unordered_map<std::string, std::string> resolved_folders_;
+};
+
+}  // namespace cubake
