@@ -203,7 +203,7 @@ Key KeyMaker::of_link(const Compile& link) const {
 }
 
 std::string processor_named_by(const Words& flags) {
-  return asks_for_this_processor(loose_options(flags, "")) ? processor() : "";
+  return asks_for_this_processor(loose_options(flags)) ? this_processor() : "";
 }
 
 Aspect aspect_read_by(const Compile& compile, std::string_view path) {
