@@ -45,7 +45,8 @@ bool is_python(const Ancestor& process) {
 
 // These run one command and keep nothing.
 bool only_passes_on(const Ancestor& process) {
-  return is_one_of(process.name, {"cubake", "cubake-client", "time", "timeout", "flock"});
+  return is_one_of(process.name,
+                   {"cubake", "cubake-client", "cubake-load", "time", "timeout", "flock"});
 }
 
 bool has_word(const Ancestor& process, std::initializer_list<std::string_view> names) {
@@ -184,11 +185,16 @@ Backdating Callers::judge_edge(const Compile& compile, pid_t ninja, const Words&
   if (is_new) {
     const std::string name = read_ninja_call(argv).value_or(NinjaCall{}).manifest;
     const auto text = try_read_file(join_path(fmt::format("/proc/{}/cwd", ninja), name));
-    // Under `restat`, ninja goes by its log.
-    known->second = {text && contains_any(*text, {" depfile", " DEP_FILE"}),
-                     text &&
-                         !contains_any(*text, {"restat", "generator", "\ninclude ", "subninja "}) &&
-                         !text->starts_with("include ")};
+    const std::string_view lines = text ? std::string_view(*text) : "";
+    ManifestTraits& traits = known->second;
+    traits.goes_by_dates = text.has_value();
+    for (const std::string_view line : split(lines, '\n')) {
+      const std::string_view statement = trim(line);
+      const std::string_view word = statement.substr(0, statement.find_first_of(" ="));
+      traits.reads_depfiles |= is_one_of(word, {"depfile", "DEP_FILE"});
+      // Under the first two, ninja goes by its log.
+      traits.goes_by_dates &= !is_one_of(word, {"restat", "generator", "include", "subninja"});
+    }
   }
   if (known->second.reads_depfiles && has_expirable_depfile(compile)) return Backdating::kAtEnd;
   if (!known->second.goes_by_dates) throw Error("they have no depfile by which ninja could tell");

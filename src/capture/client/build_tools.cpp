@@ -45,7 +45,9 @@ void become_ninja(Command command, Launch launch, const std::string& scout) {
     // A ninja that has its own width also knows best what to do after a failure.
     launch.keep_going = call->keep_going || !is_wide;
     launch.plain_jobs = is_wide ? call->jobs.value_or(ninjas_default_jobs()) : 0;
-    if (is_wide) command.argv = with_ninja_jobs(command.argv, *call, launch.width);
+    // More than that would not fit in the limits on processes and open files.
+    const bool is_too_wide = call->jobs > launch.width;
+    if (is_wide || is_too_wide) command.argv = with_ninja_jobs(command.argv, *call, launch.width);
     if (is_wide && launch.wide_ninja == 0) launch.wide_ninja = ::getpid();
   }
   command.env = with_capture(command.env, launch);
