@@ -35,6 +35,16 @@ def save(made, folder):
         (folder / name).chmod(mode)
 
 
+def link_device_code(checkout, machine, paths):
+    flags = checkout.words(*checkout.values("flags").values())
+    targets = [word for word in flags if word.startswith(("-arch", "-gencode"))]
+    linked = paths[0].with_name("device.o")
+    # It reads ptxas's options files again, by the names that the compiles gave.
+    cwd = checkout.root / checkout.project.units[0].cwd
+    run(["nvcc", *targets, "-dlink", *paths, "-o", linked], cwd, machine.env)
+    return linked
+
+
 def what_it_prints(checkout, machine, made, side):
     """Links the objects if the build has not. Returns None if they do not link."""
     project, folder = checkout.project, checkout.folder / side
@@ -42,10 +52,7 @@ def what_it_prints(checkout, machine, made, side):
     if not project.links:
         names = [object_of(unit) for unit in project.units]
         if "-rdc" in project.units[0].flags:
-            targets = [w for w in checkout.words(*checkout.values("flags").values()) if "arch" in w]
-            targets = [word for word in targets if word.startswith(("-arch", "-gencode"))]
-            run(["nvcc", *targets, "-dlink", *names, "-o", "device.o"], folder, machine.env)
-            names.append("device.o")
+            names.append(link_device_code(checkout, machine, [folder / name for name in names]))
         link = [linker_of(project), machine.shared / "main.o", *names, *project.runtime_flags]
         if run([*link, "-o", "program"], folder, machine.env).status != 0:
             return None

@@ -41,7 +41,7 @@ def wrapper(p):
         sourced = "EXTRA=-DSETTING$N=$LEVEL$N\n"
         p.file("tools/site.sh", sourced, sourced + "EXTRA=${EXTRA}0\n", weight=1)
         p.file("tools/inner", "#!/bin/sh\n" + RUN.format("-DSETTING$N=$LEVEL$N"))
-    name = p.pick(p.compiler, f"site-{p.compiler}", "compile")
+    name = p.pick(p.compiler, p.compiler, f"site-{p.compiler}", "compile")
     p.file(f"bin/{name}", content)
     p.choose("setting", "compiler", [f"$ROOT/bin/{name}"])
     show_setting(p)

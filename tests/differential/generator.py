@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from commands import COMMANDS, LINKS, NVCC_COMMANDS
+from commands import COMMANDS, LINKS, NVCC_COMMANDS, prefix_map, sanitizer
 from lookups import LOOKUPS
 from project import Link, Project, Unit
 
@@ -196,7 +196,7 @@ def add_units(p, relocatable):
     suffix = {"c": ".c", "c++": p.pick(".cpp", ".cc"), "cuda": ".cu"}[p.language]
     for i in range(count):
         name, cwd = f"unit{i}", f"unit{i}" if p.top == "../" and not p.heavy else "build"
-        own = f"{flags} -DUNIT={name}" if is_named or p.maybe(0.3) else flags
+        own = f"{flags} -DUNIT={name} -DINDEX={i}" if is_named or p.maybe(0.3) else flags
         if one_source:
             p.file(f"variant{i}/variant.h", f"#define VARIANT {i if varies else 0}\n")
             own += f" -I$TOPvariant{i if varies else 0}"
@@ -216,7 +216,8 @@ def generate(seed, has_clang):
     chance = random.Random(seed)
     kind = kind_of(seed)
     language = "cuda" if "nvcc" in kind else chance.choice(["c", "c++", "c++"])
-    family = ("clang", "clang++") if chance.random() < 0.2 and has_clang else ("gcc", "g++")
+    wants_clang = chance.random() < (0.2 if kind == "small" else 0.1)
+    family = ("clang", "clang++") if wants_clang and has_clang else ("gcc", "g++")
     compiler = "nvcc" if language == "cuda" else family[language == "c++"]
     p = Project(chance, language, compiler, heavy="heavy" in kind)
     p.choose("setting", "compiler", [compiler])
@@ -239,6 +240,7 @@ def generate(seed, has_clang):
         add_construct(p, construct, folder)
     add_features(p, LOOKUPS, p.pick(0, 1, 1, 2))
     commands = COMMANDS + NVCC_COMMANDS * (3 * p.is_cuda)
+    commands += [prefix_map, sanitizer] * (4 * p.heavy)
     add_features(p, commands, p.pick(0, 0, 1) if p.heavy else p.pick(0, 0, 1, 1, 2))
     if p.heavy:
         add_padding(p)

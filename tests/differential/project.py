@@ -124,8 +124,9 @@ class Project:
             if len(history) > 1 and self.maybe(0.3):
                 state = dict(self.chance.choice(history[:-1]))
             elif self.maybe(0.9):
-                keys = list(self.weights)
-                for key in self.chance.choices(keys, self.weights.values(), k=self.pick(1, 1, 2)):
+                # A second change often makes the miss that the first should have made.
+                keys, changes = list(self.weights), 1 + self.maybe(0.1)
+                for key in self.chance.choices(keys, self.weights.values(), k=changes):
                     others = [value for value in self.choices[key] if value != state[key]]
                     state[key] = self.chance.choice(others or [state[key]])
             history.append(state)
