@@ -41,7 +41,7 @@ def link_device_code(checkout, machine, paths):
     linked = paths[0].with_name("device.o")
     # It reads ptxas's options files again, by the names that the compiles gave.
     cwd = checkout.root / checkout.project.units[0].cwd
-    run(["nvcc", *targets, "-dlink", *paths, "-o", linked], cwd, machine.env)
+    run(["nvcc", *targets, "-dlink", "-cudadevrt=none", *paths, "-o", linked], cwd, machine.env)
     return linked
 
 
@@ -70,9 +70,11 @@ def object_difference(checkout, plain, other):
     stable = has_stable_paths(checkout)
     if not (project.is_cuda or project.heavy or stable):
         return objects.difference(plain, other, only_code=False) or "debug information or layout"
-    # Under -G, device code names nvcc's temporary files.
-    debugs_device = "-G" in checkout.values("flags").values()
-    only_code = stable or debugs_device or bool(objects.RANDOM_NAME.search(plain))
+    # Under -G or a sanitizer, an object's data names nvcc's temporary files.
+    is_debugged = "-G" in checkout.values("flags").values() or project.runtime_flags
+    only_code = (
+        stable or (project.is_cuda and is_debugged) or bool(objects.RANDOM_NAME.search(plain))
+    )
     return objects.difference(plain, other, only_code)
 
 

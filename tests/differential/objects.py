@@ -49,7 +49,7 @@ def sections_of(elf):
     headers = [struct.unpack_from("<IIQQQQIIQQ", elf, start + 64 * i) for i in range(count)]
     return [
         Section(
-            string_at(elf, headers[names][4] + name),
+            TEMPORARY_NAME.sub(b"", string_at(elf, headers[names][4] + name)),
             kind,
             flags,
             b"" if kind == NO_BYTES else elf[at : at + size],
