@@ -22,3 +22,17 @@ file(GLOB_RECURSE extra_targets CONFIGURE_DEPENDS */targets.cmake)
 foreach(file ${extra_targets})
   include("${file}")
 endforeach()
+
+# This takes a third off the build with sanitizers. The others go without, and so notice a missing
+# include.
+if(CUBAKE_FUZZ)
+  set(common <algorithm> <atomic> <condition_variable> <functional> <map> <memory> <mutex> <optional>
+      <set> <string> <thread> <vector> <fmt/format.h>)
+  target_precompile_headers(core PRIVATE ${common})
+  list(TRANSFORM suites APPEND _test)
+  list(POP_FRONT suites first)
+  target_precompile_headers(${first} PRIVATE ${common} <gmock/gmock.h> <rapidcheck.h>)
+  foreach(suite ${suites})
+    target_precompile_headers(${suite} REUSE_FROM ${first})
+  endforeach()
+endif()

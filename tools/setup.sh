@@ -1,10 +1,17 @@
-# What tools/example and tools/test share. All but Debian's packages goes into the checkout.
+# What the scripts in this folder share. All but Debian's packages goes into the checkout.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 TORCH=torch==2.13.0
 
 say() { printf '\n== %s (at %d s)\n' "$1" "$SECONDS" >&2; }
+
+# Ends the script. The arguments name what failed.
+conclude() {
+  local IFS=,
+  say "${*:-All passed}${1:+ failed}"
+  exit $(($# != 0))
+}
 
 need_debian_packages() {
   if ! command -v apt-get > /dev/null; then

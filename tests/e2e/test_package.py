@@ -1,4 +1,4 @@
-"""The package, built from a git URL and installed outside the checkout, does the main job."""
+"""The package, installed outside the checkout, does the main job."""
 
 import json
 import os
@@ -7,7 +7,7 @@ import sys
 import venv
 from pathlib import Path
 
-from helpers import ROOT, need, need_module, run, write
+from helpers import BUILD, ROOT, need, need_module, run, write
 
 SETUP = """from setuptools import Extension, setup
 setup(name="answer", version="1", ext_modules=[Extension("answer", ["answer.c"])])
@@ -16,6 +16,7 @@ MODULE = """#include <Python.h>
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "answer", "forty-two"};
 PyMODINIT_FUNC PyInit_answer(void) { return PyModule_Create(&definition); }
 """
+WHEEL = "cubake-*-py3-none-linux_*.whl"
 LIBRARIES = os.environ.get("CUBAKE_LIBRARIES", "")
 GLIBC = {"libc", "libm", "libdl", "libpthread", "librt", "ld-linux-x86-64", "ld-linux-aarch64"}
 
@@ -29,8 +30,8 @@ def commit_working_tree(folder):
         run(*git, *words, cwd=folder)
 
 
-def test_a_wheel_from_a_git_url_builds_a_package(here):
-    need("git", "uv", "readelf")
+def build_wheel(here):
+    need("git")
     need_module("scikit_build_core")
     commit_working_tree(here / "origin")
     run(
@@ -39,8 +40,14 @@ def test_a_wheel_from_a_git_url_builds_a_package(here):
         "--config-settings=cmake.define.CMAKE_CXX_FLAGS_RELEASE=-O0",
         env={"CUBAKE_LIBRARIES": LIBRARIES},
     )
-    (wheel,) = here.glob("cubake-*-py3-none-linux_*.whl")
     shutil.rmtree("origin")
+    return here.glob(WHEEL)
+
+
+def test_the_wheel_builds_a_package(here):
+    need("uv", "readelf")
+    # tools/test leaves a wheel in its build folder.
+    (wheel,) = list(BUILD.glob(WHEEL)) or build_wheel(here)
     venv.create("my env")
     python = here / "my env/bin/python"
     run("uv", "pip", "install", "--python", python, wheel, "pip", "setuptools")

@@ -154,7 +154,7 @@ bool takes_mode(int flags) { return (flags & O_CREAT) != 0 || (flags & O_TMPFILE
 
 }  // namespace
 
-// NOLINTBEGIN(bugprone-macro-parentheses,bugprone-reserved-identifier)
+// NOLINTBEGIN(bugprone-macro-parentheses,clang-diagnostic-reserved-identifier)
 #define HOOK(result, name, ...)                                                          \
   __attribute__((visibility("default"))) result hook_##name(__VA_ARGS__) __asm__(#name); \
   [[maybe_unused]] static decltype(hook_##name)* next_##name = nullptr;                  \
@@ -262,6 +262,6 @@ HOOK(tm*, localtime_r, const time_t* time, tm* result) {
   log_event(WatchEvent::kClock, "");
   return NEXT(localtime_r)(time, result);
 }
-// NOLINTEND(bugprone-macro-parentheses,bugprone-reserved-identifier)
+// NOLINTEND(bugprone-macro-parentheses,clang-diagnostic-reserved-identifier)
 
 }  // namespace cubake
