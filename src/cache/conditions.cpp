@@ -242,6 +242,18 @@ std::string Conditions::record_same_object() const {
   return recorded;
 }
 
+std::string Conditions::apart_from_paths(std::string_view recorded) {
+  const std::vector<std::string_view> fields = read_fields(recorded, 3);
+  std::string rest;
+  for (size_t i = 0; i < fields.size(); i += 3) {
+    if (!is_one_of(fields[i],
+                   {kFileRead, kPathAbsent, kFolderFound, kPathResolved, kSameAliases})) {
+      add_condition(rest, fields[i], fields[i + 1], fields[i + 2]);
+    }
+  }
+  return rest;
+}
+
 std::optional<std::string> Conditions::first_broken(std::string_view recorded,
                                                     Accesses& accesses) const {
   const std::vector<std::string_view> fields = read_fields(recorded, 3);

@@ -28,6 +28,9 @@ class Conditions {
 
   /// Says which one fails. If none does, `accesses` is what a run would have looked at.
   std::optional<std::string> first_broken(std::string_view recorded, Accesses& accesses) const;
+  /// Those that are left to check once every path that `first_broken` gave is known to lead to the
+  /// same unchanged file or folder, or still to none.
+  static std::string apart_from_paths(std::string_view recorded);
 
  private:
   std::string record_programs(const Accesses& accesses, std::int64_t started_ns) const;

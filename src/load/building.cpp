@@ -93,14 +93,6 @@ std::string without_secrets(const std::string& message, const std::vector<Comman
   return redactor.text(message);
 }
 
-Words arguments_of_all(const std::vector<Command>& commands) {
-  Words arguments;
-  for (const Command& command : commands) {
-    std::ranges::copy(read_compile(command).arguments, std::back_inserter(arguments));
-  }
-  return arguments;
-}
-
 }  // namespace
 
 Build Builder::build(Environment env) const {

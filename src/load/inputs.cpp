@@ -44,15 +44,15 @@ void forget_inside(const std::string& folder, Accesses& accesses) {
   std::erase_if(accesses.folders, [&](const auto& entry) { return is_there(entry.first); });
 }
 
-Accesses without_files(Accesses accesses) {
-  accesses.read.clear();
-  accesses.absent.clear();
-  accesses.resolved.clear();
-  accesses.identities.clear();
-  return accesses;
-}
-
 }  // namespace
+
+Words arguments_of_all(const std::vector<Command>& commands) {
+  Words arguments;
+  for (const Command& command : commands) {
+    std::ranges::copy(read_compile(command).arguments, std::back_inserter(arguments));
+  }
+  return arguments;
+}
 
 InputChecker::InputChecker(const Extension& extension, const FileDigests& digests)
     : extension_(extension), digests_(digests) {}
@@ -105,12 +105,13 @@ void InputChecker::record(const Recipe& recipe, const std::vector<Command>& comm
     forget_inside(folder_of(file), of_compiles);
   }
   for (const bool links : {false, true}) {
-    const Compile compile = stand_in(links);
+    Compile compile = stand_in(links);
+    compile.arguments = arguments_of_all(commands);
     const Conditions conditions(compile, digests_, real_names_);
     const Accesses& accesses = links ? of_link : of_compiles;
     Inputs& inputs = links ? record.link : record.compiles;
     inputs.all = conditions.record(accesses, started_ns);
-    inputs.apart_from_files = conditions.record(without_files(accesses), started_ns);
+    inputs.apart_from_files = Conditions::apart_from_paths(inputs.all);
   }
   const std::string python_header = join_path(extension_.request.python_include, "Python.h");
   if (of_compiles.identities.contains(python_header) ||

@@ -9,6 +9,8 @@
 
 namespace cubake::load {
 
+Words arguments_of_all(const std::vector<Command>& commands);
+
 class InputChecker {
  public:
   InputChecker(const Extension& extension, const FileDigests& digests);

@@ -4,6 +4,7 @@
 
 #include <climits>
 #include <future>
+#include <map>
 #include <span>
 #include <thread>
 
@@ -46,7 +47,10 @@ void look_at(std::span<const std::string_view> paths, const std::string& cwd, Fi
     }
     struct stat info {};
     const bool found = ::fstatat(folder.get(), &path.data()[split], &info, AT_EMPTY_PATH) == 0;
-    *findings++ = {found ? identity_of(info) : FileIdentity(), hash};
+    // A path that ends in a slash is that of a folder whose content does not matter.
+    const FileIdentity file =
+        split == path.size() ? FileIdentity{info.st_dev, info.st_ino} : identity_of(info);
+    *findings++ = {found ? file : FileIdentity(), hash};
   }
 }
 
@@ -77,16 +81,23 @@ Digest digest_of_findings(const std::vector<Finding>& findings) {
 }  // namespace
 
 std::optional<std::string> make_stamp(const Accesses& accesses, const std::string& cwd) {
-  Words names = accesses.read + accesses.absent;
-  std::ranges::sort(names, {}, [](std::string_view path) {
-    return std::pair(path.substr(0, path.rfind('/') + 1), path);
-  });
+  std::map<std::string, FileIdentity> checked;
+  for (const std::string& path : accesses.absent) checked[path] = {};
+  for (const auto& [path, folder] : accesses.folders) checked[path + '/'] = folder;
+  for (const std::string& path : accesses.resolved + accesses.read) {
+    const auto opened = accesses.identities.find(path);
+    checked[path] = opened != accesses.identities.end()
+                        ? opened->second
+                        : identity_at(join_path(cwd, path)).value_or(FileIdentity());
+    if (checked[path] != FileIdentity() && !has_settled(checked[path])) return std::nullopt;
+  }
+  Words names;
+  for (const auto& [path, identity] : checked) names.push_back(path);
+  std::ranges::stable_sort(
+      names, {}, [](std::string_view path) { return path.substr(0, path.rfind('/') + 1); });
   const std::vector<Finding> findings = look_at_all({names.begin(), names.end()}, cwd);
   for (size_t i = 0; i < names.size(); ++i) {
-    const auto checked = accesses.identities.find(names[i]);
-    const bool was_there = checked != accesses.identities.end();
-    if (findings[i].file != (was_there ? checked->second : FileIdentity())) return std::nullopt;
-    if (was_there && !has_settled(findings[i].file)) return std::nullopt;
+    if (findings[i].file != checked[names[i]]) return std::nullopt;
   }
   return std::string(bytes_of(digest_of_findings(findings))) + join(names, {"\0", 1}) + '\0';
 }

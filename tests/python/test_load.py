@@ -269,7 +269,7 @@ def test_headers_are_kept_for_what_is_likely_to_be_edited(project):
         assert project.value("a.cpp", **options) == value
         assert kept.exists() == (value == 5)
     run("cubake", "cache", "clear")
-    assert not list(kept.iterdir())
+    assert not kept.exists()
 
     stamps = []
     for value in (3, 4):

@@ -88,6 +88,19 @@ def test_changes_behind_a_stamp(project):
     assert values() == [2] * 5
 
 
+def test_a_variable_that_a_specs_file_reads(project, monkeypatch):
+    write({"a.c": project.plain("dep()", "int dep(void);")})
+    write({"options": "*link:\n+ %:getenv(TMP /dep.o)\n"})
+    for value in (1, 2):
+        write({f"{value}/dep.c": f"int dep(void) {{ return {value}; }}"})
+        run("gcc", "-fPIC", "-c", "dep.c", cwd=str(value))
+    time.sleep(2.1)  # Then a stamp vouches for the files.
+    for value, builds in ((1, 1), (1, 1), (2, 2)):
+        monkeypatch.setenv("TMP", f"{project.folder}/{value}")
+        flags = f"-specs={project.folder}/options"
+        assert (project.value("a.c", extra_ldflags=flags), project.builds) == (value, builds)
+
+
 def test_the_clock_is_never_served_unless_a_variable_fixes_it(project, monkeypatch):
     write({"a.c": project.plain("__DATE__[5] - '0'")})
     project.value("a.c")
