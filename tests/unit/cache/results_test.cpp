@@ -87,6 +87,14 @@ TEST(Key, ANoteWithWholeFlagsIsNotShown) {
             "another version of cubake built this file last");
 }
 
+TEST(Stored, ANoteOfFormat2ExplainsAMiss) {
+  MemoryStore store;
+  Results(store).note_build("a.c", Key(), "");
+  store.entries.begin()->second = read_file("stored/2/note");
+  const Key key = Key().add_flag("-O2").add_flag("-DN=2").add("a.c", "text");
+  EXPECT_EQ(Results(store).explain_absence("a.c", key), "the value of -DN changed");
+}
+
 TEST(Conditions, RefuseAFileThatIsNotTheOneThatWasRead) {
   const TemporaryFolder folder;
   const Compile compile{.original = {.cwd = folder.path()}};
