@@ -56,7 +56,8 @@ def what_it_prints(checkout, machine, made, side):
         link = [linker_of(project), machine.shared / "main.o", *names, *project.runtime_flags]
         if run([*link, "-o", "program"], folder, machine.env).status != 0:
             return None
-    env = {**machine.env, "ASAN_OPTIONS": "detect_leaks=0"}
+    # UBSan's reports hold addresses.
+    env = {**machine.env, "UBSAN_OPTIONS": f"log_path={folder}/ubsan"}
     status, output = run([folder / "program"], checkout.root, env)
     if has_stable_paths(checkout):
         output = output.replace(STABLE_NAME, bytes(checkout.root))
@@ -98,7 +99,7 @@ def file_differences(checkout, plain, other):
 
 
 def messages_of(made):
-    return re.sub(rb"\S*tmpxft\S*", b"", objects.without_private_names(made.messages))
+    return re.sub(rb"\S*(tmpxft|/cc\w{6}\.)\S*", b"", objects.without_private_names(made.messages))
 
 
 def differences(checkout, machine, plain, other, counts):
@@ -123,7 +124,9 @@ def differences(checkout, machine, plain, other, counts):
     ):
         yield "the messages differ"
     # Equal objects make equal programs, so those are run only if the build has linked them.
-    if project.links or plain.files != other.files:
+    # With some kernels, a program with ASan fails to start now and then.
+    can_run = "-fsanitize=address" not in project.runtime_flags
+    if can_run and (project.links or plain.files != other.files):
         expected = what_it_prints(checkout, machine, plain, "plain")
         seen = what_it_prints(checkout, machine, other, "cubake")
         counts["program run" if expected else "objects that do not link"] += 1

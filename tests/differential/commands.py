@@ -107,7 +107,8 @@ def specs(p):
 def clock(p):
     p.variable("SOURCE_DATE_EPOCH", "1000000000", "1100000000")
     p.variable("TZ", "UTC0", "EAST-9")
-    p.show("__DATE__ __TIME__ __TIMESTAMP__", is_text=True)
+    # Before version 16, clang does not take the time of day from the variable.
+    p.show("__TIMESTAMP__" + " __DATE__ __TIME__" * (not p.is_clang), is_text=True)
 
 
 def prefix_map(p):

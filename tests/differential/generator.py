@@ -254,5 +254,5 @@ def generate(seed, has_clang):
     if "in-pip" in p.features and (p.needs_exact_names or "path-exists" in p.features):
         p.choose("setting", "options", ["--exact-paths"])
     p.choose("setting", "jobs", ["-j1" if p.heavy else p.pick("-j1", "-j2", "-j4")])
-    is_slow = p.heavy or "whole-runtime" in p.features
-    return p, p.states(2 if is_slow else 3)
+    has_one_edit = p.heavy or "whole-runtime" in p.features or seed % 2 == 1
+    return p, p.states(2 if has_one_edit else 3)

@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 SYMBOLS, STRINGS, RELOCATIONS, NO_BYTES, GROUP, ADDRESS_TABLE = 2, 3, 4, 8, 17, 0x6FFF4C03
 EXECUTABLE, MERGED, OF_STRINGS = 4, 16, 32
+FATBINS = (b".nv_fatbin", b"__nv_relfatbin")
 
-TEMPORARY_NAME = re.compile(rb"tmpxft_[0-9a-f]{8}_[0-9a-f]{8}[-_]\d+_")
+TEMPORARY_NAME = re.compile(rb"tmpxft_[0-9a-f]{8}_[0-9a-f]{8}[-_]\d+_|\.compute_\d+")
 # What nvcc calls a file's private things: a hash of its path, its name, and then its first
 # external symbol or else a random number.
 RANDOM_NAME = re.compile(rb"_cu_[0-9a-f]{8}")
@@ -94,6 +95,15 @@ def frames_of(section, relocations):
     return sorted(frames)
 
 
+def device_images(fatbin):
+    """Each with its header. A hit for a reordered `-gencode` list has them in another order."""
+    at = 16
+    while at + 48 <= len(fatbin):
+        header_size, size = struct.unpack_from("<IQ", fatbin, at + 4)
+        yield fatbin[at : at + header_size], fatbin[at + header_size : at + header_size + size]
+        at += header_size + size
+
+
 def describe(elf):
     """All but debug information, temporary names and the order of what a linker may reorder."""
     sections = sections_of(elf)
@@ -130,6 +140,8 @@ def describe(elf):
                 continue
             members = [sections[i].name for (i,) in struct.iter_unpack("<I", section.data[4:])]
             content = symbols[section.info][0], sorted(members)
+        elif section.name in FATBINS:
+            content = section.size, sorted(device_images(section.data))
         elif section.name == b".eh_frame":
             content = frames_of(section, own)
         elif section.flags & MERGED and section.flags & OF_STRINGS:
@@ -150,24 +162,14 @@ def describe(elf):
     return {name: sorted(entries) for name, entries in parts.items()}
 
 
-def device_images(fatbin):
-    at = 16
-    while at + 48 <= len(fatbin):
-        header_size, size = struct.unpack_from("<IQ", fatbin, at + 4)
-        (compressed_size,) = struct.unpack_from("<I", fatbin, at + 16)
-        if not compressed_size:
-            yield fatbin[at + header_size : at + header_size + size]
-        at += header_size + size
-
-
 def describe_code(elf):
     """Instructions, initial values and symbols: what stays when names change their lengths."""
     sections = sections_of(elf)
     parts = {}
     for section in sections:
         content = None
-        if section.name in (b".nv_fatbin", b"__nv_relfatbin"):
-            content = [describe_image(image) for image in device_images(section.data)]
+        if section.name in FATBINS:
+            content = sorted(repr(describe_image(*image)) for image in device_images(section.data))
         elif section.flags & EXECUTABLE or section.name.startswith((b".data", b".nv.constant")):
             content = section.data
         elif section.name.startswith((b".init_array", b".fini_array")):
@@ -182,7 +184,9 @@ def describe_code(elf):
     return {name: sorted(entries) for name, entries in parts.items()}
 
 
-def describe_image(image):
+def describe_image(header, image):
+    if any(header[16:20]):  # It is compressed to this size.
+        return None
     if image.startswith(b"\x7fELF"):
         return sorted(describe_code(image).items())
     ptx = re.split(rb"\.section\s+\.debug|\.file\s", image.rstrip(b"\0"))[0]

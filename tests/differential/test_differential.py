@@ -22,7 +22,7 @@ def differential(*arguments, cubake=CUBAKE, **options):
         ("small", 1, 50, ["cache hit", "program run"]),
         ("heavy", 1, 4, ["precompiled-header", "twin"]),
         ("nvcc", 1, 5, ["cached step", "dropping", "program run"]),
-        ("nvcc-heavy", 1, 1, ["shared-includes", "shared-parse", "precompiled-header of nvcc"]),
+        ("nvcc-heavy", 600, 1, ["shared-includes", "shared-parse", "precompiled-header of nvcc"]),
     ],
 )
 def test_random_projects_build_as_they_do_plainly(kind, seed, cases, must_happen):
