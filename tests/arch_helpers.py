@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from helpers import cubake, run, write
+from helpers import cubake, run, write, write_compiler
 
 TARGETS = ["-gencode=arch=compute_80,code=sm_80", "-gencode=arch=compute_90,code=sm_90"]
 FLAGS = " ".join(TARGETS)
@@ -56,7 +56,8 @@ def machine_with(gpus):
 
 
 def stand_in_nvcc():
-    write({"tools/nvcc": NVCC, "k.cu": ""})
+    write({"k.cu": ""})
+    write_compiler("tools/nvcc", NVCC)
     return Path("tools/nvcc").resolve()
 
 

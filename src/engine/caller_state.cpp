@@ -6,7 +6,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "capture/client/child.h"
 #include "capture/client/ninja_options.h"
 #include "support/file_identity.h"
 #include "support/files.h"
@@ -103,14 +102,13 @@ std::optional<std::string> ProcessState::difference(const ProcessState& launch) 
 std::optional<std::string> ProcessState::obstacle(const ProcessState& launch,
                                                   const Compile& compile) const {
   if (auto found = difference(launch)) return found;
-  // What a compiler does with one source is known. Other programs may use all that they inherit.
-  const bool is_planned = compile.handling == Handling::kPlanned;
-  if (is_planned && !is_script(compile.original.program)) return std::nullopt;
+  // What a compiler does with one source is known. Other commands may use all that they inherit.
+  if (compile.handling == Handling::kPlanned) return std::nullopt;
   if (!compile.links && limit(RLIMIT_STACK).rlim_cur != launch.limit(RLIMIT_STACK).rlim_cur) {
     return "the build changed its resource limits";
   }
   // The engine may stop a step, which would lose the tokens that it holds.
-  if (!is_planned && offers_jobserver(compile.original.env) &&
+  if (offers_jobserver(compile.original.env) &&
       any_starts_with(compile.original.argv + compile.arguments,
                       {"-flto", "--jobserver", "-jobserver"})) {
     return "it uses the build's jobserver";

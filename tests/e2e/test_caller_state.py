@@ -10,13 +10,17 @@ from pathlib import Path
 
 import pytest
 
-from helpers import CUBAKE, cubake, need, run, wait_until, write
+from helpers import CUBAKE, cubake, need, run, wait_until, write, write_compiler
 
-pytestmark = pytest.mark.usefixtures("here")
+
+@pytest.fixture(autouse=True)
+def source(here):
+    write({"a.c": "int a;"})
+
 
 PROBE = """#!/bin/sh
 case "$*" in *-c*)
-  { ulimit -a; umask; nice; taskset -cp $$ | cut -d: -f2; echo 7 >&7; } >&2 2>/dev/null
+  { ulimit -a; umask; nice; taskset -cp $$ | cut -d: -f2; } >&2 2>/dev/null
 esac
 exec cc "$@"
 """
@@ -24,11 +28,11 @@ exec cc "$@"
 
 @pytest.mark.parametrize(
     "prefix",
-    ["umask 077;", "ulimit -Ss 16384;", "ulimit -Sn 900;", "nice", "taskset 1", "7>&2"],
+    ["umask 077;", "ulimit -s 16384;", "ulimit -Sn 900;", "nice", "taskset 1"],
 )
-def test_a_wrapper_sees_its_callers_state(prefix):
+def test_a_compiler_sees_its_callers_state(prefix):
     need("taskset")
-    write({"gcc": PROBE, "a.c": "int a;"})
+    write_compiler("gcc", PROBE)
     line = f"./gcc -c a.c 2>/dev/null; {prefix} ./gcc -c a.c"
     # With this many jobs, the engine raises its own limit on open files.
     low = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (256, 1024))}
@@ -37,13 +41,12 @@ def test_a_wrapper_sees_its_callers_state(prefix):
 
 
 def test_steps_do_not_get_the_engines_limit_on_open_files():
-    write({"gcc": '#!/bin/sh\nulimit -Sn >&2\nexec cc "$@"\n', "a.c": "int a;"})
+    write_compiler("gcc", '#!/bin/sh\nulimit -Sn >&2\nexec cc "$@"\n')
     result = run("sh", "-c", f"ulimit -Sn 256; {CUBAKE} -j40 ./gcc -c a.c")
     assert result.stderr == "256\n"
 
 
 def test_raised_soft_limits_keep_the_cache():
-    write({"a.c": "int a;"})
     line = "ulimit -Sn $(ulimit -Hn); ulimit -Ss 16384; cc -c a.c"
     cubake("cc", "-c", "a.c")
     assert cubake("sh", "-c", line).summary["commands"]["cached"] == 1
@@ -51,21 +54,12 @@ def test_raised_soft_limits_keep_the_cache():
 
 @pytest.mark.parametrize("line", ["cubake sh -c '{}; cc -c a.c'", "{}; cubake cc -c a.c"])
 def test_the_cache_does_not_hide_a_limit(line):
-    write({"a.c": "int a;"})
     cubake("cc", "-c", "a.c")
     assert run("sh", "-c", line.format("ulimit -v 20000"), check=False).returncode != 0
 
 
 def test_a_compile_that_needs_its_callers_larger_stack_gets_it():
-    source = """#include <sys/resource.h>
-#include <unistd.h>
-int main(int argc, char** argv) {
-  struct rlimit stack;
-  getrlimit(RLIMIT_STACK, &stack);
-  return stack.rlim_cur != 20000 * 1024 || execvp(argv[0] = "cc", argv);
-}"""
-    write({"driver.c": source, "a.c": "int a;"})
-    run("cc", "driver.c", "-o", "gcc")
+    write_compiler("gcc", '#!/bin/sh\n[ $(ulimit -Ss) = 20000 ] && exec cc "$@"\n')
     cubake("sh", "-c", "ulimit -Ss 20000; ./gcc -c a.c")
     assert Path("a.o").exists()
     assert cubake("./gcc", "-c", "a.c", check=False).returncode != 0
@@ -113,7 +107,6 @@ def test_old_outputs_have_their_plain_fate(compiler, kind):
 
 def test_an_object_takes_on_the_group_of_its_folder():
     group = 12345 if os.getuid() == 0 else os.getgroups()[-1]
-    write({"a.c": "int a;"})
     os.chown(".", -1, group)
     os.chmod(".", 0o2755)
     cubake("cc", "-c", "a.c")
@@ -124,7 +117,7 @@ def test_an_object_takes_on_the_group_of_its_folder():
 def test_a_compiler_that_is_stopped_removes_its_temporary_files(here, victim):
     # Like a wrapper, the script ends at once, and gcc below it has to clean up.
     write({"tools/as": "#!/bin/sh\n[ -e started ] && exit; : > started; exec sleep 900\n"})
-    write({"gcc": f'#!/bin/sh\n{shutil.which("gcc")} -Btools "$@"\n', "a.c": "int a;"})
+    write_compiler("gcc", f'#!/bin/sh\n{shutil.which("gcc")} -Btools "$@"\n')
     (here / "tmp").mkdir()
     with subprocess.Popen(
         [CUBAKE, "--no-shortcuts", "./gcc", "-c", "a.c"],
@@ -143,7 +136,7 @@ def test_a_compiler_that_is_stopped_removes_its_temporary_files(here, victim):
 
 def test_a_compile_that_ignores_a_signal_outlives_it():
     wait = 'case "$*" in *-c*) : > started; until [ -e go ]; do sleep 0.05; done; esac'
-    write({"gcc": f'#!/bin/sh\n{wait}\nexec cc "$@"\n', "a.c": "int a;"})
+    write_compiler("gcc", f'#!/bin/sh\n{wait}\nexec cc "$@"\n')
     code = (
         "import signal, os; signal.signal(signal.SIGHUP, signal.SIG_IGN);"
         "os.execv('gcc', ['./gcc', '-c', 'a.c'])"

@@ -1,5 +1,7 @@
 #include "capture/client/build_tools.h"
 
+#include <fcntl.h>
+
 #include <thread>
 
 #include "capture/client/child.h"
@@ -19,6 +21,13 @@ constexpr Bytes kLargestManifest = 16 * kMiB;
 unsigned ninjas_default_jobs() {
   const unsigned cpus = std::max(1U, std::thread::hardware_concurrency());
   return cpus + (cpus > 2 ? 2 : 1);
+}
+
+bool is_script(const std::string& program) {
+  const Fd file(::open(program.c_str(), O_RDONLY | O_CLOEXEC));
+  char head[4] = {};
+  return ::read(file.get(), head, sizeof head) >= 0 &&
+         std::string_view(head, sizeof head) != "\177ELF";
 }
 
 bool may_widen(const Command& command, const NinjaCall& call, const Launch& launch) {

@@ -1,6 +1,5 @@
 #include "capture/client/child.h"
 
-#include <fcntl.h>
 #include <sys/prctl.h>
 
 #include <csignal>
@@ -28,13 +27,6 @@ void forward_ending_signals() {
 }
 
 }  // namespace
-
-bool is_script(const std::string& program) {
-  const Fd file(::open(program.c_str(), O_RDONLY | O_CLOEXEC));
-  char head[4] = {};
-  return ::read(file.get(), head, sizeof head) >= 0 &&
-         std::string_view(head, sizeof head) != "\177ELF";
-}
 
 void become(const Command& command) {
   try {

@@ -4,9 +4,6 @@
 
 namespace cubake {
 
-/// Whether `program` is anything but machine code.
-bool is_script(const std::string& program);
-
 /// Replaces this process as a shell would: a text file with no `#!` is a script, and a program that
 /// cannot start ends it with 126 or 127.
 [[noreturn]] void become(const Command& command);
