@@ -14,7 +14,7 @@ from capture_helpers import (
     one_file_extensions,
     setup_py,
 )
-from helpers import need, need_module, write
+from helpers import need, need_module, write, write_compiler
 
 BUILD_IN_PLACE = (PYTHON, "setup.py", "build_ext", "--inplace")
 IMPORT = "from torch.utils.cpp_extension import BuildExtension\n"
@@ -112,7 +112,8 @@ os.execv(gcc, [gcc, '-c', '{here}/' + name + '.c', '-o', words[words.index('-o')
     Extension('c', ['meet2.cu'])]"""
     prelude = IMPORT + ONE_GPU + f"os.environ['PYTORCH_NVCC'] = '{here}/own/bin/nvcc'"
     write(c_sources(*(f"meet{i}{suffix}" for i in range(3) for suffix in (".c", ".cu"))))
-    write({"own/bin/nvcc": nvcc, "setup.py": setup_py(extensions, prelude, "BuildExtension")})
+    write_compiler("own/bin/nvcc", nvcc)
+    write({"setup.py": setup_py(extensions, prelude, "BuildExtension")})
     result = launch(*BUILD_IN_PLACE)
     assert sorted(tools.take_log()) == ["meet0.c", "meet1.c", "meet2.c"]
     assert Path("meet1.targets").read_text().split() == ["-arch=sm_90"]

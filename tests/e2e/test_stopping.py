@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from helpers import BUILD, CUBAKE, cubake, need, run, wait_until, write
+from helpers import BUILD, CUBAKE, cubake, need, run, wait_until, write, write_compiler
 
 GCC = BUILD / "fakes" / "gcc"
 NVCC = BUILD / "fakes" / "nvcc"
@@ -98,7 +98,8 @@ def test_a_signal_leaves_no_process_output_or_scratch(number):
 
 
 def test_an_interrupted_link_leaves_no_half_written_output():
-    write({"g++": "#!/bin/sh\necho half > lib.so; echo $$ > started; exec sleep 900\n", "a.o": ""})
+    write({"a.o": ""})
+    write_compiler("g++", "#!/bin/sh\necho half > lib.so; echo $$ > started; exec sleep 900\n")
     build = launch("./g++", "-shared", "a.o", "-o", "lib.so")
     wait_until(started)
     build.terminate()
@@ -185,7 +186,8 @@ def test_no_step_starts_while_the_build_is_suspended():
 
 
 def test_a_worker_that_is_stuck_does_not_outlast_a_signal():
-    write({"nvcc": "#!/bin/sh\necho $$ > started; exec sleep 900\n", "k.cu": ""})
+    write({"k.cu": ""})
+    write_compiler("nvcc", "#!/bin/sh\necho $$ > started; exec sleep 900\n")
     build = launch("./nvcc", "-c", "k.cu")  # Its dry run never ends.
     wait_until(started)
     build.terminate()

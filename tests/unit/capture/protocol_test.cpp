@@ -17,6 +17,7 @@ Request sample_request() {
           true,
           ~std::uint64_t{0},
           true,
+          true,
           std::uint64_t{1} << 40,
           "text",
           6};
