@@ -37,6 +37,9 @@ def test_objects_are_the_plain_ones_and_follow_the_header(project, here):
         "cached": 0,
         "passed_through": 0,
     }
+    assert shortcuts_taken() == {"precompiled-header"}
+    run("ninja", "-t", "clean")
+    assert cubake("-j1", "ninja").summary["commands"]["cached"] == FILES
 
 
 def test_an_error_is_reported_once_and_as_a_plain_compile_words_it(project):

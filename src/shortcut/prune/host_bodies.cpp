@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "shortcut/prune/blanker.h"
 #include "shortcut/prune/effects.h"
@@ -39,6 +40,44 @@ bool has_only_plain_markers(const Tokens& tokens, Range body) {
   return true;
 }
 
+/// cudafe++ lays a body out anew, so a call that asks for its own line or column gets others than
+/// in the header. This follows the names that do so, such as `source_location::current`.
+class PositionReaders {
+ public:
+  explicit PositionReaders(const Tokens& tokens) : tokens_(tokens) {
+    for (const char* name : {"__builtin_LINE", "__builtin_COLUMN", "__builtin_source_location"}) {
+      names_.insert(tokens.vocabulary().find(name));
+    }
+  }
+
+  /// Call it in the order of the text.
+  void learn(const Entity& entity) {
+    const bool is_function = entity.kind == Kind::kFunction;
+    if (!is_function && entity.kind != Kind::kVariable && entity.kind != Kind::kOpaque) return;
+    if (!calls_one(is_function ? entity.parameters : entity.tokens)) return;
+    if (is_function && !entity.is_special) {
+      names_.insert(entity.word);
+    } else {
+      has_unnamed_ = true;  // A constructor or a member's initialiser runs with no name given.
+    }
+  }
+
+  bool may_be_in(Range body) const { return has_unnamed_ || calls_one(body); }
+
+ private:
+  bool calls_one(Range range) const {
+    for (Index at = range.begin; at < range.end; ++at) {
+      const bool is_call = tokens_[at + 1] == '(' || tokens_[at + 1] == '<';
+      if (is_call && names_.contains(tokens_[at])) return true;
+    }
+    return false;
+  }
+
+  const Tokens& tokens_;
+  std::set<Word> names_;
+  bool has_unnamed_ = false;
+};
+
 /// The offset of the second `brace` from `at`, backward or forward, on the same line.
 size_t second_brace(std::string_view text, size_t at, char brace) {
   const char stops[] = {brace, '\n', '\0'};
@@ -58,13 +97,15 @@ std::string HostBodies::take_out(std::string_view text) {
   const std::vector<bool> instantiates = find_instantiators(outline);
   Blanker blanker(tokens);
   Place place(text);
+  PositionReaders positions(tokens);
   bodies_.clear();
   for (size_t id = 0; id < instantiates.size(); ++id) {
     const Entity& entity = outline.entities()[id];
     const Range body = entity.body;
+    positions.learn(entity);
     if (entity.source != Source::kTorch || entity.in_template || instantiates[id] ||
         !runs_only_on_host(entity) || needs_translation(tokens, body) ||
-        !has_only_plain_markers(tokens, body)) {
+        !has_only_plain_markers(tokens, body) || positions.may_be_in(body)) {
       continue;
     }
     // The loop stands in for the return statement.

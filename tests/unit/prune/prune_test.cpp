@@ -128,6 +128,9 @@ TEST(HostBodies, StayWhereTheFrontEndHasWorkToDo) {
        {"inline void f() { kernel<<<1, 1>>>(); }", "template <class T> void f() { g(); }",
         "inline void f() { g([] __attribute__((device)) {}); }", "constexpr int f() { return 1; }",
         "inline bool f() { return __nv_is_extended_device_lambda_closure_type(int); }",
+        "inline int f() { return __builtin_LINE(); }",
+        "int here(int = __builtin_LINE()); void log(int = here()); inline void f() { log(); }",
+        "struct At { At(char, int = __builtin_LINE()); }; inline At f() { return 'a'; }",
         "inline void f() {\n#pragma unroll\nfor (;;); }"}) {
     const std::string text = preprocessed(header, "");
     EXPECT_EQ(HostBodies().take_out(text), text);
