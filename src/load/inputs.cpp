@@ -3,6 +3,7 @@
 #include "cache/conditions.h"
 #include "cache/key_maker.h"
 #include "cache/receipt.h"
+#include "cache/store/entry.h"
 #include "load/stamp.h"
 #include "support/error.h"
 #include "support/files.h"
@@ -110,8 +111,9 @@ void InputChecker::record(const Recipe& recipe, const std::vector<Command>& comm
     const Conditions conditions(compile, digests_, real_names_);
     const Accesses& accesses = links ? of_link : of_compiles;
     Inputs& inputs = links ? record.link : record.compiles;
-    inputs.all = conditions.record(accesses, started_ns);
-    inputs.apart_from_files = Conditions::apart_from_paths(inputs.all);
+    const std::string all = conditions.record(accesses, started_ns);
+    inputs.all = seal_entry({}, all);
+    inputs.apart_from_files = Conditions::apart_from_paths(all);
   }
   const std::string python_header = join_path(extension_.request.python_include, "Python.h");
   if (of_compiles.identities.contains(python_header) ||
@@ -157,12 +159,12 @@ std::optional<std::string> InputChecker::first_changed(const Record& record, Wor
     std::string& stamp = stamps[links ? 1 : 0];
     const Compile compile = stand_in(links);
     const bool is_vouched_for = stamp_holds(stamp, extension_.cwd);
+    const std::optional<std::string> recorded =
+        is_vouched_for ? inputs.apart_from_files : open_entry({}, inputs.all);
+    if (!recorded) return "its record is damaged";
     Accesses accesses;
-    if (auto broken =
-            Conditions(compile, digests_, real_names_)
-                .first_broken(is_vouched_for ? inputs.apart_from_files : inputs.all, accesses)) {
-      return broken;
-    }
+    const Conditions conditions(compile, digests_, real_names_);
+    if (auto broken = conditions.first_broken(*recorded, accesses)) return broken;
     if (!is_vouched_for) stamp = make_stamp(accesses, extension_.cwd).value_or("");
   }
   return std::nullopt;

@@ -10,7 +10,7 @@ namespace cubake::load {
 
 /// What the compiles, or the link, read and looked for, as `Conditions` recorded it.
 struct Inputs {
-  std::string all;
+  std::string all;               ///< Sealed on their own, so that most loads need not unpack them.
   std::string apart_from_files;  ///< What is left to check when a stamp vouches for the files.
 };
 

@@ -8,17 +8,18 @@
 #include <span>
 #include <thread>
 
-#include "cache/fields.h"
 #include "cache/file_digests.h"
 #include "support/files.h"
 
 namespace cubake::load {
 namespace {
 
-// A stamp is a digest of the findings, and then the paths, each ended by a NUL.
+// A stamp is a hash of the findings and then the paths, each ended by a NUL.
 using Paths = std::vector<std::string_view>;
+using Expected = std::map<std::string, FileIdentity>;
 
 constexpr size_t kPathsPerThread = 1000;
+constexpr size_t kAbsencesWorthAFolder = 8;
 constexpr unsigned kMostThreads = 4;
 
 struct Finding {
@@ -73,16 +74,35 @@ std::vector<Finding> look_at_all(const Paths& paths, const std::string& cwd) {
   return findings;
 }
 
-Digest digest_of_findings(const std::vector<Finding>& findings) {
-  return digest_of(
-      {reinterpret_cast<const char*>(findings.data()), findings.size() * sizeof(Finding)});
+// Nobody chooses these bytes, and SHA-256 would take as long as a thousand files do.
+std::string hash_of(const std::vector<Finding>& findings) {
+  const std::string_view bytes(reinterpret_cast<const char*>(findings.data()),
+                               findings.size() * sizeof(Finding));
+  return std::to_string(std::hash<std::string_view>()(bytes)) + '\0';
+}
+
+// No name can appear in a folder that stays unwritten, so one look at it saves many.
+void add_absences(const Words& absent, const std::string& cwd, Expected& expected) {
+  std::map<std::string, Words> by_folder;
+  for (const std::string& path : absent) by_folder[folder_of(path) + "/."].push_back(path);
+  for (const auto& [folder, paths] : by_folder) {
+    const std::optional<FileIdentity> identity = identity_at(join_path(cwd, folder));
+    const bool vouches =
+        paths.size() >= kAbsencesWorthAFolder && identity && has_settled(*identity);
+    if (vouches) expected[folder] = *identity;
+    for (const std::string& path : paths) {
+      // A link's target may appear elsewhere.
+      struct stat link {};
+      if (!vouches || ::lstat(join_path(cwd, path).c_str(), &link) == 0) expected[path] = {};
+    }
+  }
 }
 
 }  // namespace
 
 std::optional<std::string> make_stamp(const Accesses& accesses, const std::string& cwd) {
-  std::map<std::string, FileIdentity> checked;
-  for (const std::string& path : accesses.absent) checked[path] = {};
+  Expected checked;
+  add_absences(accesses.absent, cwd, checked);
   for (const auto& [path, folder] : accesses.folders) checked[path + '/'] = folder;
   for (const std::string& path : accesses.resolved + accesses.read) {
     const auto opened = accesses.identities.find(path);
@@ -99,14 +119,14 @@ std::optional<std::string> make_stamp(const Accesses& accesses, const std::strin
   for (size_t i = 0; i < names.size(); ++i) {
     if (findings[i].file != checked[names[i]]) return std::nullopt;
   }
-  return std::string(bytes_of(digest_of_findings(findings))) + join(names, {"\0", 1}) + '\0';
+  return hash_of(findings) + join(names, {"\0", 1}) + '\0';
 }
 
 bool stamp_holds(std::string_view stamp, const std::string& cwd) {
-  if (stamp.size() <= sizeof(Digest) || stamp.back() != '\0') return false;
-  Paths paths = split(stamp.substr(sizeof(Digest)), '\0');
+  if (!stamp.ends_with('\0')) return false;
+  Paths paths = split(stamp.substr(stamp.find('\0')), '\0');
   std::erase(paths, "");
-  return stamp.starts_with(bytes_of(digest_of_findings(look_at_all(paths, cwd))));
+  return stamp.starts_with(hash_of(look_at_all(paths, cwd)));
 }
 
 }  // namespace cubake::load

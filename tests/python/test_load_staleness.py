@@ -55,10 +55,12 @@ def test_new_header_that_shadows(project, include, new):
 def test_changes_behind_a_stamp(project):
     """Files that have rested are vouched for by their identity."""
     names = ("written", "shadowed", "relinked", "embedded", "archived")
+    many = "".join(f"#if __has_include(<{i}.h>)\n#endif\n" for i in range(10))
     for name in names:
         write({f"{name}/one/v.h": "#define V 1", f"{name}/two/v.h": "#define V 2"})
-        write({f"{name}/a.c": project.plain("V", "#include <v.h>\n")})
+        write({f"{name}/a.c": project.plain("V", many + "#include <v.h>\n")})
         os.symlink("one", f"{name}/link")
+        os.mkdir(f"{name}/first")
     embed = f'__asm__("blob: .inc" "bin \\"{project.folder}/blob\\"");\nextern char blob;\n'
     hidden = "#pragma GCC visibility push(hidden)\n%s#pragma GCC visibility pop\n"
     write({"embedded/a.c": project.plain("blob", hidden % embed), "blob": "\1"})
