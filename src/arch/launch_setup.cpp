@@ -44,7 +44,10 @@ std::string resolve_arch(std::string_view arch, const Environment& env) {
 Environment prepared_for_arch(const Command& command, const std::string& resolved_arch) {
   Environment env = command.env.with(kArchVariable, resolved_arch).with(kUvNoCache, "1");
   if (env.get(kPipNoCache).empty()) env = env.with(kPipNoCache, kYesFromCubake);
-  if (compiler_named(base_name(command.program)) || !trim(env.get(kTorchList)).empty()) return env;
+  // These would keep the list, or what they made from it, for later plain builds.
+  const std::string_view name = base_name(command.program);
+  const bool would_keep_it = is_one_of(name, {"cmake", "cmake3", "meson", "make", "gmake"});
+  if (would_keep_it || compiler_named(name) || !trim(env.get(kTorchList)).empty()) return env;
   // For this machine's own GPUs torch does better: it steps down from one that it does not know.
   const std::vector<ListedTarget> wanted = for_torch(parse_target_list(resolved_arch));
   return wanted == visible_gpus(env) ? env : env.with(kTorchList, format_target_list(wanted));

@@ -219,6 +219,7 @@ std::string Conditions::record_embedded_names(const Accesses& accesses) const {
 
 std::string Conditions::record(const Accesses& accesses, std::int64_t started_ns,
                                bool tied_to_roots) const {
+  if (accesses.used_own_streams) throw Error("it uses the caller's streams");
   if (accesses.used_clock) throw Error("it uses __DATE__, __TIME__ or __TIMESTAMP__");
   if (!accesses.written.empty()) throw Error("it also writes " + accesses.written.front());
   std::string recorded = record_programs(accesses, started_ns);

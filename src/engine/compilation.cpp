@@ -61,6 +61,7 @@ StepResult Compilation::run_step(size_t index, StepContext& context) {
   StepResult result = cached_->run_step(step, runner, context);
   if (context.stopped()) return result;
   const std::lock_guard lock(accesses_mutex_);
+  used_own_streams_ |= result.accesses && result.accesses->used_own_streams;
   if (!result.accesses && reads_sources(step.kind)) total_.accesses.reset();
   if (result.accesses && total_.accesses) total_.accesses->merge(*result.accesses);
   result.accesses.reset();

@@ -33,6 +33,8 @@ class Compilation {
   /// Thread-safe.
   StepResult run_step(size_t index, StepContext& context);
   void set_result(size_t index, StepResult result);
+  /// A source included a name such as `/dev/stdin`, so only the caller can compile it.
+  bool used_own_streams() const { return used_own_streams_; }
   bool took_shortcut() const { return !total_.shortcuts.empty(); }
 
   /// Once no step runs: settles the outcome, and stores it if it is a success.
@@ -62,6 +64,7 @@ class Compilation {
   std::vector<HeaderCost> header_costs_;
   std::string miss_reason_;
   bool hit_ = false;
+  bool used_own_streams_ = false;
 };
 
 }  // namespace cubake

@@ -160,6 +160,10 @@ void Job::end_step(size_t index, TaskEnd how, StepResult result) {
 void Job::end_steps() {
   tasks_.clear();
   if (!obstacle_.empty()) return pass_through(obstacle_);
+  if (compilation_->used_own_streams()) {
+    compile_.handling = Handling::kLeftToCaller;
+    return pass_through("it uses the caller's streams");
+  }
   if (step_failed_ && compilation_->took_shortcut()) {
     entry().reason = "a step failed under a shortcut, so it was compiled again without";
     return plan(shop_.plain_route());

@@ -40,6 +40,7 @@ void Accesses::merge(const Accesses& other) {
   append_new(variables, other.variables);
   for (const auto& [path, identity] : other.folders) note_folder(path, identity);
   for (const auto& [path, identity] : other.identities) note_identity(path, identity);
+  used_own_streams = used_own_streams || other.used_own_streams;
   used_clock = used_clock || other.used_clock;
 }
 

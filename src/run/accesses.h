@@ -23,6 +23,8 @@ struct Accesses {
   std::map<std::string, FileIdentity> folders;
   /// Of the files in `read`, as they were when opened; all zero for one that was seen to change.
   std::unordered_map<std::string, FileIdentity> identities;
+  /// It opened a name such as `/dev/stdin`, which means another file in each process.
+  bool used_own_streams = false;
   bool used_clock = false;  ///< It expanded `__DATE__`, `__TIME__` or `__TIMESTAMP__`.
 
   void note_identity(const std::string& path, const FileIdentity& identity);

@@ -112,6 +112,11 @@ def test_torch_gets_a_list_if_it_has_none(arch, gpus, own, expected):
     assert narrow("printenv", "TORCH_CUDA_ARCH_LIST", arch=arch, env=env).stdout.strip() == expected
 
 
+def test_make_is_not_given_torchs_list():
+    write({"Makefile": "all:\n\t@echo [$(TORCH_CUDA_ARCH_LIST)]\n"})
+    assert narrow("make", arch="9.0").stdout == "[]\n"
+
+
 def test_a_long_build_says_early_what_native_would_save(here):
     names = [f"k{i}.cu" for i in range(12)]
     edges = "".join(f"build {name}.o: nvcc {name}\n" for name in names)

@@ -213,6 +213,12 @@ def test_a_precompiled_header_appears():
     assert not is_hit(build("-I."))
 
 
+def test_a_source_that_includes_standard_input():
+    write({"a.c": 'int x = 1\n#include "/dev/stdin"\n;\n'})
+    for text in ("+ 1\n", "+ 2\n"):
+        build(input=text)
+
+
 def test_a_side_output_is_always_written():
     write({"a.c": "int x;\n"})
     for _ in range(2):

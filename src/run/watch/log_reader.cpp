@@ -64,6 +64,11 @@ bool covers_whole_compile(const std::vector<Event>& events, const Step& step, bo
   return read_input && (wrote_output || failed);
 }
 
+bool opens_own_stream(const Event& event) {
+  return (event.kind == WatchEvent::kRead || event.kind == WatchEvent::kAbsent) &&
+         starts_with_any(event.path, {"/dev/stdin", "/dev/tty", "/dev/fd/", "/proc/self/fd/"});
+}
+
 // Not all of /dev: builds do run in /dev/shm.
 bool is_device_or_status(std::string_view path) {
   return starts_with_any(path, {"/proc/", "/sys/", "/dev/fd/", "/dev/pts/"}) ||
@@ -97,6 +102,9 @@ class MissingFolders {
 
 std::optional<Accesses> read_watch_log(std::string_view bytes, const Step& step, bool failed) {
   const std::optional<std::vector<Event>> events = parse_events(bytes);
+  if (events && std::ranges::any_of(*events, opens_own_stream)) {
+    return Accesses{.used_own_streams = true};
+  }
   if (!events || !covers_whole_compile(*events, step, failed)) return std::nullopt;
 
   const std::string& cwd = step.command.cwd;
