@@ -66,7 +66,7 @@ void make_choices(const Extension& extension, Gpus& gpus, Record& record) {
 }
 
 std::string message_of(const Outcome& outcome) {
-  const std::string text(trim(outcome.out));
+  std::string text(trim(outcome.out));
   if (text.empty()) {
     return fmt::format("the compiler ended with status {} and no message",
                        outcome.status.shell_code());

@@ -79,7 +79,7 @@ unsigned Store::mode_of(const std::string& path, Kind kind) const {
 }
 
 Words Store::paths_of(const std::string& name) const {
-  const Words own = {join_path(CacheLayout(own_).libraries, name)};
+  Words own = {join_path(CacheLayout(own_).libraries, name)};
   if (spare_.cache_dir.empty()) return own;
   return Words{join_path(CacheLayout(spare_).libraries, name)} + own;
 }
@@ -92,7 +92,7 @@ std::string Store::file_with(const std::string& name, std::string_view content, 
     return path;
   }
   // A link, unlike a rename, leaves alone the equal file that a rival is already compiling.
-  const std::string path = writable_path(name);
+  std::string path = writable_path(name);
   const TemporaryFolder staging(folder_of(path), ".");
   write_file_atomically(staging / "file", content, mode_of(path, kind));
   if (::link((staging / "file").c_str(), path.c_str()) != 0 &&

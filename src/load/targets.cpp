@@ -46,7 +46,7 @@ std::string Gpus::ask_driver() const {
   const std::string model = model_of_gpus();
   const std::string memo = join_path(folder_name("gpus", digest_of(model)), "list");
   for (const std::string& path : model.empty() ? Words() : store_.paths_of(memo)) {
-    const std::string list = try_read_file(path).value_or("");
+    std::string list = try_read_file(path).value_or("");
     if (list.ends_with('\n')) return list;
   }
   std::string list = format_target_list(visible_gpus(env_));
