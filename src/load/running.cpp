@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <poll.h>
 #include <sys/wait.h>
 
 #include "cache/receipt.h"
@@ -76,6 +77,20 @@ void relay_progress(Fd& pipe, std::string& rest) {
   }
 }
 
+// A command that is only just starting can miss a signal. If the launcher has to be killed, its
+// engine ends the compilers.
+void stop(pid_t child, bool with_its_group) {
+  constexpr int kRequests = 10;
+  constexpr int kPollsPerRequest = 30;
+  for (int polls = 0; ::waitpid(child, nullptr, WNOHANG) == 0; ++polls) {
+    if (polls % kPollsPerRequest == 0) {
+      ::kill(with_its_group ? -child : child,
+             polls < kRequests * kPollsPerRequest ? SIGTERM : SIGKILL);
+    }
+    ::poll(nullptr, 0, kPollMilliseconds);
+  }
+}
+
 Outcome run_program(const Words& argv, const RunSetup& setup) {
   static const sigset_t usual_mask = hold_signals();
   // A file, not a pipe: a compiler's daemon could hold a pipe open for ever.
@@ -106,9 +121,8 @@ Outcome run_program(const Words& argv, const RunSetup& setup) {
   int raw = 0;
   while (::waitpid(child, &raw, WNOHANG) == 0) {
     if (caller_is_gone(kPollMilliseconds, progress.get())) {
-      ::kill(is_shell ? -child : child, SIGTERM);
       progress.reset();
-      wait_for(child);
+      stop(child, is_shell);
       throw Error("its caller has gone");
     }
     relay_progress(progress, rest);
