@@ -222,6 +222,12 @@ std::string Conditions::record(const Accesses& accesses, std::int64_t started_ns
   if (accesses.used_own_streams) throw Error("it uses the caller's streams");
   if (accesses.used_clock) throw Error("it uses __DATE__, __TIME__ or __TIMESTAMP__");
   if (!accesses.written.empty()) throw Error("it also writes " + accesses.written.front());
+  for (const std::string& path : accesses.embedded) {
+    const Aspect aspect = aspect_read_by(compile_, path);
+    if (aspect == Aspect::kCode || (aspect == Aspect::kInterface && is_library_name(path))) {
+      throw Error("it embeds " + path + ", of which the cache checks only a part");
+    }
+  }
   std::string recorded = record_programs(accesses, started_ns);
   recorded += record_surroundings(accesses);
   recorded += record_paths(accesses, started_ns);

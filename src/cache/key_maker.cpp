@@ -29,9 +29,9 @@ Words loose_options(const Words& flags) {
 bool records_folder(const Words& options) {
   return std::any_of(options.begin(), options.end(), [](const std::string& option) {
     return !option.starts_with("-gencode") &&
-           starts_with_any(option,
-                           {"-g", "-G", "--debug", "--device-debug", "-lineinfo", "--gdwarf",
-                            "--generate-line-info", "-flto", "-fprofile", "-fcoverage"});
+           starts_with_any(option, {"-g", "-G", "--debug", "--device-debug", "-lineinfo",
+                                    "--gdwarf", "--gstabs", "--gen-debug", "--generate-line-info",
+                                    "-flto", "-fprofile", "-fcoverage"});
   });
 }
 
@@ -192,7 +192,8 @@ Key KeyMaker::of_link(const Compile& link) const {
   if (any_starts_with(options, {"--build-id=uuid"})) throw Error("it asks for a random build ID");
   Key key = of_tool_and_flags(command, link.arguments, false);
   key.add("the compiler's path", names_.stable_path(real_path(command.program).value_or("")));
-  key.add("the output's name", base_name(link.object));
+  key.add("the output's name",
+          (contains(link.object, "/") ? "/" : "") + std::string(base_name(link.object)));
   // Conditions would cover these, but a key lists only its latest results.
   for (const std::string& word : link.arguments) {
     if (word.ends_with(".o") && !word.starts_with('-')) {

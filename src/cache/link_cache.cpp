@@ -100,6 +100,10 @@ class CachedLink {
         return "it is larger than " + format_size(kLargestLinked);
       }
       std::string linked = read_file(output_);
+      // gold names a library's base version after the whole path, and the key has only its end.
+      const std::string& name = link_.compile.object;
+      if (contains(name, "/") && contains(linked, name + '\0'))
+        return "it records its output's path";
       // As a library with no name of its own does, which is recorded by its path.
       const bool names_a_root =
           std::any_of(names_.roots().begin(), names_.roots().end(),
@@ -125,9 +129,10 @@ class CachedLink {
 
 bool can_be_cached(const Compile& compile) {
   if (compile.compiler == Compiler::kNvcc || compile.object.empty()) return false;
+  // A linker replaces any other file, but writes into an empty one, which keeps its mode.
   struct stat info {};
   return ::lstat(join_path(compile.original.cwd, compile.object).c_str(), &info) != 0 ||
-         S_ISREG(info.st_mode);
+         (S_ISREG(info.st_mode) && info.st_size > 0);
 }
 
 }  // namespace

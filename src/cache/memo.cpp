@@ -37,8 +37,10 @@ std::optional<Result> Memo::find(const Subject& subject, std::string& reason,
   const auto is_declared = [&](const auto& file) {
     return std::find(outputs.begin(), outputs.end(), file.first) != outputs.end();
   };
-  if (files.empty() || !std::all_of(files.begin(), files.end(), is_declared) ||
-      files.front().first != outputs.front()) {
+  // A ptxas that only checks the PTX writes nothing.
+  const bool has_main_output =
+      outputs.empty() || (!files.empty() && files.front().first == outputs.front());
+  if (!has_main_output || !std::all_of(files.begin(), files.end(), is_declared)) {
     throw Error("its cache entry holds another step's file");
   }
   if (parts_.remote != nullptr && subject.is_shared) {
@@ -106,7 +108,8 @@ std::string Memo::keep(const Subject& subject, const StepResult& result, std::in
                        bool has_random_names) const {
   try {
     if (!result.accesses) return "the compiler could not be watched";
-    if (subject.outputs.front() == kStagedObject) refuse_use_of_staged_name(names_.work().real);
+    if (std::ranges::count(subject.outputs, kStagedObject) != 0)
+      refuse_use_of_staged_name(names_.work().real);
     Result kept{conditions_.record(*result.accesses, started_ns),
                 names_.stable_text(result.outcome.out), names_.stable_text(result.outcome.err),
                 result.shortcuts};

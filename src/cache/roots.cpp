@@ -9,9 +9,18 @@
 namespace cubake {
 namespace {
 
-// torch, pybind11, the toolkit and CUTLASS, as their wheels install them.
-constexpr const char* kLibrariesInPackages[] = {"/torch/include", "/pybind11/include", "/nvidia",
-                                                "/cutlass_library/source"};
+// The folder of torch's, pybind11's, CUTLASS's or the toolkit's wheel that `path` lies in, or
+// nothing. Both are relative to site-packages.
+std::string library_holding(std::string_view path) {
+  for (const char* library : {"/torch/include", "/pybind11/include", "/cutlass_library/source"}) {
+    if (is_inside(path, library)) return library;
+  }
+  const std::vector<std::string_view> names = split_fields(path, "/");
+  const bool is_toolkit = names.size() > 1 && names[0] == "nvidia" &&
+                          starts_with_any(names[1], {"cu1", "cuda_", "cublas", "cudnn", "cufft",
+                                                     "curand", "cusolver", "cusparse", "nccl"});
+  return is_toolkit ? "/nvidia/" + std::string(names[1]) : "";
+}
 
 bool is_environment(const std::string& folder) {
   return is_overlay(folder) || exists(folder + "/pyvenv.cfg") || exists(folder + "/conda-meta");
@@ -38,9 +47,8 @@ class RootFinder {
       if (environment && is_one_of(name, {"site-packages", "dist-packages"})) {
         // Apart from its environment, since an isolated build takes the two from different places.
         const Root packages = add(folder, "site-packages", *environment);
-        for (const char* library : kLibrariesInPackages) {
-          if (is_inside(path, folder + library)) add_library(packages, library);
-        }
+        const std::string library = library_holding(path.substr(folder.size()));
+        if (!library.empty()) add_library(packages, library);
         return;
       }
       if (!in_package && is_unpacked_package(folder)) {

@@ -123,6 +123,8 @@ constexpr Role role_of(std::string_view program, const char* const* argv) {
   const std::string_view first = *rest == nullptr ? "" : *rest;
   if (is_ninja_name(program)) return first == "--version" ? Role::kUnwatched : Role::kNinja;
   if (is_make_name(program) && builds_cmake_target(rest)) return Role::kMakeOfTarget;
+  // It would list the preloaded library as one that the program needs.
+  if (after_last('/', program) == "ldd") return Role::kUnwatched;
   const bool is_nested_launch = after_last('/', program) == "cubake";
   return !is_nested_launch && looks_like_compile(rest) ? Role::kUnknownCompiler : Role::kOther;
 }

@@ -36,6 +36,7 @@ void Accesses::merge(const Accesses& other) {
   append_new(absent, other.absent);
   append_new(programs, other.programs);
   append_new(written, other.written);
+  append_new(embedded, other.embedded);
   append_new(resolved, other.resolved);
   append_new(variables, other.variables);
   for (const auto& [path, identity] : other.folders) note_folder(path, identity);

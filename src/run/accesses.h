@@ -17,6 +17,7 @@ struct Accesses {
   Words
       programs;   ///< Every program that ran, such as cc1plus and as, and the compiler's libraries.
   Words written;  ///< What it left behind, other than its output.
+  Words embedded;   ///< Those of `read` that the assembler read, so that every byte counts.
   Words resolved;   ///< The files whose real path it asked for.
   Words variables;  ///< The names that it looked up in its environment.
   /// The folders that it found, as `folder_at` gives them.

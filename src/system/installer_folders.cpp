@@ -55,7 +55,7 @@ bool is_overlay(const std::string& folder) {
 
 bool is_temporary_environment(const std::string& folder) {
   const std::string_view name = base_name(folder);
-  return is_overlay(folder) || is_temporary(name, {"build-env-"}) ||
+  return is_overlay(folder) ||
          (name.starts_with(".tmp") && base_name(folder_of(folder)).starts_with("builds-v"));
 }
 

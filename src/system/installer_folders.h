@@ -11,7 +11,7 @@ bool is_unpacked_package(const std::string& folder);
 bool is_temporary_build(const std::string& folder);
 /// Packages that pip lays over the user's environment for an isolated build.
 bool is_overlay(const std::string& folder);
-/// An overlay, or the environment that uv or build makes for an isolated build.
+/// An overlay, or the environment that uv makes for an isolated build.
 bool is_temporary_environment(const std::string& folder);
 
 }  // namespace cubake

@@ -16,7 +16,7 @@ from pathlib import Path
 import pytest
 
 from cache_support import build, cache_folder, entries, is_hit, report, warm
-from helpers import CUBAKE, cubake, run, write
+from helpers import BUILD, CUBAKE, cubake, run, write
 
 KILLS = int(os.environ.get("CACHE_KILLS", "20"))
 BUILDS = int(os.environ.get("CACHE_BUILDS", "4"))
@@ -112,9 +112,10 @@ def test_commands_touch_only_what_cubake_wrote(here):
 
 
 def test_two_builds_do_a_shared_step_once():
-    write({"bin/gcc": '#!/bin/sh\nsleep 1\nexec gcc "$@"\n'})
+    write({"a.c": "sleep 1\n"})
+    slow = BUILD / "fakes/gcc"
     with ThreadPoolExecutor() as pool:
-        results = pool.map(lambda o: cubake("bin/gcc", "-DX=1", "-c", "a.c", "-o", o), "12")
+        results = pool.map(lambda o: cubake(slow, "-c", "a.c", "-o", o), "12")
         assert sum(result.summary["steps"]["run"] for result in results) == 1
     assert Path("1").read_bytes() == Path("2").read_bytes()
 

@@ -98,3 +98,21 @@ def test_the_report_says_why_a_link_ran():
         cubake("sh", "-c", f"gcc -fPIC {flag} -c a.c && gcc -shared a.o -o a.so")
     notes = {step["tool"]: step["note"] for step in json.loads(report())["steps"]}
     assert notes["link"] == "a.o changed"
+
+
+def test_a_library_that_a_link_embeds():
+    write({"blob.s": '.incbin "plugin.so"\n', "main.c": "int main() {}\n"})
+    run("gcc", "-c", "main.c")
+    for word in ("first", "other"):
+        write({"plugin.c": f'const char* f() {{ return "{word}"; }}\n'})
+        run("gcc", "-shared", "-fPIC", "-Wl,--build-id=none", "plugin.c", "-o", "plugin.so")
+        cubake("gcc", "main.o", "blob.s", "-o", "program")
+        assert word.encode() in Path("program").read_bytes()
+
+
+def test_a_linker_that_records_the_path_of_its_output():
+    write({"f.c": "int f;\n", "f.map": "V1 { global: f; };\n", "one/x": "", "two/x": ""})
+    run("gcc", "-c", "f.c")
+    for path in ("one/libf.so", "two/libf.so"):
+        cubake("gcc", "-shared", "-fuse-ld=gold", "-Wl,--version-script=f.map", "f.o", "-o", path)
+        assert path.encode() in Path(path).read_bytes()

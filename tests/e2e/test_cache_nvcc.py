@@ -82,6 +82,13 @@ def test_headers_that_appear_or_are_backdated():
         assert bytes([byte]) * 4 in Path("k.o").read_bytes()
 
 
+@pytest.mark.parametrize("code", ["compute_90", "lto_90"])
+def test_a_target_with_no_machine_code(code):
+    flags = [f"-gencode=arch=compute_90,code={code}", "-dc"]
+    assert nvcc(*flags).stderr == ""
+    assert is_hit(nvcc(*flags))
+
+
 def test_reordered_targets_hit():
     nvcc(SM_80, SM_90)
     assert is_hit(nvcc(SM_90, SM_80))

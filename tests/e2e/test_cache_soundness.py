@@ -108,6 +108,13 @@ def test_a_file_that_the_assembler_includes(compiler):
     assert "data changed" in report()
 
 
+def test_a_source_that_embeds_itself_through_a_macro():
+    write({"x.h": '#define HOLD(name) asm(".incbin \\"" name "\\"");\n'})
+    for ending in ("// One.\n", "// Two.\n"):
+        write({"a.c": '#include "x.h"\nHOLD(__FILE__)\n' + ending})
+        build()
+
+
 def test_native_is_tied_to_the_processor():
     write({"a.c": "int x;\n"})
     warm()

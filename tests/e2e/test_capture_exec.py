@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from capture_helpers import PYTHON, Compilers, c_sources, compiles, launch
-from helpers import BUILD, CUBAKE, need, run, wait_until, write
+from helpers import BUILD, CUBAKE, need, run, wait_until, write, write_compiler
 
 HELPERS = BUILD / "libexec" / "cubake"
 
@@ -89,7 +89,7 @@ def test_probes_run_as_they_are():
 
 @pytest.mark.parametrize("arguments", ["--version", "-c a.c", "-c -x c - -o a.o </dev/null"])
 def test_a_compiler_gets_the_users_environment(here, arguments):
-    write({"gcc": f'#!/bin/sh\nenv > {here}/seen\nexec cc "$@"\n'})
+    write_compiler("gcc", f'#!/bin/sh\nenv > {here}/seen\nexec cc "$@"\n')
     own = {"LD_PRELOAD": "libm.so.6", "ASAN_OPTIONS": "verbosity=0", "PYTHONPATH": "/a"}
     launch(PYTHON, "-c", f"import os; os.system('./gcc {arguments}')", env=own)
     seen = dict(line.partition("=")[::2] for line in Path("seen").read_text().splitlines())
@@ -195,3 +195,7 @@ def test_the_hook_imports_next_to_nothing():
     )
     assert "cubake_hook" in added
     assert added <= {"sitecustomize", "__future__", "cubake_hook", "cubake_hook.failures"}
+
+
+def test_ldd_lists_what_it_lists_without_cubake():
+    assert "cubake" not in launch("sh", "-c", "ldd /bin/sh").stdout

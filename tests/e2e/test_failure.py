@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from helpers import CUBAKE, need, need_module, run, write
+from helpers import CUBAKE, need, need_module, run, write, write_compiler
 
 TORCH_SETUP = """from setuptools import setup
 from torch.utils.cpp_extension import BuildExtension, CUDAExtension
@@ -65,7 +65,8 @@ def test_the_first_error_and_its_rerun(here):
 def test_a_compiler_that_is_killed(here):
     write_noisy_project(last_compiler="bin/gcc")
     script = '#!/bin/sh\ncase "$*" in *last.c*) kill -9 $$;; esac\nexec gcc "$@"\n'
-    write({"last.c": "", "bin/gcc": script})
+    write({"last.c": ""})
+    write_compiler("bin/gcc", script)
     text = last_lines("ninja", "-k0")
     assert "last.c failed" in text and "out of memory" in after("cause: ", text)
 

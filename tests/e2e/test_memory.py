@@ -8,7 +8,7 @@ from shutil import which
 import pytest
 
 from confinement import FAKES, cgroup, meeting, most_at_once, own_cgroup, write_build
-from helpers import CUBAKE, ROOT, cubake, need, run, write
+from helpers import CUBAKE, ROOT, cubake, need, run, write, write_compiler
 
 MB = 1 << 20
 FOUR_TARGETS = " ".join(f"-gencode arch=compute_{n},code=sm_{n}" for n in (75, 80, 86, 90))
@@ -109,7 +109,8 @@ if own_cgroup("memory"):
         Path("heavy.txt").write_text("memory 60\nsleep 0.2")
         write({f"{n}.c": f"int f{n}(void) {{ return {n}; }}" for n in range(8)})
         burden = f'case " $* " in *" -c "*) cp heavy.txt $$.cc; {FAKES}/gcc -c $$.cc;; esac'
-        write({"bin/gcc": f'#!/bin/sh\n(cd {Path.cwd()}; {burden})\nexec {which("gcc")} "$@"\n'})
+        script = f'#!/bin/sh\n(cd {Path.cwd()}; {burden})\nexec {which("gcc")} "$@"\n'
+        write_compiler("bin/gcc", script)
         env = {"CC": Path("bin/gcc").resolve(), "MAX_JOBS": 8, "PYTHONPATH": ROOT / "python"}
         with cgroup("memory") as group:
             group.limit_memory(700 * MB)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from helpers import CUBAKE, cubake, need, run, write
+from helpers import CUBAKE, cubake, need, run, write, write_compiler
 
 FILES = 8
 
@@ -102,7 +102,8 @@ int main(void) {
 def test_compilers_get_huge_pages_and_keep_the_users_tunables(here):
     modes = Path("/sys/kernel/mm/transparent_hugepage/enabled")
     wanted = modes.exists() and "[never]" not in modes.read_text()
-    write({"probe.c": HUGE_PAGE_PROBE, "bin/gcc": f'#!/bin/sh\n{here}/probe\nexec gcc "$@"\n'})
+    write({"probe.c": HUGE_PAGE_PROBE})
+    write_compiler("bin/gcc", f'#!/bin/sh\n{here}/probe\nexec gcc "$@"\n')
     run("gcc", "probe.c", "-o", "probe")
     command = ["--no-cache", "bin/gcc", "-c", "probe.c"]
     own = {"GLIBC_TUNABLES": "glibc.malloc.check=0"}

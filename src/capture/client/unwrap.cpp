@@ -2,6 +2,7 @@
 
 #include "capture/roles.h"
 #include "support/files.h"
+#include "support/units.h"
 
 namespace cubake {
 namespace {
@@ -20,6 +21,29 @@ std::string path_without_posers(std::string_view name, const Command& command) {
     }
   }
   return join(kept, ":");
+}
+
+// ccache can be set to pick another compiler, to put a program before it, or to shorten its paths.
+bool cache_changes_commands(const Command& command) {
+  const Environment& env = command.env;
+  for (const char* name : {"CCACHE_COMPILER", "CCACHE_CC", "CCACHE_PREFIX", "CCACHE_BASEDIR"}) {
+    if (!env.get(name).empty()) return true;
+  }
+  const auto after_settings =
+      std::find_if_not(command.argv.begin() + 1, command.argv.end(), is_cache_preamble);
+  std::string settings = join({command.argv.begin() + 1, after_settings}, "\n");
+  const std::string home = env.get("HOME");
+  const std::string config(env.find("XDG_CONFIG_HOME").value_or(home + "/.config"));
+  for (const std::string& path :
+       {env.get("CCACHE_CONFIGPATH"), env.get("CCACHE_DIR") + "/ccache.conf",
+        home + "/.ccache/ccache.conf", config + "/ccache/ccache.conf",
+        std::string("/etc/ccache.conf")}) {
+    settings += '\n' + try_read_file(join_path(command.cwd, path), kMiB).value_or("");
+  }
+  return std::ranges::any_of(split_fields(settings, "\n"), [](std::string_view line) {
+    const std::vector<std::string_view> words = split_fields(line, " \t\r=");
+    return words.size() > 1 && is_one_of(words[0], {"compiler", "prefix_command", "base_dir"});
+  });
 }
 
 bool drop_cache_in_front(Command& command) {
@@ -74,14 +98,12 @@ void hide_posing_host_compiler(Command& command) {
 
 std::optional<Command> without_compiler_cache(Command command) {
   const bool in_front = is_compiler_cache_name(command.program);
+  if ((in_front || poses_as_compiler(command.program)) && cache_changes_commands(command)) {
+    return std::nullopt;
+  }
   if (in_front && !drop_cache_in_front(command)) return std::nullopt;
   const bool posing = poses_as_compiler(command.program);
   if (posing && !skip_posing_link(command)) return std::nullopt;
-  // These tell ccache to use another compiler than the one named.
-  if ((in_front || posing) &&
-      (command.env.find("CCACHE_COMPILER") || command.env.find("CCACHE_CC"))) {
-    return std::nullopt;
-  }
   if (in_front || posing) std::erase(command.argv, "--ccache-skip");
   skip_forwarding_script(command);
   if (unversioned_name(command.program) == "nvcc") hide_posing_host_compiler(command);

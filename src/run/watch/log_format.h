@@ -22,6 +22,7 @@ enum class WatchEvent : char {
   kProgram = 'p',
   kFolder = 'd',  ///< The folder in which a program started.
   kFolderFound = 'f',
+  kEmbedded = 'e',  ///< The assembler has read it, as for `.incbin`.
   kResolved = 'l',
   kVariable = 'v',
   kStarted = 'x',  ///< A program that is about to run, perhaps unwatched, by its path or name.

@@ -161,6 +161,9 @@ std::optional<Accesses> read_watch_log(std::string_view bytes, const Step& step,
           accesses.note_folder(std::string(event.path), event.identity);
         }
         break;
+      case WatchEvent::kEmbedded:
+        accesses.embedded.emplace_back(event.path);
+        break;
       case WatchEvent::kResolved:
         if (resolved.insert(event.path).second) accesses.resolved.emplace_back(event.path);
         break;

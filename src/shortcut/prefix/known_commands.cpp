@@ -36,6 +36,16 @@ bool is_known_machine(std::string_view name) {
          starts_with_any(name, {"sse", "avx", "amx-"});
 }
 
+// Some warnings rest on what a precompiled header forgets, as -Wmismatched-tags does. That must not
+// decide whether the compile succeeds.
+bool is_known_as_error(std::string_view option) {
+  if (!option.starts_with("-W") || starts_with_any(option, {"-Wno-", "-Wl,"})) return true;
+  option.remove_prefix(option.starts_with("-Werror=") ? 8 : 2);
+  return starts_with_any(option, {"format", "unused", "implicit"}) ||
+         is_one_of(option, {"error", "all", "extra", "pedantic", "sign-compare", "return-type",
+                            "unreachable-code", "strict-prototypes", "shadow", "conversion"});
+}
+
 bool is_known_option(std::string_view option) {
   if (option.starts_with("-f")) {
     return is_known_feature(switch_in(option)) || option == "-fmessage-length=0";
@@ -64,6 +74,7 @@ bool runs_gcc(const Command& command) {
 }
 
 bool are_known_options(const Words& flags) {
+  const bool all_are_errors = std::ranges::count(flags, "-Werror") != 0;
   for (size_t i = 1; i < flags.size(); ++i) {
     std::string option = flags[i];
     const bool is_long = is_one_of(option, {"--param", "--sysroot"});
@@ -73,6 +84,8 @@ bool are_known_options(const Words& flags) {
       option += (is_long ? "=" : "") + flags[i];
     }
     if (!is_known_option(option)) return false;
+    const bool is_error = all_are_errors || option.starts_with("-Werror=");
+    if (is_error && !is_known_as_error(option)) return false;
   }
   return true;
 }

@@ -65,8 +65,9 @@ TEST(Roots, InAnEnvironmentThatStaysOnlyTheVerifiedLibrariesAreRenamed) {
   for (const char* name : {"include/python3.12/a.h", "bin/../x86_64-conda-linux-gnu/a.h"}) {
     EXPECT_EQ(stable_name_of(conda / name), std::string("/__cubake__/venv/") + name);
   }
-  for (const std::string& path : {packages + "mine/a.cu", packages + "torch/include2/a.h",
-                                  conda / "include/a.h", conda / "src/mine/a.cu"}) {
+  for (const std::string& path :
+       {packages + "mine/a.cu", packages + "nvidia/dali/a.h", packages + "torch/include2/a.h",
+        conda / "include/a.h", conda / "src/mine/a.cu"}) {
     EXPECT_EQ(stable_name_of(path), path);
   }
 }

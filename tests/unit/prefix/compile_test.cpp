@@ -215,8 +215,8 @@ TEST_F(PrecompiledOpening, IsNotUsedByAFileThatWouldGoOnDifferently) {
 
 TEST_F(PrecompiledOpening, IsOnlyForGccWithKnownOptions) {
   folder_ = "inc/";
-  for (const char* flag :
-       {"-fsanitize=undefined", "-ffile-prefix-map=inc/=lib/", "-fpack-struct"}) {
+  for (const char* flag : {"-fsanitize=undefined", "-ffile-prefix-map=inc/=lib/", "-fpack-struct",
+                           "-Werror=mismatched-tags"}) {
     expect_plain(announce_all(heavy_, "int n;\n", {flag}));
   }
   compiler_ = "clang++";

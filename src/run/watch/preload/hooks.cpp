@@ -70,6 +70,11 @@ int raw_stat(int folder, const char* path, struct stat* info, int flags) {
   return static_cast<int>(::syscall(SYS_newfstatat, folder, path, info, flags));
 }
 
+bool is_assembler() {
+  const char* dash = std::strrchr(program_invocation_short_name, '-');
+  return std::strcmp(dash != nullptr ? dash + 1 : program_invocation_short_name, "as") == 0;
+}
+
 int log_open(int fd, int folder, const char* path, int flags) {
   if (!can_be_named(folder, path)) return fd;
   struct stat info {};
@@ -80,6 +85,7 @@ int log_open(int fd, int folder, const char* path, int flags) {
   } else {
     raw_stat(fd, "", &info, AT_EMPTY_PATH);
     log_event(WatchEvent::kRead, path, &info);
+    if (is_assembler()) log_event(WatchEvent::kEmbedded, path);
   }
   return fd;
 }
