@@ -22,8 +22,8 @@ constexpr size_t kEditsToRepay = 4;
 Scan scan_sources(const Extension& extension) {
   const Words folders = extension.own_folders();
   Words files = extension.sources;
-  for (const std::string& name :
-       values_of(extension.cflags + extension.cuda_flags, {"-include", "--pre-include"})) {
+  for (const std::string& name : values_of(extension.cflags + extension.cuda_flags,
+                                           {"-include", "--pre-include", "-imacros"})) {
     for (const std::string& folder : Words{extension.cwd} + folders) {
       files.push_back(join_path(folder, name));
     }
@@ -51,8 +51,6 @@ void make_choices(const Extension& extension, Gpus& gpus, Record& record) {
     if (!request.torch_abi_flags) throw TorchMustBeAsked();
     choices.torch_abi_flags = *request.torch_abi_flags;
   }
-  choices.cpp_is_gcc = is_gcc(compilers.cpp, extension.env);
-  choices.host_is_gcc = is_gcc(compilers.host, extension.env);
   if (!extension.needs_targets()) return;
   choices.targets = listed_targets(extension.env, extension.settings.arch);
   if (!choices.targets.empty()) return;

@@ -70,8 +70,4 @@ Compilers find_compilers(const Words& sources, bool with_cuda, const Environment
   return found;
 }
 
-bool is_gcc(const Words& compiler, const Environment& env) {
-  return !compiler.empty() && contains(ask({compiler[0], "-v"}, env).err, "\ngcc version ");
-}
-
 }  // namespace cubake::load

@@ -24,7 +24,4 @@ struct Compilers {
 
 Compilers find_compilers(const Words& sources, bool with_cuda, const Environment& env);
 
-/// Asks the compiler, since a script may have any name.
-bool is_gcc(const Words& compiler, const Environment& env);
-
 }  // namespace cubake::load

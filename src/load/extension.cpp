@@ -5,6 +5,7 @@
 #include "arch/launch_setup.h"
 #include "cache/receipt.h"
 #include "load/flags.h"
+#include "load/scan.h"
 #include "support/error.h"
 #include "support/files.h"
 
@@ -40,8 +41,34 @@ std::string name_in_store(const Request& request, const std::string& file) {
   return join_path(folder_name(request.name, digest), file);
 }
 
+// torch writes an inline source there, so that its `#include "x.h"` looks there first. No flag has
+// just that effect. Empty for a text that can lie in the store.
+std::string path_in_build_directory(const Request& request, const std::string& file) {
+  if (request.build_directory.empty()) return "";
+  const Mentions mentions = mentions_in(request.inline_sources.at(file));
+  if (!mentions.has_computed_include &&
+      std::ranges::none_of(mentions.includes, &Include::is_quoted)) {
+    return "";
+  }
+  return join_path(request.build_directory,
+                   '.' + replace_all(name_in_store(request, file), "/", "-"));
+}
+
+std::string readable_file_of(const Request& request, const std::string& file, const Store& store) {
+  const std::string& text = request.inline_sources.at(file);
+  std::string path = path_in_build_directory(request, file);
+  if (path.empty())
+    return store.file_with(name_in_store(request, file), text, Store::Kind::kPrivate);
+  if (try_read_file(path, text.size()) != text) place_file(path, text, S_IRUSR | S_IWUSR);
+  return path;
+}
+
 std::string file_of_inline_source(const Request& request, const std::string& file,
                                   const Store& store) {
+  if (std::string path = path_in_build_directory(request, file); !path.empty()) {
+    const bool can_write = ::access(request.build_directory.c_str(), W_OK) == 0;
+    return can_write && !exists(path) ? readable_file_of(request, file, store) : path;
+  }
   const std::string name = name_in_store(request, file);
   for (const std::string& path : store.paths_of(name)) {
     if (::access(path.c_str(), R_OK) == 0) break;
@@ -59,8 +86,13 @@ Words Extension::inline_files() const {
 void Extension::make_inline_files_readable(const Store& store) {
   sources = request.sources;
   for (const auto& [file, text] : request.inline_sources) {
-    sources.push_back(store.file_with(name_in_store(request, file), text, Store::Kind::kPrivate));
+    sources.push_back(readable_file_of(request, file, store));
   }
+}
+
+bool Extension::is_in_build_directory(const std::string& source) const {
+  return std::ranges::count(request.sources, source) == 0 &&
+         folder_of(source) == request.build_directory;
 }
 
 bool Extension::has_cuda_source() const {
@@ -100,6 +132,9 @@ Digest Extension::key() const {
     hasher.add_field(read_file(source));
   }
   for (const auto& [name, text] : request.inline_sources) hasher.add_field(name).add_field(text);
+  for (const std::string& source : sources) {
+    if (is_in_build_directory(source)) hasher.add_field(source);
+  }
   for (const bool choice : {request.with_torch.has_value(), request.with_torch.value_or(false),
                             request.with_cuda, request.is_standalone, settings.shortcuts}) {
     hasher.add_field(choice ? "1" : "0");

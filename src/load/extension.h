@@ -23,6 +23,8 @@ struct Extension {
   Words inline_files() const;
   /// A warm load can do with the files of inline sources that only another user may read.
   void make_inline_files_readable(const Store& store);
+  /// Whether this is the file of an inline source that lies there, and not in the store.
+  bool is_in_build_directory(const std::string& source) const;
   bool has_cuda_source() const;
   /// Whether its GPU targets are left to TORCH_CUDA_ARCH_LIST and the machine.
   bool needs_targets() const;

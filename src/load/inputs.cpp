@@ -103,7 +103,7 @@ void InputChecker::record(const Recipe& recipe, const std::vector<Command>& comm
 
   forget_inside(scratch, of_link);
   for (const std::string& file : extension_.inline_files()) {
-    forget_inside(folder_of(file), of_compiles);
+    forget_inside(extension_.is_in_build_directory(file) ? file : folder_of(file), of_compiles);
   }
   for (const bool links : {false, true}) {
     Compile compile = stand_in(links);

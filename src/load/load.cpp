@@ -8,6 +8,8 @@
 #include "config/invocation.h"
 #include "load/building.h"
 #include "load/caller.h"
+#include "load/copy.h"
+#include "load/unique_symbols.h"
 #include "system/private_files.h"
 
 namespace cubake::load {
@@ -73,32 +75,34 @@ Build find_or_build(const Builder& builder, Builds& builds, Extension& extension
   return found ? std::move(*found) : builder.build(env);
 }
 
-// Callers of torch's `load` expect one. Nothing here reads it, so the folder may be cleared.
-void leave_copy(const Request& request, const std::string& library, const FileDigests& digests) {
-  const std::string copy =
-      join_path(request.build_directory, request.name + (request.is_standalone ? "" : ".so"));
-  const auto digest_at = [&](const std::string& path) {
-    return digests.state_of(path).value_or(FileState()).digest;
-  };
-  struct stat info {};
-  if (digest_at(copy) == digest_at(library) || ::stat(library.c_str(), &info) != 0) return;
-  try {
-    write_file_atomically(copy, read_file(library), info.st_mode & 0777);
-  } catch (const Error& error) {
-    tell("detail", error.what());
-  }
+// Changed code must not take over the statics of the code that it follows in a process.
+std::string with_own_statics(const std::string& library, const Store& store) {
+  const std::string name = std::string(without_extension(base_name(library))) + "-weak.so";
+  return store.file_with(join_path(base_name(folder_of(library)), name),
+                         without_unique_symbols(read_file(library)), Store::Kind::kSharedProgram);
 }
 
-void hand_over(const Request& request, const Build& build, const FileDigests& digests) {
+void hand_over(const Extension& extension, const Build& build, const Store& store,
+               const FileDigests& digests) {
+  const Request& request = extension.request;
   if (!build.record.error.empty()) {
     throw Error(build.record.error +
                 "\n(This is an earlier attempt's failure; nothing has changed since. "
                 "`cubake cache clear` forgets it.)");
   }
-  if (!request.build_directory.empty()) leave_copy(request, build.library, digests);
+  const bool is_changed =
+      !request.first_digest.empty() && request.first_digest != build.record.library;
+  const std::string library = is_changed ? with_own_statics(build.library, store) : build.library;
+  if (!request.build_directory.empty()) {
+    const std::string copy = copy_to_build_directory(request, library, digests);
+    // A program is run later, when the folder may have been cleared.
+    if (!request.is_standalone || contains(join(extension.ldflags, " "), "ORIGIN"))
+      tell("copy", copy);
+  }
+  tell("digest", build.record.library);
   for (const std::string& name : build.record.namespaces) tell("namespace", name);
   if (!build.record.torch.empty()) tell("uses_torch", "");
-  tell("library", build.library);
+  tell("library", library);
 }
 
 }  // namespace
@@ -117,7 +121,7 @@ void serve(const Request& request, const Environment& env) {
       Builds builds(extension, store, digests, gpus);
       const Build build =
           find_or_build({extension, store, digests, gpus, builds}, builds, extension, env);
-      return hand_over(request, build, digests);
+      return hand_over(extension, build, store, digests);
     } catch (const Error& error) {
       const bool was_cleared = error.code() == ENOENT || (footing && footing->is_lost());
       if (!was_cleared || attempt == kAttempts) throw;

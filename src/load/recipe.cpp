@@ -28,8 +28,13 @@ void Recipe::use_packages() {
     return std::ranges::count(choices_.packages, name) != 0;
   };
   const std::string torch = request.package("torch");
-  if (!torch.empty() && request.with_torch.value_or(wants("torch"))) {
-    use_torch(torch);
+  follows_torch_ = !torch.empty() && request.with_torch != false;
+  const std::string builder =
+      follows_torch_ ? try_read_file(torch + "/utils/cpp_extension.py").value_or("") : "";
+  const std::string standard = parse_torch("", builder).standard;
+  if (!standard.empty()) standard_ = "-std=" + standard;
+  if (follows_torch_ && request.with_torch.value_or(wants("torch"))) {
+    use_torch(torch, builder);
   } else if (wants("pybind11")) {
     // torch ships its headers.
     const std::string own = request.package("pybind11");
@@ -47,12 +52,9 @@ void Recipe::use_packages() {
   if (!has_runtime) sources_.push_back(nanobind + "/src/nb_combined.cpp");
 }
 
-void Recipe::use_torch(const std::string& folder) {
+void Recipe::use_torch(const std::string& folder, std::string_view builder) {
   uses_torch_ = true;
   system_folders_ = {folder + "/include", folder + "/include/torch/csrc/api/include"};
-  const std::string builder = try_read_file(folder + "/utils/cpp_extension.py").value_or("");
-  const std::string standard = parse_torch("", builder).standard;
-  if (!standard.empty()) standard_ = "-std=" + standard;
   needs_torch_abi_flags_ = contains_any(builder, {"_GLIBCXX_USE_CXX11_ABI", "_PYBIND11_"});
   defines_ = defines_ + choices_.torch_abi_flags;
 
@@ -93,12 +95,10 @@ Words Recipe::common_flags() const {
   return flags;
 }
 
-// Without -fno-gnu-unique, a rebuilt library shares the statics of inline functions with the last.
 Words Recipe::host_arguments(Language language) const {
   const bool is_c = language == Language::kC;
   Words words = is_c ? extension_.compilers.c : extension_.compilers.cpp;
   words = words + common_flags() + Words{"-fPIC"};
-  if (!is_c && choices_.cpp_is_gcc) words.emplace_back("-fno-gnu-unique");
   if (!is_c) words.push_back(standard_);
   std::ranges::copy_if(cflags_, std::back_inserter(words), [&](const std::string& flag) {
     return !flag.starts_with("-std=") || contains(flag, "++") != is_c;
@@ -112,14 +112,12 @@ Words Recipe::nvcc_arguments() const {
   if (!extension_.env.get("CC").empty() && !any_starts_with(own, {"-ccbin", "--compiler-b"})) {
     words = words + Words{"-ccbin", extension_.compilers.host.front()};
   }
-  if (uses_torch_) {
+  if (follows_torch_) {
     words = words + Words{"-D__CUDA_NO_HALF_OPERATORS__", "-D__CUDA_NO_HALF_CONVERSIONS__",
                           "-D__CUDA_NO_BFLOAT16_CONVERSIONS__", "-D__CUDA_NO_HALF2_OPERATORS__",
                           "--expt-relaxed-constexpr"};
   }
-  words = words + gencode_flags(choices_.targets) +
-          Words{"--compiler-options", choices_.host_is_gcc ? "-fPIC,-fno-gnu-unique" : "-fPIC"} +
-          own;
+  words = words + gencode_flags(choices_.targets) + Words{"--compiler-options", "-fPIC"} + own;
   if (!any_starts_with(own, {"-std", "--std"})) words.push_back(standard_);
   return words;
 }

@@ -1,5 +1,6 @@
 #pragma once
-// The commands that build an extension. With torch, they carry the flags of torch's own `load`.
+// The commands that build an extension. Where torch is installed, they carry the flags of torch's
+// own `load`.
 
 #include "load/extension.h"
 #include "support/command.h"
@@ -12,8 +13,6 @@ struct Choices {
   Words packages;  ///< Those whose headers are wanted, installed or not.
   Words torch_abi_flags;
   Targets targets;
-  bool cpp_is_gcc = false;
-  bool host_is_gcc = false;
 };
 
 class Recipe {
@@ -31,7 +30,7 @@ class Recipe {
 
  private:
   void use_packages();
-  void use_torch(const std::string& folder);
+  void use_torch(const std::string& folder, std::string_view builder);
   void use_cuda();
   Words host_arguments(Language language) const;
   Words nvcc_arguments() const;
@@ -45,6 +44,7 @@ class Recipe {
   Words cflags_;
   Words libraries_;
   std::string standard_ = "-std=c++17";
+  bool follows_torch_ = false;  ///< In its dialect, even if its headers are not wanted.
   bool uses_torch_ = false;
   bool needs_torch_abi_flags_ = false;
 };

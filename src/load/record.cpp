@@ -7,19 +7,17 @@
 namespace cubake::load {
 namespace {
 
-constexpr std::string_view kRecordVersion = "cubake library 3";
+constexpr std::string_view kRecordVersion = "cubake library 4";
 constexpr Bytes kLargestRecord = 256 * kMiB;
 
 // The one list of a record's fields, for writing and for reading.
 void for_each_field(auto& record, auto visit) {
   auto& choices = record.choices;
-  [&](auto&... fields) {
-    (visit(fields), ...);
-  }(record.made, record.error, record.library, record.namespaces, choices.packages,
-    choices.torch_abi_flags, choices.targets, choices.cpp_is_gcc, choices.host_is_gcc, record.torch,
-    record.processor, record.gpus, record.prerequisites, record.commands, record.compiles.all,
-    record.compiles.apart_from_files, record.link.all, record.link.apart_from_files,
-    record.own_files, record.own_absences);
+  [&](auto&... fields) { (visit(fields), ...); }(
+      record.made, record.error, record.library, record.namespaces, choices.packages,
+      choices.torch_abi_flags, choices.targets, record.torch, record.processor, record.gpus,
+      record.prerequisites, record.commands, record.compiles.all, record.compiles.apart_from_files,
+      record.link.all, record.link.apart_from_files, record.own_files, record.own_absences);
 }
 
 std::string to_field(const std::string& text) { return text; }
@@ -32,7 +30,6 @@ std::string to_field(const Words& words) {
 }
 
 void from_field(std::string_view field, std::string& text) { text = field; }
-void from_field(std::string_view field, bool& truth) { truth = field == "1"; }
 void from_field(std::string_view field, Targets& targets) { targets = parse_target_list(field); }
 void from_field(std::string_view field, std::int64_t& number) {
   number = parse_number<std::int64_t>(field).value_or(0);

@@ -20,6 +20,7 @@ Request parse_request(std::string_view bytes) {
       {"python_abi", &request.python_abi},
       {"python_include", &request.python_include},
       {"python_scripts", &request.python_scripts},
+      {"first_digest", &request.first_digest},
       {"gpus", &request.gpus}};
   const std::map<std::string_view, bool*> switches = {{"with_cuda", &request.with_cuda},
                                                       {"is_standalone", &request.is_standalone},

@@ -30,6 +30,7 @@ struct Request {
   std::map<std::string, std::string> packages;  ///< The folders of those that are installed.
   std::optional<Words> torch_abi_flags;         ///< Known once torch has been imported.
   std::string gpus;                             ///< Known once torch has started CUDA.
+  std::string first_digest;  ///< Of the first library that the process loaded under this name.
   bool has_terminal = false;
 
   /// Empty if it is not installed.

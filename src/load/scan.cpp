@@ -33,14 +33,16 @@ bool take(std::string_view& text, std::string_view word) {
   return true;
 }
 
-void note_include(std::string_view text, Mentions& mentions) {
+// False if no header is spelled out.
+bool note_include(std::string_view text, Mentions& mentions) {
   take(text, "_next");
   take(text, "(");
   text = trim(text);
-  if (!starts_with_any(text, {"<", "\""})) return;
+  if (!starts_with_any(text, {"<", "\""})) return false;
   const size_t end = text.find_first_of(">\"", 1);
-  if (end == text.npos) return;
+  if (end == text.npos) return false;
   mentions.includes.push_back({std::string(text.substr(1, end - 1)), text.front() == '"'});
+  return true;
 }
 
 void note_namespace(std::string_view text, Mentions& mentions) {
@@ -75,7 +77,8 @@ Mentions mentions_in(std::string_view source) {
     note_namespace(std::string_view(code).substr(line.data() - code.data(), kLongestOpening),
                    mentions);
     if (!take(line, "#")) continue;
-    if (take(line, "include")) note_include(line, mentions);
+    if (take(line, "include") && !note_include(line, mentions))
+      mentions.has_computed_include = true;
     for (size_t at = line.find(kQuestion); at != line.npos; at = line.find(kQuestion, at + 1)) {
       note_include(line.substr(at + kQuestion.size()), mentions);
     }
@@ -93,6 +96,7 @@ Scan scan(Words sources, const Words& folders) {
     if (!seen.insert(path).second) continue;
     Mentions mentions = mentions_in(try_read_file(path, kLargestScanned).value_or(""));
     found.namespaces.merge(mentions.namespaces);
+    if (mentions.has_computed_include) found.packages.insert({"torch", "pybind11"});
     for (const Include& include : mentions.includes) {
       Words headers;
       for (const std::string& place : include.is_quoted ? Words{folder} + folders : folders) {

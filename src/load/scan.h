@@ -15,7 +15,8 @@ struct Include {
 };
 
 struct Mentions {
-  std::vector<Include> includes;  ///< Those that `__has_include` asks about too.
+  std::vector<Include> includes;      ///< Those that `__has_include` asks about too.
+  bool has_computed_include = false;  ///< A macro names its header.
   /// Each namespace of a TORCH_LIBRARY, and whether it is that of a fragment.
   std::set<std::pair<std::string, bool>> namespaces;
 };
@@ -23,7 +24,8 @@ struct Mentions {
 Mentions mentions_in(std::string_view source);
 
 struct Scan {
-  /// Those whose headers are included, and are not in the caller's own folders.
+  /// Those whose headers are included, or may be through a macro, and are not in the caller's own
+  /// folders.
   std::set<std::string> packages;
   std::set<std::pair<std::string, bool>> namespaces;
 };

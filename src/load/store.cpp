@@ -91,14 +91,8 @@ std::string Store::file_with(const std::string& name, std::string_view content, 
     ::utimensat(AT_FDCWD, folder_of(path).c_str(), nullptr, 0);
     return path;
   }
-  // A link, unlike a rename, leaves alone the equal file that a rival is already compiling.
   std::string path = writable_path(name);
-  const TemporaryFolder staging(folder_of(path), ".");
-  write_file_atomically(staging / "file", content, mode_of(path, kind));
-  if (::link((staging / "file").c_str(), path.c_str()) != 0 &&
-      try_read_file(path, content.size()) != content) {
-    move_file(staging / "file", path);
-  }
+  place_file(path, content, mode_of(path, kind));
   return path;
 }
 
@@ -137,6 +131,16 @@ void Store::trim(const Words& in_use) const {
     }
     total += std::max(tree_size(folder), kSmallestFolder);
     if (total > own_.cache_size / 4 && !is_used) remove_tree(folder);
+  }
+}
+
+// A link, unlike a rename, leaves alone the equal file that a rival is already using.
+void place_file(const std::string& path, std::string_view content, unsigned mode) {
+  const TemporaryFolder staging(folder_of(path), ".");
+  write_file_atomically(staging / "file", content, mode);
+  if (::link((staging / "file").c_str(), path.c_str()) != 0 &&
+      try_read_file(path, content.size()) != content) {
+    move_file(staging / "file", path);
   }
 }
 

@@ -1,6 +1,7 @@
 """What load, lazy and load_inline build, and how they are called."""
 
 import copy
+import ctypes
 import inspect
 import os
 import pty
@@ -43,9 +44,10 @@ def test_odd_characters_in_paths_stay_text(project, monkeypatch):
     monkeypatch.setenv("CUBAKE_CACHE_DIR", str(project.folder / folder / "ca:che"))
     source = "\ufeff" + project.plain("V", "#define H <v.h>\n#include H\n").replace("\n", "\r\n")
     write({f"{folder}/a.c": source})
+    options = {"extra_include_paths": [f"{folder}/inc"], "with_torch": False}
     for value in (1, 2):
         write({f"{folder}/inc/v.h": f"#define V {value}"})
-        assert project.value(f"{folder}/a.c", extra_include_paths=[f"{folder}/inc"]) == value
+        assert project.value(f"{folder}/a.c", **options) == value
     assert not list(project.folder.rglob("oops"))
 
 
@@ -58,6 +60,62 @@ def test_changed_source_is_new_code_in_this_process(project):
         modules.append(cubake.load(project.name, "m.cpp"))
     assert [module.value() for module in modules] == [1, 2, 1]
     assert project.builds == 2
+
+
+def test_extensions_share_an_inline_static_until_one_is_changed(project):
+    shared = f"inline int& {project.name}() {{ static int n; return n; }}\n"
+    write({"a.cpp": project.plain(f"++{project.name}()", shared)})
+    other = cubake.load(project.name + "_other", "a.cpp", is_python_module=False)
+    assert [ctypes.CDLL(other).value(), project.value("a.cpp")] == [1, 2]
+    write({"a.cpp": project.plain(f"10 + ++{project.name}()", shared)})
+    assert project.value("a.cpp") == 11
+
+
+def test_the_library_in_the_build_directory_is_the_loaded_one(project):
+    write({"core.c": "int state;", "user.c": project.plain("state", "extern int state;")})
+    name = project.name + "_core"
+    core = cubake.load(name, "core.c", is_python_module=False, build_directory="out")
+    assert core == f"{project.folder}/out/{name}.so"
+    ctypes.c_int.in_dll(ctypes.CDLL(core), "state").value = 42
+    flags = ["-L.", f"-l:{name}.so", "-Wl,-rpath,'$$ORIGIN'"]
+    assert project.value("user.c", extra_ldflags=flags, build_directory="out") == 42
+
+
+def test_changed_code_loads_from_a_build_directory_that_is_cleared(project):
+    for value in (1, 2, 1, 3):
+        write({"a.c": project.plain(value)})
+        assert project.value("a.c", build_directory="out") == value
+        if value == 2:
+            shutil.rmtree("out")
+    assert project.builds == 3
+
+
+def test_an_inline_source_includes_as_if_it_lay_in_the_build_directory(project):
+    write({"inc/cfg.h": "#define V 1", "out/limits.h": "#error not this one"})
+    text = project.plain("V", '#include "cfg.h"\n#include <limits.h>\n')
+    options = {"with_torch": False, "extra_include_paths": "inc", "build_directory": "out"}
+    assert project.value(cpp_sources=text, **options) == 1
+    write({"out/cfg.h": "#define V 2"})
+    assert [project.value(cpp_sources=text, **options) for _ in range(2)] == [2, 2]
+    assert project.builds == 2
+    shutil.rmtree("out")
+    assert project.value(cpp_sources=text, **options) == 1
+
+
+def test_the_standard_is_torchs_without_its_headers_or_its_import(project):
+    builder = "cpp_flag_prefix + 'c++14'"
+    write({"torch/__init__.py": "raise SystemExit(1)", "torch/utils/cpp_extension.py": builder})
+    write({"a.cpp": project.plain("__cplusplus")})
+    code = 'print(value("a.cpp"), value("a.cpp", with_torch=False))'
+    assert project.python(code).stdout == "201402 201703\n"
+
+
+def test_a_computed_include_may_be_of_torch(project):
+    need_module("torch")
+    write(
+        {"a.c": project.plain("TORCH_VERSION_MAJOR", "#define H <torch/version.h>\n#include H\n")}
+    )
+    assert project.python('print(value("a.c"))').stdout == "2\n"
 
 
 def test_inline_pybind11_functions_and_their_edit(project):
@@ -206,8 +264,6 @@ def test_a_ninja_that_cannot_run_is_done_without(project, monkeypatch):
 
 
 def test_each_text_of_an_inline_source_has_a_file_of_its_own(project):
-    import ctypes
-
     files = []
     for value in (1, 2, 1):
         text = f'extern "C" const char* file() {{ return __FILE__; }}  // {value}'

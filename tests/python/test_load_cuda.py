@@ -45,6 +45,16 @@ def machine(project, monkeypatch):
     return present
 
 
+def test_nvcc_gets_torchs_flags_and_the_build_directory(project, machine):
+    need_module("torch")
+    machine.append("8.0")
+    write({"out/v.h": "constexpr int five() { return 5; }"})
+    text = project.plain("five()", '#include "v.h"\n__global__ void k(int* x) { *x = five(); }')
+    options = {"no_implicit_headers": True, "build_directory": "out"}
+    assert [project.value(cuda_sources=text, **options) for _ in range(2)] == [5, 5]
+    assert project.builds == 1
+
+
 def test_kernel_runs_on_the_gpu(project):
     if not has_gpu():
         pytest.skip("no GPU")

@@ -117,9 +117,6 @@ class Extension:
             for file, parts in (("main.cpp", cpp), ("cuda.cu", cuda))
             if parts
         }
-        if self.inline and self.build_directory:
-            # torch writes them there, so they can include what lies there.
-            self.include_paths.append(self.build_directory)
 
     def entries(self) -> Entries:
         """As src/load/request.h has them."""

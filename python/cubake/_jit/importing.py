@@ -16,10 +16,12 @@ if TYPE_CHECKING:
 
     from .extension import Extension
 
-# By name, then by the library's file name, which is its digest.
+# By name, then by the library's digest.
 # A library's initialisers must run only once.
 _loaded: dict[str, dict[str, Any]] = {}
-# The library that has registered each TORCH_LIBRARY namespace.
+# The digest of the first library of each name. Later ones must not share its statics.
+first_digests: dict[str, str] = {}
+# The digest of the library that has registered each TORCH_LIBRARY namespace.
 _namespaces: dict[str, str] = {}
 _lock = RLock()
 
@@ -27,6 +29,9 @@ _lock = RLock()
 class Library:
     def __init__(self) -> None:
         self.path = ""
+        #: The same in the build directory, if it can run from there.
+        self.copy = ""
+        self.digest = ""
         self.uses_torch = False
         #: Those that it claims with TORCH_LIBRARY.
         self.namespaces: list[str] = []
@@ -62,38 +67,41 @@ def _import(name: str, path: str, version: int) -> Any:
     return module
 
 
-def _open(path: str, torch: Any) -> str:
+def _open(extension: Extension, path: str, torch: Any) -> str:
+    from ctypes import CDLL
+
     if torch:
         torch.ops.load_library(path)
-    else:
-        from ctypes import CDLL
+    handle = CDLL(path)._handle
+    # Once the loader has found this library under torch's name for it, that name always means it.
+    plain = os.path.join(extension.build_directory, extension.name + ".so")
+    return plain if extension.build_directory and _handle_of(plain) == handle else path
 
-        CDLL(path)
-    return path
 
-
-def _is_open(path: str) -> bool:
+def _handle_of(path: str) -> int | None:
+    """None if the library is not open."""
     from ctypes import CDLL
 
     try:
-        CDLL(path, mode=os.RTLD_NOLOAD)
+        return CDLL(path, mode=os.RTLD_NOLOAD)._handle
     except OSError:
-        return False
-    return True
+        return None
 
 
-def bring_in(extension: Extension, library: Library) -> Any:
+def bring_in(extension: Extension, library: Library, path: str) -> Any:
     """The module; or the path, for a library that is no module and for a program."""
-    path = library.path
     if extension.is_standalone:
         return path
     torch = import_torch() if library.uses_torch else None
     with _lock:
         versions = _loaded.setdefault(extension.name, {})
-        digest = os.path.basename(path)
+        digest = library.digest
+        if not extension.is_python_module and not library.namespaces:
+            # It registers no class or namespace, so each build directory can have its own.
+            digest += extension.build_directory
         if digest not in versions:
             for namespace in library.namespaces:
-                if _namespaces.get(namespace, path) != path:  # torch would abort the process.
+                if _namespaces.get(namespace, digest) != digest:  # torch would abort the process.
                     raise BuildError(
                         f"TORCH_LIBRARY({namespace}) is already registered by other code, "
                         "and torch allows that once; restart the process to load the new code"
@@ -102,9 +110,9 @@ def bring_in(extension: Extension, library: Library) -> Any:
                 if extension.is_python_module:
                     versions[digest] = _import(extension.name, path, len(versions))
                 else:
-                    versions[digest] = _open(path, torch)
+                    versions[digest] = _open(extension, path, torch)
             finally:
                 # A library that turns out to be no Python module has registered all the same.
-                if library.namespaces and (digest in versions or _is_open(path)):
-                    _namespaces.update(dict.fromkeys(library.namespaces, path))
+                if library.namespaces and (digest in versions or _handle_of(path)):
+                    _namespaces.update(dict.fromkeys(library.namespaces, digest))
         return versions[digest]

@@ -8,9 +8,11 @@ import sys
 from . import core, interpreter
 from .error import BuildError
 from .extension import Extension
-from .importing import Library, bring_in, import_torch
+from .importing import Library, bring_in, first_digests, import_torch
 
-_ATTEMPTS = 4
+_ATTEMPTS = 6
+# After so many, a build directory that keeps being cleared is done without.
+_ATTEMPTS_WITH_COPY = 3
 
 
 def obtain(extension: Extension) -> object:
@@ -21,29 +23,50 @@ def obtain(extension: Extension) -> object:
 
 
 def _obtain(extension: Extension) -> object:
-    for _ in range(_ATTEMPTS):
-        library = _find_or_build(extension)
+    for attempt in range(_ATTEMPTS):
+        first = None if extension.is_standalone else first_digests.get(extension.name)
+        library = _find_or_build(extension, first)
         if not library.path:
             import_torch()
             continue
+        digest = library.digest
+        seems_first = not first and not extension.is_standalone
+        if seems_first and first_digests.setdefault(extension.name, digest) != digest:
+            continue  # Another thread has just come first, with other code.
+        path = library.copy if library.copy and attempt < _ATTEMPTS_WITH_COPY else library.path
         try:
-            return bring_in(extension, library)
+            held = os.open(path, os.O_PATH)
+        except FileNotFoundError:
+            continue
+        try:
+            return bring_in(extension, library, path)
         except (ImportError, OSError) as error:
-            if os.path.exists(library.path):  # Else it was evicted just now.
+            if _is_still_at(path, held):  # Else it was removed just now.
                 raise BuildError(f"the library does not load: {error}") from error
+        finally:
+            os.close(held)
     raise BuildError("its library keeps being removed from the cache")
 
 
-def _find_or_build(extension: Extension) -> Library:
+def _is_still_at(path: str, held: int) -> bool:
+    try:
+        return os.path.samestat(os.stat(path), os.fstat(held))
+    except OSError:
+        return False
+
+
+def _find_or_build(extension: Extension, first_digest: str | None) -> Library:
     """The library has no path if its build needs torch to be imported first."""
     library, error = Library(), None
     on_terminal = _on_terminal()
     request = [*extension.entries(), *interpreter.entries(), ("has_terminal", on_terminal)]
-    messages = core.ask(request)
+    messages = core.ask([*request, ("first_digest", first_digest)])
     try:
         for kind, text in messages:
             if kind == "library":
                 library.path = text
+            elif kind in ("copy", "digest"):
+                setattr(library, kind, text)
             elif kind == "namespace":
                 library.namespaces.append(text)
             elif kind == "uses_torch":

@@ -4,6 +4,7 @@
 #include "load/flags.h"
 #include "load/record.h"
 #include "load/scan.h"
+#include "load/unique_symbols.h"
 #include "support/error.h"
 #include "support/files.h"
 
@@ -56,6 +57,16 @@ TEST(Scan, FindsIncludesAndNamespacesOutsideComments) {
     names.push_back(name + (is_quoted ? "q" : ""));
   EXPECT_THAT(names, ElementsAre("a.h", "d.hq", "e.h"));
   EXPECT_THAT(found.namespaces, ElementsAre(Pair("one", false), Pair("two", true)));
+}
+
+TEST(Scan, KnowsWhenAMacroNamesTheHeader) {
+  EXPECT_TRUE(mentions_in("#define H <a.h>\n#include H").has_computed_include);
+  EXPECT_FALSE(mentions_in("#ifdef __has_include\n#include <a.h>").has_computed_include);
+}
+
+RC_GTEST_PROP(UniqueSymbols, ADamagedLibraryKeepsItsSize, (const std::string& noise)) {
+  const std::string library = "\177ELF\2" + noise + std::string(64, '\1');
+  RC_ASSERT(without_unique_symbols(library).size() == library.size());
 }
 
 RC_GTEST_PROP(Scan, AnIncludeIsFoundAfterAnyLineComment, (const std::string& noise)) {
