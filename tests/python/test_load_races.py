@@ -103,6 +103,14 @@ print(value(cpp_sources={project.plain(22)!r}, with_torch=False, build_directory
     assert project.outputs([project.start(TOGETHER % 4 + code) for _ in range(4)]) == ["22"] * 4
 
 
+def test_four_modules_of_one_name_in_one_build_folder(project):
+    write({f"m{value}.c": project.module(value) for value in range(4)})
+    code = f'print(cubake.load("{project.name}", "m%d.c", build_directory="out").value())'
+    for _ in range(2):
+        loads = [project.start(code % value) for value in range(4)]
+        assert project.outputs(loads) == ["0", "1", "2", "3"]
+
+
 def test_cache_cleared_during_a_build(project, monkeypatch):
     hold = f"touch {project.folder}/held; until [ -e {project.folder}/go ]; do sleep 0.05; done"
     monkeypatch.setenv("CXX", project.compiler("cxx.sh", hold))
