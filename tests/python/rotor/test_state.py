@@ -1,11 +1,16 @@
 """A layer that remembers or draws anything trains as in the plain model, or is refused by name."""
 
 import collections
+import ctypes
+import functools
 import gc
 import itertools
 import os
 import random
+import threading
 import time
+import weakref
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -90,6 +95,7 @@ def write_through_data(layer):
     return layer.held[0].item()
 
 
+OWNER = nn.Module()
 LAYERS = {
     "number": lambda: Scaled(0, count_in),
     "new attribute": lambda: Scaled(None, lambda layer: count_in(layer, "new")),
@@ -98,6 +104,8 @@ LAYERS = {
     "deque": lambda: Scaled(collections.deque(maxlen=3), grow),
     "order of a dict": lambda: Scaled(collections.OrderedDict.fromkeys(range(7)), rotate),
     "nested": lambda: Scaled({"a": (SimpleNamespace(),)}, lambda s: count_in(s.held["a"][0])),
+    "weak reference": lambda: Scaled(weakref.ref(OWNER), lambda layer: count_in(layer.held())),
+    "thread's own": lambda: Scaled(threading.local(), lambda layer: count_in(layer.held)),
     "slots": lambda: Scaled(None, Slots().step),
     "tensor": lambda: Scaled((torch.zeros(()),), lambda layer: layer.held[0].add_(1).clone()),
     "tensor's data": lambda: Scaled(torch.zeros(50_000), write_through_data),
@@ -118,7 +126,7 @@ LAYERS = {
 
 def seeded(make_layer):
     global calls
-    calls = 0
+    calls = OWNER.held = 0
     for seed in (random.seed, np.random.seed, torch.manual_seed):
         seed(0)
     layers = [layer for _ in range(5) for layer in (nn.Linear(WIDTH, WIDTH), make_layer())]
@@ -224,7 +232,7 @@ def hooked():
         (lambda: Scaled(itertools.count(), lambda s: next(s.held) // 99), r"an iterator \(held\)"),
         (lambda: Scaled(None, lambda _: time.perf_counter_ns() % 999_983 / 1e5), "other values"),
         (lambda: Scaled(None, lambda _: np.random.default_rng().random()), "other values"),
-        (hooked, "other values"),
+        (hooked, r"an iterator \(a variable"),
         (
             lambda: Scaled(nn.Parameter(torch.ones(1)), lambda s: s.held.data.add_(1) * 0),
             "a weight each time",
@@ -267,3 +275,105 @@ def test_a_recomputation_with_other_values_is_an_error(kind, monkeypatch):
     monkeypatch.setenv("SCALE", "1.01")
     with pytest.raises(RuntimeError, match=r"layer \d gave other values"):
         loss.backward()
+
+
+class Reversal(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, x, factor):
+        ctx.factor = factor
+        return x.clone()
+
+    @staticmethod
+    def backward(ctx, gradient):
+        return -ctx.factor * gradient, None
+
+
+class Reversed(Scaled):
+    def forward(self, x):
+        return Reversal.apply(x, 1 + self.advance(self) / 16).tanh()
+
+
+class Damped(Scaled):
+    def forward(self, x):
+        y, divisor = x.tanh(), 1 + self.advance(self) / 16
+        if y.requires_grad:
+            y.register_hook(lambda gradient: gradient / divisor)
+        return y
+
+
+def count_in_the_environment(_):
+    os.environ["STEPS"] = str(steps := int(os.environ["STEPS"]) + 1)
+    return steps
+
+
+@pytest.mark.parametrize("kind", [Reversed, Damped])
+def test_a_counter_in_the_environment_that_only_the_backward_shows(kind, monkeypatch):
+    def make():
+        monkeypatch.setenv("STEPS", "0")
+        return seeded(lambda: kind(None, count_in_the_environment))
+
+    assert_trains_plainly(make)
+    assert os.environ["STEPS"] == "20"
+
+
+@pytest.mark.parametrize("place", ["forward", "backward", "weight"])
+def test_the_state_of_a_hook(place):
+    def make():
+        layer, advance = nn.Linear(WIDTH, WIDTH), counting_closure()
+
+        def damp(_, __, output):
+            divisor = advance(None)
+            if output.requires_grad:
+                output.register_hook(lambda gradient: gradient / divisor)
+
+        if place == "forward":
+            layer.register_forward_hook(damp)
+        elif place == "backward":
+            layer.register_full_backward_pre_hook(lambda _, given: (given[0] / advance(None),))
+        else:
+            layer.weight.register_hook(lambda gradient: gradient / advance(None))
+        return layer
+
+    assert_trains_plainly(lambda: seeded(make))
+
+
+def take_one(layer):
+    for value in layer.held:
+        return value // 99
+
+
+@pytest.mark.parametrize("kind", [Reversed, Damped])
+@pytest.mark.parametrize(
+    ("held", "advance", "complaint"),
+    [
+        (lambda: itertools.count().__next__, lambda s: s.held() // 99, "an iterator"),
+        (lambda: functools.partial(next, itertools.count()), lambda s: s.held(), "an iterator"),
+        (lambda: iter(range(99)), take_one, "type range_it"),
+        (lambda: (i for i in itertools.count()), take_one, r"type generator \(held\)"),
+        (ctypes.c_int, lambda s: count_in(s.held, "value") // 99, "type c_int"),
+        (lambda: None, lambda _: np.random.default_rng().random(), "other values"),
+    ],
+)
+def test_hidden_state_that_only_the_backward_shows_is_refused(kind, held, advance, complaint):
+    with pytest.raises((TypeError, ValueError), match=f"layer 1 .*{complaint}"):
+        rotor.measure(*seeded(lambda: kind(held(), advance)))
+
+
+def test_hidden_state_is_refused_under_a_profile_that_never_saw_it():
+    model, sample = seeded(lambda: Reversed([0], take_one))
+    planned = tightest(model, sample)
+    for layer in model[1::2]:
+        layer.held = itertools.count()
+    with pytest.raises(TypeError, match=r"layer \d changes an object of type count"):
+        planned(sample).sum().backward()
+
+
+def test_objects_that_only_fill_a_cache_are_allowed():
+    def use(layer):
+        path, normal, cached = layer.held
+        return len(str(path)) + normal.sample().item() + cached(3)
+
+    def held():
+        return Path("a", "b"), torch.distributions.Bernoulli(0.5), functools.cache(abs)
+
+    assert_trains_plainly(lambda: seeded(lambda: Scaled(held(), use)))

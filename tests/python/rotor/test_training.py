@@ -242,13 +242,13 @@ def test_the_peak_is_within_the_plan_and_near_it(name, device):
         assert planned.plan.peak <= budget
 
 
-def test_layers_run_as_often_as_the_plan_says():
+def test_layers_run_as_often_as_the_plan_says(capsys):
     model, sample = build("dropout")
     planned = tightest(model, sample)
-    calls = []
     for i, layer in enumerate(planned.children()):
-        layer.register_forward_pre_hook(lambda *_, i=i: calls.append(i))
+        layer.register_forward_pre_hook(lambda *_, i=i: print(i))
     planned(sample).sum().backward()
+    calls = [*map(int, capsys.readouterr().out.split())]
     assert calls == [int(op.split()[1]) for op in planned.plan.operations if op[0] == "F"]
 
 
@@ -287,13 +287,13 @@ def test_a_copy_trains_its_own_weights():
     assert all(weight.grad is None for weight in planned.parameters())
 
 
-def test_a_saved_profile_needs_no_measuring(tmp_path):
+def test_a_saved_profile_needs_no_measuring(tmp_path, capsys):
     model, sample = build("in place")
     rotor.measure(model, sample).save(tmp_path / "profile.json")
-    profile, calls = rotor.Profile.load(tmp_path / "profile.json"), []
-    model[-1].register_forward_hook(lambda *_: calls.append(1))
+    profile = rotor.Profile.load(tmp_path / "profile.json")
+    model[-1].register_forward_hook(lambda *_: print("ran"))
     rotor.checkpointed(model, sample, budgets(profile)[0], profile=profile)(sample)
-    assert calls == [1]
+    assert capsys.readouterr().out == "ran\n"
     with pytest.raises(ValueError, match="another model"):
         rotor.checkpointed(model[1:], sample, "1GiB", profile=profile)
     profile = rotor.measure(nn.Sequential(Apply(torch.sin), RunningScale()), sample)

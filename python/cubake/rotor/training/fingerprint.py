@@ -21,8 +21,8 @@ _FLOATS = (*_HALVES, torch.float32, torch.float64)
 def differs_message(owner: str) -> str:
     return (
         f"{owner} gave other values when it ran again on the same input, so it cannot be "
-        "recomputed; it depends on something that cannot be turned back, such as the time, an "
-        "iterator, a hook's state or an unseeded generator"
+        "recomputed; it depends on something that cannot be turned back, such as the time, a "
+        "file or an unseeded generator"
     )
 
 
@@ -32,7 +32,7 @@ class Fingerprint:
     def __init__(self) -> None:
         self._sums: list[Tensor] = []
         self._norms: list[Tensor] = []
-        self._is_coarse = False
+        self.is_coarse = False
 
     def add_saved(self, tensor: Tensor) -> None:
         # Of tensors without a gradient, operators also save workspaces with bytes never written.
@@ -41,13 +41,21 @@ class Fingerprint:
         tensor = tensor.detach()
         if tensor.numel() > _READ_OF_SAVED:
             tensor = tensor[: max(1, len(tensor) * _READ_OF_SAVED // tensor.numel())]
-        self._is_coarse |= tensor.dtype in _HALVES
+        self.is_coarse |= tensor.dtype in _HALVES
         self._norms.append(torch.linalg.vector_norm(tensor))
 
     def add_output(self, value: Any) -> None:
         for tensor in filter(_is_dense, tensors_in(value)):
-            self._is_coarse |= tensor.dtype in _HALVES
+            self.is_coarse |= tensor.dtype in _HALVES
             self._sums.append(_column_sums(tensor.detach()))
+
+    def add_gradients(self, gradients: list[Tensor]) -> None:
+        """They share one scale, because one that should be zero is all rounding error."""
+        dense = [gradient for gradient in gradients if _is_dense(gradient)]
+        self.is_coarse |= any(gradient.dtype in _HALVES for gradient in dense)
+        for device in dict.fromkeys(gradient.device for gradient in dense):
+            sums = [_column_sums(g.detach()).double() for g in dense if g.device == device]
+            self._sums.append(torch.cat(sums))
 
     def differs_from(self, first: Fingerprint) -> list[Tensor]:
         """Booleans, any of which may be true. Reading one on a GPU makes the host wait."""
@@ -68,7 +76,7 @@ class Fingerprint:
         if now.is_cpu and torch.equal(now, old):
             return torch.tensor(False)
         # A GPU adds in any order, and a step that overflows is for the loss scaler to skip.
-        tolerance = 1e-5 if now.is_cpu else 3e-2 if self._is_coarse else 1e-3
+        tolerance = 1e-5 if now.is_cpu else 3e-2 if self.is_coarse else 1e-3
         now, old = torch.stack([now, old]).double().nan_to_num(math.pi, math.pi, math.pi)
         scale = old.abs() if each else old.abs().max()
         return ((now - old).abs() > tolerance * scale).any()

@@ -50,6 +50,8 @@ def measure_layers(
     copies = [(m._buffers, name, copy_of(b)) for m in modules for name, b in m._buffers.items()]
     gc.collect()  # Garbage that went during a measurement would be subtracted from it.
     with like_a_forward(device, autocast_types(device)), replaced(copies), ExitStack() as undo:
+        for weight in model.parameters():
+            _suspend_hooks(weight, undo)
         state = State(modules[1:], Variables(), [loss, *objects_in(sample)])
         # A copy, because a slice of a data set would count as the whole set.
         value = first = Checkpoint(cloned(sample))
@@ -79,6 +81,19 @@ def measure_layers(
     )
     layouts = tuple(stage.layout for stage in stages)
     return Profile(chain, layouts, describe(modules, sample, device), shapes_of(sample))
+
+
+def _suspend_hooks(weight: Tensor, undo: ExitStack) -> None:
+    """The gradients of measuring are not for them to see. Hooks added meanwhile are dropped."""
+    hooks = dict(weight._backward_hooks or {})
+
+    def install(wanted: dict[int, Any]) -> None:
+        if weight._backward_hooks is not None:
+            weight._backward_hooks.clear()
+            weight._backward_hooks.update(wanted)
+
+    install({})
+    undo.callback(install, hooks)
 
 
 @dataclass

@@ -140,8 +140,13 @@ class Replay:
         if self._random:
             self._random.restore()
         copies = [(m._buffers, name, _stand_in(m, name, old)) for m, name, old in self._buffers]
-        with self._state.turned_back(), replaced([*self._weights, *self._constants, *copies]):
-            yield
+        state, tensors = self._state, replaced([*self._weights, *self._constants, *copies])
+        if state.is_idle():
+            with tensors:
+                yield
+        else:
+            with state.turned_back(), tensors, state.watching(self.stage.name):
+                yield
         self._settings = self._current_settings()  # An embedding with max_norm writes its weight.
 
     def _current_settings(self) -> list[object]:

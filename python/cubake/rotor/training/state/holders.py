@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import array
+import os
 import random
 import sys
 from collections import OrderedDict, deque
@@ -147,15 +148,21 @@ def _without_arrays(state: Any) -> object:
     return state.tobytes() if hasattr(state, "tobytes") else state
 
 
-def default_generators() -> list[Values]:
-    """Python's and NumPy's."""
-    generators = [Values(random.getstate, random.setstate)]
+def _set_environment(wanted: dict[bytes, bytes]) -> None:
+    for name in os.environb.keys() - wanted.keys():
+        del os.environb[name]
+    os.environb.update(wanted.items() - os.environb.items())
+
+
+def holders_of_the_process() -> list[Values]:
+    """The environment, and the default generators of Python and NumPy."""
+    # The public `copy` decodes every variable, which takes longer than a small layer.
+    environment = Values(vars(os.environ)["_data"].copy, _set_environment)
+    holders = [environment, Values(random.getstate, random.setstate)]
     if numpy := sys.modules.get("numpy"):
         module = numpy.random
-        generators.append(
-            Values(lambda: module.get_state(False), module.set_state, _without_arrays)
-        )
-    return generators
+        holders.append(Values(lambda: module.get_state(False), module.set_state, _without_arrays))
+    return holders
 
 
 def holder_of_members(value: Any) -> Holder | None:

@@ -4,12 +4,22 @@ from __future__ import annotations
 
 import argparse
 import io
+import threading
+import weakref
 from collections import ChainMap, UserDict, UserList
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import islice
-from types import BuiltinMethodType, FunctionType, MemberDescriptorType, MethodType, SimpleNamespace
+from operator import itemgetter
+from types import (
+    BuiltinMethodType,
+    FunctionType,
+    MemberDescriptorType,
+    MethodType,
+    MethodWrapperType,
+    SimpleNamespace,
+)
 from typing import Any
 
 import torch
@@ -21,12 +31,13 @@ from .holders import (
     Holder,
     Table,
     Values,
-    default_generators,
     holder_of_members,
     holder_of_values,
+    holders_of_the_process,
 )
+from .sealed import is_watched, mark_of
 from .tensors import KeptTensor, can_be_kept
-from .variables import Variables, is_library
+from .variables import TAKING_FROM_ITERATORS, Variables, is_library
 
 _MOST_OBJECTS = 10_000
 _MOST_MEMBERS = 1000
@@ -34,7 +45,9 @@ _UNCHANGING = frozenset(
     [type(None), bool, int, float, complex, str, bytes, torch.dtype, torch.device, nn.Parameter]
 )
 _PLAIN_OBJECTS = (SimpleNamespace, argparse.Namespace, UserDict, UserList, ChainMap)
-# Hooks are among these: they run each time that their layer does.
+_HOOKS = ("_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_pre_hooks")
+_hooks_of = itemgetter(*_HOOKS)
+_global_hooks_of = itemgetter(*("_global" + name for name in _HOOKS))
 _OF_EVERY_MODULE = frozenset(vars(nn.Module()))
 _TABLES_OF_MODULE = ("_parameters", "_buffers", "_modules", "_non_persistent_buffers_set")
 
@@ -45,7 +58,7 @@ class State:
     def __init__(
         self, modules: list[nn.Module], variables: Variables, others: Iterable[Any] = ()
     ) -> None:
-        self.is_all_torch = not _has_hooks(vars(nn.modules.module), "_global")
+        self.is_all_torch = True
         """Whether only torch's own layers will run, which hide no state."""
         self._tensors: dict[int, KeptTensor] = {}
         self._variables = variables
@@ -54,9 +67,11 @@ class State:
         self._places_of_tensors: list[tuple[Any, Any, Any]] = []
         self._iterators: list[object] = []
         self._takes_from_iterators = False
+        self._sealed: list[tuple[Any, object]] = []
         self._seen: dict[int, Any] = {id(module): module for module in modules}
         self._queue: list[tuple[Any, object]] = []
 
+        self._visit_hooks(_global_hooks_of(vars(nn.modules.module)))
         for module in modules:
             self._visit_module(module, is_layer=True)
         for other in others:
@@ -64,12 +79,19 @@ class State:
         for value, name in islice(self._queue, _MOST_OBJECTS + 10 * len(modules)):
             self._visit(value, name)
         if not self.is_all_torch:
-            self._values += [(generator, generator.read()) for generator in default_generators()]
+            self._values += [(holder, holder.read()) for holder in holders_of_the_process()]
         variables.forget_unused()
+        self._visited = set(self._seen) if self._sealed else set()
         del self._seen, self._queue
 
     def copies(self) -> list[Tensor]:
         return [kept.copy for kept in self._tensors.values() if kept.copy is not None]
+
+    def is_idle(self) -> bool:
+        """Whether nothing has changed since that moment, and a run would change nothing."""
+        if not self.is_all_torch or self._tensors or self._values or self._sealed:
+            return False
+        return all(holder.holds(contents) for holder, contents in self._contents)
 
     def check_iterators(self, owner: str) -> None:
         if self._iterators and self._takes_from_iterators:
@@ -77,6 +99,18 @@ class State:
                 f"{owner} holds an iterator ({self._iterators[0]}), which cannot be turned back "
                 "to run the layer again; keep a list and a position instead"
             )
+
+    @contextmanager
+    def watching(self, owner: str) -> Iterator[None]:
+        """Refuses a run that changes what cannot be turned back. A first run may fill caches."""
+        marks = [mark_of(value, self._visited) for value, _ in self._sealed]
+        yield
+        for (value, name), mark in zip(self._sealed, marks):
+            if mark_of(value, self._visited) != mark:
+                raise TypeError(
+                    f"{owner} changes an object of type {type(value).__name__} ({name}), which "
+                    "cannot be turned back to run the layer again; keep its state in attributes"
+                )
 
     def settle(self, owner: str) -> None:
         """After the first run, lets go of the copies that the next will not need."""
@@ -157,14 +191,21 @@ class State:
         self._add(Table(attributes), "an attribute", _OF_EVERY_MODULE)
         if not is_layer:
             self._keep(module._buffers, "a buffer")
-        if type(module).__module__.startswith("torch.nn.") and not _has_hooks(attributes):
+        hooks = _hooks_of(attributes)
+        if type(module).__module__.startswith("torch.nn.") and not any(hooks):
             return
+        self._visit_hooks(hooks)
         self._visit_code(type(module))
         self._visit_insides(module, type(module).__name__)
         # A forward may register a buffer or make a layer. The replay sees to those that exist.
         for table in _TABLES_OF_MODULE if is_layer else ():
             if holder := holder_of_members(attributes.get(table)):
                 self._contents.append((holder, holder.read()))
+
+    def _visit_hooks(self, tables: Iterable[dict[int, Any]]) -> None:
+        for table in filter(None, tables):
+            self.is_all_torch = False
+            self._keep(table, "a hook")
 
     def _visit_code(self, code: type | FunctionType) -> None:
         self.is_all_torch = False
@@ -185,10 +226,15 @@ class State:
         elif isinstance(value, (type, FunctionType)):
             if value.__module__ != "torch.nn.functional":
                 self._visit_code(value)
-        elif isinstance(value, (MethodType, BuiltinMethodType)):
+        elif isinstance(value, (MethodType, BuiltinMethodType, MethodWrapperType)):
+            self._takes_from_iterators |= getattr(value, "__name__", "") in TAKING_FROM_ITERATORS
             self._keep((value.__self__, getattr(value, "__func__", None)), name)
         elif isinstance(value, partial):
             self._keep((value.func, value.args, value.keywords), name)
+        elif isinstance(value, weakref.ref):
+            self._keep(value(), name)
+        elif isinstance(value, threading.local):
+            self._keep(value.__dict__, name)
         else:
             self._visit_object(value, name)
 
@@ -201,13 +247,17 @@ class State:
             self._visit_code(kind)
         elif not holder and callable(value):
             self.is_all_torch = False
-        self._visit_insides(value, name)
+        is_open = self._visit_insides(value, name) or holder
         if (is_own or isinstance(value, _PLAIN_OBJECTS)) and kind.__dictoffset__:
             self._keep(object.__getattribute__(value, "__dict__"), name)
-        elif hasattr(kind, "__next__") and not isinstance(value, io.IOBase):
+            return
+        if hasattr(kind, "__next__") and not isinstance(value, io.IOBase):
             self._iterators.append(name)
+        if not is_open and is_watched(value):
+            self._sealed.append((value, name))
 
-    def _visit_insides(self, value: Any, name: object) -> None:
+    def _visit_insides(self, value: Any, name: object) -> bool:
+        """Returns whether it has any that can be turned back."""
         if generator := holder_of_values(value):
             self._values.append((generator, generator.read()))
         slots = [
@@ -219,6 +269,7 @@ class State:
         ]
         if slots:
             self._add(Attributes(value, slots), name)
+        return bool(generator or slots)
 
 
 class _KeptTuple:
@@ -230,10 +281,6 @@ def _put_back(holders: Iterable[tuple[Holder, Any]]) -> None:
     for holder, contents in holders:
         if not holder.holds(contents):
             holder.write(contents)
-
-
-def _has_hooks(attributes: dict[str, Any], prefix: str = "") -> bool:
-    return bool(attributes[prefix + "_forward_hooks"] or attributes[prefix + "_forward_pre_hooks"])
 
 
 def _methods_of(kind: type) -> frozenset[str]:

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from .holders import Attributes, ClassAttributes, Holder, Names, Table
 
+TAKING_FROM_ITERATORS = frozenset(["next", "__next__", "send", "islice"])
 _MOST_FUNCTIONS = 500
 _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 
@@ -71,7 +72,7 @@ def _search(start: type | FunctionType) -> Reach:
                     holders.append(holder)
         elif wrapped := _code_in(vars(item).get("__wrapped__")):  # As under torch.no_grad().
             queue.append(wrapped)
-    return Reach(holders, not names_used.isdisjoint({"next", "__next__", "send", "islice"}))
+    return Reach(holders, not names_used.isdisjoint(TAKING_FROM_ITERATORS))
 
 
 def is_code(value: Any) -> bool:
