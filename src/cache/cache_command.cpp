@@ -35,13 +35,18 @@ int cache_command(const Settings& settings, const Words& arguments) {
   } else if (action == "trim") {
     print_tally("removed", store.trim());
   } else if (action == "clear") {
-    Holdings removed = clear_cache(settings.cache_dir);
+    Clearing clearing;
+    clear_cache(settings.cache_dir, clearing);
     if (const std::string spare = spare_cache_folder(env, false); !spare.empty()) {
-      const Holdings more = clear_cache(spare);
-      removed = {removed.entries + more.entries, removed.size + more.size};
+      clear_cache(spare, clearing);
       ::rmdir(spare.c_str());
     }
-    print_tally("removed", removed);
+    print_tally("removed", clearing.removed);
+    for (const std::string& path : clearing.left) {
+      fmt::print(stderr, "cubake: could not clear {}; check its owner and permissions\n",
+                 printable(path));
+    }
+    status = clearing.left.empty() ? 0 : 1;
   } else {
     fmt::print(stderr, "usage: cubake cache stats|verify|trim|clear\n");
     return 2;

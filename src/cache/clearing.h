@@ -6,12 +6,19 @@
 
 #include "cache/parts.h"
 #include "cache/store/folder_store.h"
+#include "support/text.h"
 
 namespace cubake {
 
 /// The libraries or the precompiled headers, of every version.
 Holdings count_in_cache(const std::string& cache_dir, CachePart::Kind kind);
-/// Removes all that any version of cubake stored there, and returns the results among it.
-Holdings clear_cache(const std::string& cache_dir);
+
+struct Clearing {
+  Holdings removed;  ///< The results among what went.
+  Words left;        ///< The files and folders that could not be removed, or not be looked into.
+};
+
+/// Removes all that any version of cubake stored there, and adds the outcome to `clearing`.
+void clear_cache(const std::string& cache_dir, Clearing& clearing);
 
 }  // namespace cubake

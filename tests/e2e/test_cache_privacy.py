@@ -110,6 +110,18 @@ def test_no_value_of_a_flag_or_a_variable_is_stored():
     assert "undeclared" in report() and b"sesame" not in all_that_is_stored()
 
 
+@pytest.mark.parametrize("is_readable", [False, True])
+def test_clearing_what_another_user_stored_fails(public, is_readable):
+    folder = public / "cache"
+    run(CUBAKE, "--cache-dir", folder, *COMPILE)
+    write({f"libraries/v1/m-{'0' * 24}/m.so": "old"}, folder)
+    run("chmod", "-R", "go=rX" if is_readable else "go=", folder)
+    result = as_user(OTHER, "cubake", "--cache-dir", folder, "cache", "clear", check=False)
+    assert result.returncode == 1 and "removed    0 " in result.stdout
+    for part in ["/compiles-v1", "/libraries/v1", "/last-build.json"] if is_readable else [""]:
+        assert f"could not clear {folder}{part};" in result.stderr
+
+
 def test_clearing_leaves_nothing(here, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(here))
     spare = here / f"cubake-spare-{os.geteuid()}"
