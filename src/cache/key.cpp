@@ -41,6 +41,11 @@ std::string change_of_flag(std::string_view shown, std::string_view verb) {
   return "the flag " + std::string(shown) + ' ' + std::string(verb);
 }
 
+// A flag brings parts into the key, as -flto does the current folder. These come by themselves.
+bool may_come_with_a_flag(std::string_view name) {
+  return !starts_with_any(name, {"the variable ", "the use of "});
+}
+
 }  // namespace
 
 Key& Key::add(std::string_view name, std::string_view value) {
@@ -79,11 +84,19 @@ std::string Key::differences_from(std::string_view earlier_outline) const {
   for (const auto& [shown, digests] : before.flags) {
     if (!now.flags.contains(shown)) found.push_back(change_of_flag(shown, "was removed"));
   }
+  const bool flags_differ = !found.empty();
+  const auto add_one_sided = [&](std::string_view name) {
+    if (!flags_differ || !may_come_with_a_flag(name))
+      found.push_back(std::string(name) + " changed");
+  };
   for (const auto& [name, value] : before.others) {
-    const auto same_name = now.others.extract(name);
-    if (!same_name || same_name.mapped() != value) found.push_back(std::string(name) + " changed");
+    if (const auto same_name = now.others.extract(name); !same_name) {
+      add_one_sided(name);
+    } else if (same_name.mapped() != value) {
+      found.push_back(std::string(name) + " changed");
+    }
   }
-  for (const auto& [name, value] : now.others) found.push_back(std::string(name) + " changed");
+  for (const auto& [name, value] : now.others) add_one_sided(name);
 
   if (found.empty()) return "the order of the flags changed";
   if (found.size() > kDifferencesShown + 1) {

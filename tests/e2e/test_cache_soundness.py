@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 
 from cache_support import build, entries, is_hit, overwrite_unseen, report, warm
-from helpers import cubake, need, run, write
+from confinement import private_mounts
+from helpers import CUBAKE, cubake, missing, need, run, write
 
 pytestmark = pytest.mark.usefixtures("here")
 USES_HEADER = "#include <x.h>\nint x = X;\n"
@@ -116,12 +117,12 @@ def test_a_source_that_embeds_itself_through_a_macro():
 
 
 def test_native_is_tied_to_the_processor():
-    write({"a.c": "int x;\n"})
-    warm()
+    if not (namespace := private_mounts()):
+        missing("a mount namespace")
+    write({"a.c": "int x;\n", "cpuinfo": "model : another\n"})
     warm("-mtune=native")
-    build()
-    write({"a.c": "int y;\n"})
-    build()
+    elsewhere = [*namespace, "sh", "-c", 'mount --bind cpuinfo /proc/cpuinfo && "$@"', "-"]
+    run(*elsewhere, CUBAKE, "gcc", "-mtune=native", "-c", "a.c", "-o", "a.o")
     assert "the processor changed" in report()
 
 
@@ -132,6 +133,13 @@ def test_a_variable_that_the_compiler_reads(variable):
     assert is_hit(build(env={variable: "one", "UNRELATED": "x"}))
     build(env={variable: "two"})
     assert f"the variable {variable} changed" in report()
+
+
+def test_what_a_flag_brings_into_the_key_is_not_said_to_have_changed():
+    write({"a.c": "int x;\n"})
+    warm()
+    cubake("gcc", "-flto", "-c", "a.c", "-o", "a.o")  # No two such objects are equal.
+    assert "the flag -flto was added" in report() and "changed" not in report()
 
 
 def test_a_flag_is_named():
