@@ -2,6 +2,7 @@
 
 #include <cctype>
 
+#include "arch/target.h"
 #include "support/error.h"
 #include "support/text.h"
 
@@ -35,6 +36,18 @@ void apply_jobs(Settings& settings, std::string_view value) {
   settings.jobs_from_max_jobs = false;
 }
 
+// It is checked here, where an error can name the flag, the variable or the file.
+void apply_arch(Settings& settings, std::string_view value) try {
+  const auto items = split_fields(value, " \t\r\n,;");
+  if (items.empty() && !trim(value).empty()) throw Error("it names no GPU");
+  for (const std::string_view item : items) {
+    if (to_lower(item) != "native") parse_target_list(item);
+  }
+  settings.arch = trim(value);
+} catch (const Error& error) {
+  throw Error(std::string("a list of GPUs: ") + error.what());
+}
+
 void apply_cluster(Settings& settings, std::string_view value) {
   const std::string kind = to_lower(trim(value));
   if (!is_one_of(kind, {"ray", "none"})) throw Error("ray or none");
@@ -47,8 +60,7 @@ constexpr Option kOptions[] = {
     {"jobs", "N", "steps at once (default: your MAX_JOBS, else all CPUs)", apply_jobs, 'j'},
     {"memory", "SIZE", "budget for all steps together (default: what is free)",
      [](Settings& s, Value v) { s.memory = read_size(v); }},
-    {"arch", "LIST", "keep only the targets that these GPUs need, or native",
-     [](Settings& s, Value v) { s.arch = trim(v); }},
+    {"arch", "LIST", "keep only the targets that these GPUs need, or native", apply_arch},
     {"cache-dir", "DIR", "where results are kept (default: ~/.cache/cubake)",
      [](Settings& s, Value v) { s.cache_dir = read_path(v); }},
     {"cache-size", "SIZE", "the cache's limit (default: 20G)",

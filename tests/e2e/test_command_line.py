@@ -63,6 +63,7 @@ def test_a_bad_variable_gets_one_line_that_names_it():
         (b"jbos = 2", "jbos"),
         (b"memory = 'x'", "memory"),
         (b"\njobs = = 2", "2"),
+        (b"arch = '8.66x'", "arch is '8.66x', but should be a list of GPUs"),
         (b"[=]", ":1: not TOML"),
         (b"jobs = [}", ":1: not TOML"),
         (b"a." * 400_000 + b"a = 1", "more than 1000 dots"),
