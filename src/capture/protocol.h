@@ -27,7 +27,7 @@ struct Request {
   bool terminal = false;  ///< Its stderr is one.
   /// Names the run of ninja that started it, in the scout too; 0 for none.
   std::uint64_t group = 0;
-  bool keep_going = false;  ///< That ninja goes on after a failure.
+  bool keep_going = false;      ///< That ninja goes on after a failure.
   bool is_ninjas_edge = false;  ///< It is the whole of one command of that ninja.
   /// The Reply::slot of the nearest ancestor that was told kRunIt; 0 for none.
   std::uint64_t parent_slot = 0;
