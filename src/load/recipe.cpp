@@ -112,11 +112,12 @@ Words Recipe::nvcc_arguments() const {
   if (!extension_.env.get("CC").empty() && !any_starts_with(own, {"-ccbin", "--compiler-b"})) {
     words = words + Words{"-ccbin", extension_.compilers.host.front()};
   }
-  if (follows_torch_) {
+  // Only torch's own types clash with these operators.
+  if (uses_torch_) {
     words = words + Words{"-D__CUDA_NO_HALF_OPERATORS__", "-D__CUDA_NO_HALF_CONVERSIONS__",
-                          "-D__CUDA_NO_BFLOAT16_CONVERSIONS__", "-D__CUDA_NO_HALF2_OPERATORS__",
-                          "--expt-relaxed-constexpr"};
+                          "-D__CUDA_NO_BFLOAT16_CONVERSIONS__", "-D__CUDA_NO_HALF2_OPERATORS__"};
   }
+  if (follows_torch_) words.emplace_back("--expt-relaxed-constexpr");
   words = words + gencode_flags(choices_.targets) + Words{"--compiler-options", "-fPIC"} + own;
   if (!any_starts_with(own, {"-std", "--std"})) words.push_back(standard_);
   return words;
