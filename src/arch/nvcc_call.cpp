@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "plan/nvcc_option_table.h"
+#include "compiler/nvcc/option_table.h"
 #include "plan/words.h"
 #include "support/error.h"
 #include "support/files.h"

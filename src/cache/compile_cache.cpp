@@ -11,7 +11,7 @@
 #include "cache/stable_steps.h"
 #include "cache/store/claim.h"
 #include "cache/tool_accesses.h"
-#include "plan/random_names.h"
+#include "compiler/nvcc/random_names.h"
 #include "support/files.h"
 
 namespace cubake {
@@ -54,6 +54,9 @@ class CachingContext : public StepContext {
   }
   StepResult run_part(const Step& step, Runner& runner) override { return run_part_(step, runner); }
   void try_elsewhere(const Elsewhere& run) override { engine_.try_elsewhere(run); }
+  void explain(std::string_view topic, std::string_view decision) override {
+    engine_.explain(topic, decision);
+  }
 
  private:
   StepContext& engine_;

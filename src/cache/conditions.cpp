@@ -6,7 +6,7 @@
 #include "cache/fields.h"
 #include "cache/key_maker.h"
 #include "cache/surroundings.h"
-#include "plan/known_tools.h"
+#include "compiler/known_tools.h"
 #include "support/error.h"
 #include "support/files.h"
 

@@ -6,7 +6,7 @@
 #include "cache/fields.h"
 #include "cache/surroundings.h"
 #include "cache/tool_accesses.h"
-#include "plan/gcc_options.h"
+#include "compiler/gcc/options.h"
 #include "support/error.h"
 #include "support/files.h"
 

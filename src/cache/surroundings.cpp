@@ -1,7 +1,7 @@
 #include "cache/surroundings.h"
 
 #include "cache/fields.h"
-#include "plan/nvidia_tools.h"
+#include "compiler/nvcc/tools.h"
 #include "support/error.h"
 #include "support/files.h"
 

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "plan/nvidia_tools.h"
+#include "compiler/nvcc/tools.h"
 #include "support/files.h"
 
 namespace cubake {

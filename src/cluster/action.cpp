@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 
-#include "plan/nvidia_tools.h"
+#include "compiler/nvcc/tools.h"
 #include "support/fd.h"
 #include "support/files.h"
 

@@ -26,7 +26,8 @@ struct Settings {
   bool verify = false;
   bool quiet = false;  ///< No progress and no closing summary.
   std::string summary;
-  std::string cluster;  ///< "ray", or empty for none.
+  std::string debug_dir;  ///< Absolute; empty keeps nothing.
+  std::string cluster;    ///< "ray", or empty for none.
 };
 
 }  // namespace cubake

@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "compiler/nvcc/random_names.h"
 #include "engine/input_stamp.h"
 #include "engine/outputs.h"
-#include "plan/random_names.h"
 #include "report/header_costs.h"
 #include "support/error.h"
 #include "verify/objects.h"

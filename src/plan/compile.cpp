@@ -4,8 +4,8 @@
 
 #include <utility>
 
-#include "plan/gcc_options.h"
-#include "plan/nvcc_options.h"
+#include "compiler/gcc/options.h"
+#include "compiler/nvcc/options.h"
 #include "support/error.h"
 #include "support/files.h"
 

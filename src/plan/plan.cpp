@@ -1,8 +1,8 @@
 #include "plan/plan.h"
 
-#include "plan/dry_run.h"
-#include "plan/known_tools.h"
-#include "plan/nvcc_options.h"
+#include "compiler/known_tools.h"
+#include "compiler/nvcc/dry_run.h"
+#include "compiler/nvcc/options.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "support/process.h"

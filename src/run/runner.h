@@ -56,6 +56,8 @@ class StepContext {
   /// Calls `run`, without the slot, if the scheduler finds that this pays. Unless the work was done
   /// there or the step was stopped, it has the slot again afterwards.
   virtual void try_elsewhere(const Elsewhere& /*run*/) {}
+  /// Records for `--debug` what a shortcut or the cache decided about this step, and why.
+  virtual void explain(std::string_view /*topic*/, std::string_view /*decision*/) {}
 };
 
 class Runner {

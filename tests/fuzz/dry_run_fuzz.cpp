@@ -1,6 +1,6 @@
 #include <cstdint>
 
-#include "plan/dry_run.h"
+#include "compiler/nvcc/dry_run.h"
 #include "plan/line_markers.h"
 #include "support/error.h"
 

@@ -13,7 +13,7 @@
 #include "capture/session.h"
 #include "capture/socket.h"
 #include "capture/variables.h"
-#include "plan/known_tools.h"
+#include "compiler/known_tools.h"
 #include "support/error.h"
 #include "support/fd.h"
 #include "support/files.h"

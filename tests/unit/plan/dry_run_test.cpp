@@ -1,4 +1,4 @@
-#include "plan/dry_run.h"
+#include "compiler/nvcc/dry_run.h"
 
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>

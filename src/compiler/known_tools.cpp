@@ -1,4 +1,4 @@
-#include "plan/known_tools.h"
+#include "compiler/known_tools.h"
 
 #include <fcntl.h>
 

@@ -1,8 +1,8 @@
-#include "plan/nvcc_options.h"
+#include "compiler/nvcc/options.h"
 
-#include "plan/gcc_options.h"
-#include "plan/nvcc_option_table.h"
-#include "plan/nvidia_tools.h"
+#include "compiler/gcc/options.h"
+#include "compiler/nvcc/option_table.h"
+#include "compiler/nvcc/tools.h"
 #include "plan/words.h"
 #include "support/error.h"
 #include "support/files.h"

@@ -1,4 +1,4 @@
-#include "plan/nvidia_tools.h"
+#include "compiler/nvcc/tools.h"
 
 #include "support/files.h"
 

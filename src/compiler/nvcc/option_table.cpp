@@ -1,4 +1,4 @@
-#include "plan/nvcc_option_table.h"
+#include "compiler/nvcc/option_table.h"
 
 #include "support/text.h"
 

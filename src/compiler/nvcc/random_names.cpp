@@ -1,4 +1,4 @@
-#include "plan/random_names.h"
+#include "compiler/nvcc/random_names.h"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "plan/dry_run.h"
+#include "compiler/nvcc/dry_run.h"
 
 #include <map>
 #include <set>

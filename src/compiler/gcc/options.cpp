@@ -1,4 +1,4 @@
-#include "plan/gcc_options.h"
+#include "compiler/gcc/options.h"
 
 #include "plan/words.h"
 #include "support/error.h"
