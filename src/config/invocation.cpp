@@ -119,6 +119,7 @@ Invocation read_invocation(const Words& arguments, const Environment& env) {
   }
   settings.cache_dir = absolute_setting(settings.cache_dir, env);
   settings.summary = absolute_setting(settings.summary, env);
+  settings.debug_dir = absolute_setting(settings.debug_dir, env);
   // The plain command embeds real paths, so only then can the two objects be equal.
   settings.exact_paths |= settings.verify;
   return invocation;

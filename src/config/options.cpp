@@ -80,6 +80,8 @@ constexpr Option kOptions[] = {
     {"cluster", "KIND", "ray: also run heavy steps on your Ray cluster", apply_cluster},
     {"summary", "FILE", "write the build's totals as JSON",
      [](Settings& s, Value v) { s.summary = read_path(v); }},
+    {"debug", "DIR", "keep each step's command, messages, files, cache key and decisions",
+     [](Settings& s, Value v) { s.debug_dir = read_path(v); }},
     {"quiet", "", "no progress and no closing lines",
      [](Settings& s, Value v) { s.quiet = read_switch(v); }, 'q'},
 };
