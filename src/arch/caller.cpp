@@ -11,6 +11,7 @@
 #include "support/files.h"
 #include "system/kernel_files.h"
 #include "system/process_status.h"
+#include "compiler/compilers.h"
 
 namespace cubake {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "arch/target.h"
+#include "gpu/target.h"
 #include "support/environment.h"
 #include "support/units.h"
 

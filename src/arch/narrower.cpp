@@ -23,7 +23,7 @@ Narrower::Narrower(std::string arch, const Command& launched, std::string launch
 std::optional<Narrower::Narrowed> Narrower::narrow(const Compile& compile) {
   if (compile.compiler != Compiler::kNvcc) return std::nullopt;
   const Command& command = compile.original;
-  const NvccCall call(command, [&] {
+  const NvccTargets call(command, [&] {
     const auto [known, is_new] = toolkits_.try_emplace(command.program);
     if (is_new) known->second = gpus_known_to(command);
     return known->second;

@@ -8,7 +8,7 @@
 #include <map>
 
 #include "arch/caller.h"
-#include "arch/nvcc_call.h"
+#include "compiler/nvcc/targets.h"
 #include "arch/savings.h"
 #include "plan/compile.h"
 #include "support/error.h"

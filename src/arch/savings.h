@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "arch/images.h"
+#include "gpu/images.h"
 #include "support/units.h"
 
 namespace cubake {

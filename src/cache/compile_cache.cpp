@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <mutex>
-#include <set>
 
 #include "cache/key_maker.h"
 #include "cache/memo.h"
@@ -10,26 +9,12 @@
 #include "cache/roots.h"
 #include "cache/stable_steps.h"
 #include "cache/store/claim.h"
-#include "cache/tool_accesses.h"
-#include "compiler/nvcc/random_names.h"
+#include "cache/program_search.h"
+#include "compiler/random_names.h"
 #include "support/files.h"
 
 namespace cubake {
 namespace {
-
-// The host file includes the last target's stub, so the order of targets matters if stubs differ.
-bool stubs_agree(const std::vector<Step>& steps) {
-  std::set<std::string> stubs;
-  for (const Step& step : steps) {
-    for (const std::string& name : step.outputs) {
-      if (!name.ends_with(".stub.c")) continue;
-      const std::optional<std::string> text = try_read_file(join_path(step.work_folder, name));
-      if (!text) return false;
-      stubs.insert(replace_all(*text, name, ""));
-    }
-  }
-  return stubs.size() == 1;
-}
 
 // gcc opens the source that line markers name, but only to quote from it in a warning. A comment
 // is not worth a new host compile.
@@ -68,11 +53,12 @@ class CompileCache : public CachedCompile {
   CompileCache(const CacheParts& parts, const Compile& compile, const std::string& work_folder)
       : parts_(parts),
         compile_(compile),
+        compiler_(*compile.compiler),
         names_(parts.settings.exact_paths ? std::vector<Root>() : find_roots(compile), work_folder),
         keys_(parts.settings, parts.digests, names_),
         memo_(parts, compile_, names_),
         source_name_(names_.stable_path(join_path(compile.original.cwd, compile.source))),
-        seen_(accesses_of_driver(compile)) {}
+        seen_(compiler_.driver_accesses(compile)) {}
 
   std::optional<StepResult> restore() override {
     try {
@@ -100,7 +86,7 @@ class CompileCache : public CachedCompile {
   std::string miss_reason() const override { return miss_reason_; }
 
   Plan stabilise(Plan plan) override {
-    for (Step& step : plan.steps) give_stable_names(step, names_);
+    for (Step& step : plan.steps) give_stable_names(compiler_, step, names_);
     steps_ = plan.steps;
     return plan;
   }
@@ -134,7 +120,7 @@ class CompileCache : public CachedCompile {
     if (!command_ || is_one_step()) return;
     StepResult whole{.outcome = total.outcome};
     if (all_watched_) whole.accesses = std::move(seen_);
-    const bool any_order = command_in_any_order_ && stubs_agree(steps_);
+    const bool any_order = command_in_any_order_ && compiler_.is_free_of_target_order(steps_);
     keep(any_order ? *command_in_any_order_ : *command_, whole, command_->key);
   }
 
@@ -161,8 +147,8 @@ class CompileCache : public CachedCompile {
     if (command_ && all_watched_) receipts_.leave(seen_, started_ns_, failed);
   }
 
-  // Such a step is kept as its command, while its claim is still held.
-  bool is_one_step() const { return compile_.compiler != Compiler::kNvcc; }
+  // The cache keeps such a step under its command's key, while the step still holds the claim.
+  bool is_one_step() const { return !compiler_.traits.splits_into_steps; }
 
   StepResult run_or_reuse(const Step& step, Runner& inner, StepContext& context) {
     // Preprocessed text is large and quickly made.
@@ -174,7 +160,7 @@ class CompileCache : public CachedCompile {
     // The others' outputs are large, or hardly outlive their command's.
     subject.is_shared = step.kind == StepKind::kDeviceCompile || step.kind == StepKind::kAssemble;
     try {
-      subject.key = keys_.of_step(step);
+      subject.key = keys_.of_step(compiler_, step);
     } catch (const std::exception& error) {
       StepResult result = run(step, inner, context);
       result.note = error.what();
@@ -206,8 +192,8 @@ class CompileCache : public CachedCompile {
   }
 
   StepResult run(const Step& step, Runner& inner, StepContext& context) {
-    StepResult result =
-        inner.run(step.kind == StepKind::kFrontEnd ? with_own_private_names(step) : step, context);
+    StepResult result = inner.run(
+        step.kind == StepKind::kFrontEnd ? with_own_private_names(compiler_, step) : step, context);
     if (failed_for_stable_names(step, result.outcome, names_) && !context.stopped()) {
       tied_to_folder_ = true;
       result = inner.run(without_stable_names(step, names_), context);
@@ -218,7 +204,7 @@ class CompileCache : public CachedCompile {
         result.accesses->merge(accesses_of_search(compile_, step, result.accesses->programs));
       }
     } else if (step.kind != StepKind::kWhole) {
-      result.accesses = accesses_of_nvidia_tool(step);
+      result.accesses = compiler_.tool_accesses(step);
     }
     if (result.outcome.status.ok() && !stabilise_outputs(step, names_)) tied_to_folder_ = true;
     result.outcome.out = names_.real_text(result.outcome.out);
@@ -229,10 +215,10 @@ class CompileCache : public CachedCompile {
   bool has_random_names(const Subject& subject) const {
     const Words& outputs = subject.outputs;
     if (outputs.empty() || outputs.front() != kStagedObject) {
-      return !random_name_of(Step{.work_folder = names_.work().real, .outputs = outputs}).empty();
+      return !compiler_.random_name({{.work_folder = names_.work().real, .outputs = outputs}}).empty();
     }
     const auto object = try_read_file(join_path(names_.work().real, kStagedObject));
-    return must_be_unique(object.value_or(""), random_name_of(steps_));
+    return must_be_unique(object.value_or(""), compiler_.random_name(steps_));
   }
 
   void keep(const Subject& subject, const StepResult& result, const Key& key_to_compare) {
@@ -252,6 +238,7 @@ class CompileCache : public CachedCompile {
 
   const CacheParts& parts_;
   const Compile compile_;
+  const Compiler& compiler_;
   const StableNames names_;
   const KeyMaker keys_;
   const Memo memo_;

@@ -1,11 +1,9 @@
 #include "cache/key_maker.h"
 
 #include <algorithm>
-#include <map>
 
 #include "cache/fields.h"
 #include "cache/surroundings.h"
-#include "cache/tool_accesses.h"
 #include "compiler/gcc/options.h"
 #include "support/error.h"
 #include "support/files.h"
@@ -37,26 +35,6 @@ bool records_folder(const Words& options) {
 
 bool asks_for_this_processor(const Words& options) {
   return any_starts_with(options, {"-march=native", "-mtune=native", "-mcpu=native"});
-}
-
-bool asks_for_this_gpu(const Words& flags) {
-  return std::any_of(flags.begin(), flags.end(), [](const std::string& flag) {
-    return is_one_of(flag, {"native", "-arch=native", "--gpu-architecture=native"});
-  });
-}
-
-// A GPU takes either of sm_90 and sm_90a.
-bool has_rival_targets(const Words& gencodes) {
-  std::map<std::string_view, std::string_view> by_number;
-  for (const std::string_view gencode : gencodes) {
-    const size_t code = gencode.find("code=");
-    if (code == std::string_view::npos) return true;
-    for (const std::string_view name : split_fields(gencode.substr(code + 5), "[],\"\\")) {
-      if (!by_number.emplace(name.substr(0, name.find_last_not_of("af") + 1), name).second)
-        return true;
-    }
-  }
-  return false;
 }
 
 }  // namespace
@@ -103,8 +81,7 @@ Key KeyMaker::of_tool_and_flags(const Command& command, const Words& flags,
 
 Key KeyMaker::of_command_with(const Compile& compile, const Words& flags) const {
   const Command& command = compile.original;
-  const bool is_nvcc = compile.compiler == Compiler::kNvcc;
-  if (is_nvcc && asks_for_this_gpu(flags)) throw Error("its targets depend on this machine's GPUs");
+  compile.compiler->check_cacheable(compile);
 
   Key key = of_tool_and_flags(command, flags, true);
   // A driver finds its headers and programs from where it is.
@@ -112,7 +89,7 @@ Key KeyMaker::of_command_with(const Compile& compile, const Words& flags) const 
                                      names_.stable_path(real_path(command.program).value_or("")));
   const std::string source = join_path(command.cwd, compile.source);
   add_file(key, base_name(source), source, aspect_read_by(compile, compile.source));
-  if (is_nvcc) {
+  if (compile.compiler->traits.records_source_path) {
     key.add("the source's path", names_.embedded_path(source) + '\0' +
                                      names_.embedded_path(real_path(source).value_or("")));
   }
@@ -136,42 +113,28 @@ Key KeyMaker::of_command(const Compile& compile) const {
 }
 
 std::optional<Key> KeyMaker::of_command_in_any_order(const Compile& compile) const {
-  if (compile.compiler != Compiler::kNvcc || settings_.exact_paths) return std::nullopt;
-  const Words& words = compile.arguments;
-  Words flags;
-  Words gencodes;
-  for (size_t i = 0; i < words.size(); ++i) {
-    if (is_one_of(words[i], {"-gencode", "--generate-code"}) && i + 1 < words.size()) {
-      gencodes.push_back(words[++i]);
-    } else if (starts_with_any(words[i], {"-gencode=", "--generate-code="})) {
-      gencodes.push_back(words[i].substr(words[i].find('=') + 1));
-    } else {
-      flags.push_back(words[i]);
-    }
-  }
-  if (gencodes.size() < 2 || has_rival_targets(gencodes) ||
-      any_starts_with(flags, {"-arch", "--gpu-architecture"})) {
-    return std::nullopt;
-  }
-  std::sort(gencodes.begin(), gencodes.end());
-  Key key = of_command_with(compile, flags);
-  key.add("the targets", join(gencodes, " "));
+  if (settings_.exact_paths) return std::nullopt;
+  const std::optional<SortedTargets> sorted = compile.compiler->sort_targets(compile);
+  if (!sorted) return std::nullopt;
+  Key key = of_command_with(compile, sorted->other_arguments);
+  key.add("the targets", join(sorted->targets, " "));
   return key;
 }
 
-Key KeyMaker::of_step(const Step& step) const {
+Key KeyMaker::of_step(const Compiler& compiler, const Step& step) const {
   const Command& command = step.command;
-  if (any_starts_with(command.argv, {"-show-src"})) throw Error("it quotes from the sources");
+  compiler.check_cacheable(step);
   const bool parses = step.kind != StepKind::kAssemble && step.kind != StepKind::kBundle;
   Key key = of_tool_and_flags(command, Words(command.argv.begin() + 1, command.argv.end()), parses);
   key.add("the step", name_of(step.kind));
-  // The flags above have it under its stable name, but private names are made from this one.
-  const auto source = std::find(command.argv.begin(), command.argv.end(), "--orig_src_path_name");
-  if (command.argv.end() - source > 1) key.add("the source's path", source[1]);
+  // The flags above have this path under its stable name, but private names come from the real one.
+  if (const auto path = compiler.private_name_argument(step)) {
+    key.add("the source's path", command.argv[*path]);
+  }
   if (step.kind == StepKind::kHostCompile || step.kind == StepKind::kCompile) {
     key.add("the compiler's path", names_.stable_path(real_path(command.program).value_or("")));
   } else {
-    for (const std::string& path : accesses_of_nvidia_tool(step).read) {
+    for (const std::string& path : compiler.tool_accesses(step).read) {
       add_file(key, names_.stable_path(path), join_path(command.cwd, path));
     }
   }
@@ -209,13 +172,8 @@ std::string processor_named_by(const Words& flags) {
 
 Aspect aspect_read_by(const Compile& compile, std::string_view path) {
   if (compile.links) return Aspect::kInterface;
-  // nvcc's steps see no comments anyway, and clang records a checksum of the source.
-  if (compile.compiler != Compiler::kGcc || path != compile.source) return Aspect::kBytes;
-  const bool minds_comments = any_starts_with(
-      compile.arguments,
-      {"-ansi", "-std=c89", "-std=c90", "-std=gnu89", "-std=gnu90", "-std=iso", "--std", "-Wc90",
-       "-Wtrailing-", "-Wleading-", "-Werror=c90", "-Wp,", "-fpreprocessed", "-finput-charset"});
-  return minds_comments ? Aspect::kBytes : Aspect::kCode;
+  const bool only_code = path == compile.source && compile.compiler->ignores_closing_comments(compile);
+  return only_code ? Aspect::kCode : Aspect::kBytes;
 }
 
 }  // namespace cubake

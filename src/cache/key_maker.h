@@ -8,8 +8,7 @@
 #include "cache/key.h"
 #include "cache/stable_names.h"
 #include "config/settings.h"
-#include "plan/compile.h"
-#include "plan/step.h"
+#include "compiler/compiler.h"
 
 namespace cubake {
 
@@ -20,11 +19,10 @@ class KeyMaker {
       : settings_(settings), digests_(digests), names_(names) {}
 
   Key of_command(const Compile& compile) const;
-  /// The same for every order of the `-gencode` options. Nothing where the order has no choice, or
-  /// could decide which code a GPU loads.
+  /// A key that is the same for every order of the GPU targets, if the compiler allows one.
   std::optional<Key> of_command_in_any_order(const Compile& compile) const;
   /// Reads the step's inputs.
-  Key of_step(const Step& step) const;
+  Key of_step(const Compiler& compiler, const Step& step) const;
   Key of_link(const Compile& link) const;
 
  private:

@@ -128,7 +128,7 @@ class CachedLink {
 };
 
 bool can_be_cached(const Compile& compile) {
-  if (compile.compiler == Compiler::kNvcc || compile.object.empty()) return false;
+  if (!compile.compiler->traits.has_cacheable_links || compile.object.empty()) return false;
   // A linker replaces any other file, but writes into an empty one, which keeps its mode.
   struct stat info {};
   return ::lstat(join_path(compile.original.cwd, compile.object).c_str(), &info) != 0 ||

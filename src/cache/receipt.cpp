@@ -6,6 +6,7 @@
 #include "cache/fields.h"
 #include "support/error.h"
 #include "support/files.h"
+#include "compiler/compiler.h"
 
 namespace cubake {
 namespace {
@@ -20,7 +21,7 @@ std::string path_of_receipt(const Compile& compile) {
 }
 
 std::string settings_of(const Compile& compile, const Settings& settings) {
-  return settings_behind_result(settings, compile.compiler == Compiler::kNvcc && !compile.links);
+  return settings_behind_result(settings, compile.compiler->traits.targets_gpus && !compile.links);
 }
 
 }  // namespace

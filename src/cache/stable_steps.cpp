@@ -22,7 +22,7 @@ Words prefix_maps(const StableNames& names) {
 
 }  // namespace
 
-void give_stable_names(Step& step, const StableNames& names) {
+void give_stable_names(const Compiler& compiler, Step& step, const StableNames& names) {
   Words& argv = step.command.argv;
   if (runs_host_compiler(step)) {
     Words options = prefix_maps(names);
@@ -33,22 +33,16 @@ void give_stable_names(Step& step, const StableNames& names) {
     argv.insert(argv.begin() + 1, options.begin(), options.end());
     return;
   }
-  constexpr std::string_view kIdent = "--ident=";
-  for (size_t i = 1; i < argv.size(); ++i) {
-    if (is_one_of(argv[i - 1], {"--orig_src_file_name", "--orig_src_path_name"})) {
-      argv[i] = names.embedded_path(argv[i]);
-    } else if (argv[i].starts_with(kIdent)) {
-      argv[i] = std::string(kIdent) + names.embedded_path(argv[i].substr(kIdent.size()));
-    }
-  }
+  compiler.rename_source(step, [&](std::string_view path) { return names.embedded_path(path); });
 }
 
-Step with_own_private_names(Step step) {
-  Words& argv = step.command.argv;
-  const auto option = std::find(argv.begin(), argv.end(), "--orig_src_path_name");
-  if (argv.end() - option > 1 && option[1].starts_with(kStablePrefix) && !step.inputs.empty()) {
+Step with_own_private_names(const Compiler& compiler, Step step) {
+  const std::optional<size_t> index = compiler.private_name_argument(step);
+  if (!index || step.inputs.empty()) return step;
+  std::string& path = step.command.argv[*index];
+  if (path.starts_with(kStablePrefix)) {
     const std::string text = read_file(join_path(step.work_folder, step.inputs.front()));
-    option[1].insert(kStablePrefix.size(), digest_of(text).hex() + '/');
+    path.insert(kStablePrefix.size(), digest_of(text).hex() + '/');
   }
   return step;
 }

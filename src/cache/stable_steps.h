@@ -2,15 +2,15 @@
 // Makes steps write stable names, so that what they write is the same in every folder.
 
 #include "cache/stable_names.h"
-#include "plan/step.h"
+#include "compiler/compiler.h"
 
 namespace cubake {
 
-void give_stable_names(Step& step, const StableNames& names);
+void give_stable_names(const Compiler& compiler, Step& step, const StableNames& names);
 
-/// cudafe++ makes private names from a hash of the source's path. Two packages can have the same
+/// A front end makes private names from a hash of the source's path. Two packages can have the same
 /// stable path, so this puts a digest of the step's input into it.
-Step with_own_private_names(Step step);
+Step with_own_private_names(const Compiler& compiler, Step step);
 
 /// Whether those names may be why it failed: the compiler is too old for them, or the source has
 /// `#include __FILE__`.

@@ -6,7 +6,7 @@
 #include <map>
 #include <mutex>
 
-#include "plan/compile.h"
+#include "compiler/compilers.h"
 #include "support/fd.h"
 #include "support/file_identity.h"
 #include "support/files.h"
@@ -16,10 +16,7 @@ namespace {
 
 // Each tool holds a text that a program which only starts it has no use for.
 Words signatures_of(const std::string& program) {
-  if (const std::optional<Compiler> compiler = compiler_at(program)) {
-    if (compiler == Compiler::kNvcc) return {"nvcc.profile"};
-    return {compiler == Compiler::kClang ? "CCC_OVERRIDE_OPTIONS" : "Using built-in specs"};
-  }
+  if (const Compiler* compiler = compiler_at(program)) return {std::string(compiler->traits.signature)};
   const std::string_view name = base_name(program);
   if (is_one_of(name, {"cc1", "cc1plus", "lto1"})) return {"GGC heuristics"};
   if (is_one_of(name, {"collect2", "lto-wrapper"})) return {"COLLECT_GCC_OPTIONS"};

@@ -2,7 +2,7 @@
 
 #include <cctype>
 
-#include "arch/target.h"
+#include "gpu/target.h"
 #include "support/error.h"
 #include "support/text.h"
 

@@ -1,7 +1,7 @@
 #pragma once
 // NVIDIA's driver and its GPUs.
 
-#include "arch/target.h"
+#include "gpu/target.h"
 #include "toolchain/ask.h"
 
 namespace cubake::doctor {

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "compiler/nvcc/random_names.h"
+#include "compiler/random_names.h"
 #include "engine/input_stamp.h"
 #include "engine/outputs.h"
 #include "report/header_costs.h"
@@ -21,7 +21,7 @@ bool reads_sources(StepKind kind) {
 }  // namespace
 
 Compilation::Compilation(const Compile& compile, Route& route, const std::string& scratch)
-    : compile_(compile), route_(route), folder_(scratch, "w") {}
+    : compile_(compile), compiler_(*compile.compiler), route_(route), folder_(scratch, "w") {}
 
 Compilation::~Compilation() { route_.shared->forget(folder_.path()); }
 
@@ -36,7 +36,7 @@ void Compilation::prepare() {
     miss_reason_ = cached_->miss_reason();
   }
   const std::string seed = route_.settings.verify ? fresh_seed() : "";
-  plan_ = cached_->stabilise(make_plan(compile_, folder_.path(), seed));
+  plan_ = cached_->stabilise(compiler_.plan(compile_, folder_.path(), seed));
   if (!runs_wrapper()) route_.shared->expect(plan_);
   reference_ = {.command = plan_.reference, .source = compile_.source};
   if (std::count(plan_.reference.argv.begin(), plan_.reference.argv.end(), "--keep") != 0) {
@@ -81,17 +81,13 @@ void Compilation::gather_outcome() {
   Outcome& total = total_.outcome;
   total.err = plan_.warnings;
   for (size_t i = 0; i < plan_.steps.size() && total.status.ok(); ++i) {
-    const std::optional<Outcome>& outcome = outcomes_[i];
-    if (!outcome) throw Error("a step was lost");
-    total.out += outcome->out;
-    total.err += outcome->err;
-    total.status = outcome->status;
-    add_usage(total.usage, outcome->usage);
-    if (total.status.signal != 0 && plan_.steps[i].kind != StepKind::kCompile) {
-      total.err += fmt::format("nvcc error   : '{}' died due to signal {}\n",
-                               base_name(plan_.steps[i].command.program), total.status.signal);
-      total.status = {total.status.shell_code()};
-    }
+    const std::optional<Outcome>& of_step = outcomes_[i];
+    if (!of_step) throw Error("a step was lost");
+    const Outcome outcome = compiler_.driver_outcome(plan_.steps[i], *of_step);
+    total.out += outcome.out;
+    total.err += outcome.err;
+    total.status = outcome.status;
+    add_usage(total.usage, outcome.usage);
   }
 }
 
@@ -102,7 +98,7 @@ void Compilation::compare_with_reference() {
                                                read_file(folder_ / kStagedObject))
                             : "the plain command fails";
   if (!difference) return;
-  if (reference.status.ok() && !random_name_of(plan_.steps).empty()) {
+  if (reference.status.ok() && !compiler_.random_name(plan_.steps).empty()) {
     total_.outcome.err += fmt::format(
         "{}: warning: cubake --verify: not compared, since this nvcc gives it other names in every "
         "run\n",
@@ -121,13 +117,13 @@ void Compilation::measure_headers() {
     if (step.kind != StepKind::kPreprocess || !step.target.empty()) continue;
     add_header_costs(read_file(folder_ / step.outputs.front()), header_costs_, step.command.cwd);
   }
-  if (compile_.compiler != Compiler::kNvcc && !compile_.links && total_.accesses) {
+  if (!compiler_.traits.splits_into_steps && !compile_.links && total_.accesses) {
     add_header_costs(compile_.source, total_.accesses->read, header_costs_, compile_.original.cwd);
   }
   for (HeaderCost& cost : header_costs_) cost.path = cached_->with_real_paths(cost.path);
 }
 
-// nvcc writes its depfile once it has preprocessed, and touches the object only in its last step.
+// A driver writes its depfile once it has preprocessed, and touches the object only in its last step.
 void Compilation::stage_remaining_outputs() {
   const auto has_succeeded = [&](size_t i) { return outcomes_[i] && outcomes_[i]->status.ok(); };
   bool has_preprocessed = true;
@@ -140,9 +136,11 @@ void Compilation::stage_remaining_outputs() {
   const bool is_refused = !outcome().status.ok() && has_succeeded(plan_.steps.size() - 1);
   if (!reached_last_step || is_refused || outcome().status.signal != 0)
     write_placeholder(folder_ / kStagedObject);
-  if (compile_.compiler != Compiler::kNvcc || !compile_.depfile) return;
+  if (!compile_.depfile) return;
   if (!has_preprocessed) return write_placeholder(folder_ / kStagedDepfile);
-  write_file(folder_ / kStagedDepfile, cached_->with_real_paths(nvcc_depfile(compile_, plan_)));
+  if (const std::optional<std::string> depfile = compiler_.make_depfile(compile_, plan_)) {
+    write_file(folder_ / kStagedDepfile, cached_->with_real_paths(*depfile));
+  }
 }
 
 void Compilation::conclude(bool stamp_inputs) {
@@ -181,7 +179,7 @@ void Compilation::publish(unsigned umask) const {
   }
   const std::string object = join_path(cwd, compile_.object);
   if (!ok) return publish_remains(folder_ / kStagedObject, object);
-  publish_object(folder_ / kStagedObject, object, umask, compile_.compiler == Compiler::kClang);
+  publish_object(folder_ / kStagedObject, object, umask, compiler_.traits.replaces_empty_object);
 }
 
 }  // namespace cubake

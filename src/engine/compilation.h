@@ -10,6 +10,7 @@
 #include "engine/route.h"
 #include "report/record.h"
 #include "support/files.h"
+#include "compiler/compiler.h"
 
 namespace cubake {
 
@@ -53,6 +54,7 @@ class Compilation {
   void remove_intermediates() const;
 
   const Compile compile_;
+  const Compiler& compiler_;
   Route& route_;
   const TemporaryFolder folder_;
   std::unique_ptr<CachedCompile> cached_;

@@ -57,7 +57,7 @@ Job::Job(Workshop& shop, Compile compile, bool is_edge)
   shop_.journal.record.commands.push_back(
       {.source = subject_of(compile_, is_edge),
        .is_compile = !is_edge && !compile_.links,
-       .is_cuda = !is_edge && compile_.compiler == Compiler::kNvcc,
+       .is_cuda = !is_edge && compile_.compiler->traits.targets_gpus,
        .arrived = shop_.journal.now()});
 }
 

@@ -14,13 +14,13 @@
 #include "cache/remote/address.h"
 #include "capture/session.h"
 #include "engine/engine.h"
-#include "plan/compile.h"
 #include "report/reporter.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "support/process.h"
 #include "system/processes.h"
 #include "system/scratch.h"
+#include "compiler/compilers.h"
 
 namespace cubake {
 namespace {
@@ -220,7 +220,7 @@ int launch(Settings settings, const Words& words, const Environment& env) {
     throw system_error("cannot write the summary " + settings.summary);
   }
   // As a compiler launcher, cubake prints what the compiler prints and no more.
-  settings.quiet |= compiler_named(base_name(command.program)).has_value();
+  settings.quiet |= compiler_named(base_name(command.program)) != nullptr;
   prepare_cache_folder(settings, env);
   const ExitStatus status = Launch(settings, command).run();
   exit_like(status);

@@ -7,6 +7,7 @@
 #include "load/stamp.h"
 #include "support/error.h"
 #include "support/files.h"
+#include "compiler/read_compile.h"
 
 namespace cubake::load {
 namespace {

@@ -7,7 +7,7 @@
 #include <set>
 
 #include "arch/gpus.h"
-#include "arch/images.h"
+#include "gpu/images.h"
 #include "load/flags.h"
 #include "support/error.h"
 #include "support/files.h"

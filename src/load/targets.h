@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "arch/target.h"
+#include "gpu/target.h"
 #include "load/store.h"
 
 namespace cubake::load {

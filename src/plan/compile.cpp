@@ -1,89 +1,17 @@
 #include "plan/compile.h"
 
-#include <sys/stat.h>
-
-#include <utility>
-
-#include "compiler/gcc/options.h"
-#include "compiler/nvcc/options.h"
-#include "support/error.h"
-#include "support/files.h"
-
 namespace cubake {
-namespace {
-
-bool names_callers_descriptor(std::string_view word) {
-  return is_one_of(word, {"-", "-o-", "-MF-"}) || word.ends_with("=-") ||
-         contains(word, "/dev/fd/") || contains(word, "/dev/std") || contains(word, "/dev/tty") ||
-         contains(word, "/proc/self/") || word == "-flto=jobserver";
-}
-
-// Staged files replace their destination by rename, which only a regular file can stand. The
-// compiler does not see the destination, and so could not refuse to overwrite its source.
-void check_destination(Compile& compile, const std::string& path, const struct stat& source) {
-  struct stat output {};
-  if (::lstat(join_path(compile.original.cwd, path).c_str(), &output) != 0) return;
-  if (!S_ISREG(output.st_mode)) compile.pass_through("an output is not a regular file");
-  if (source.st_dev == output.st_dev && source.st_ino == output.st_ino) {
-    compile.pass_through("an output is its source");
-  }
-}
-
-void check_streams(Compile& compile) {
-  const Command& command = compile.original;
-  for (const Words* words : {&command.argv, &std::as_const(compile.arguments)}) {
-    if (std::any_of(words->begin(), words->end(), names_callers_descriptor)) {
-      compile.pass_through("it uses the caller's streams", Handling::kLeftToCaller);
-    }
-  }
-  if (compile.handling != Handling::kPlanned) return;
-  struct stat source {};
-  if (::stat(join_path(command.cwd, compile.source).c_str(), &source) == 0 &&
-      !S_ISREG(source.st_mode)) {
-    compile.pass_through("its source is not a regular file");
-  }
-  check_destination(compile, compile.object, source);
-  if (compile.depfile) check_destination(compile, compile.depfile->path, source);
-}
-
-}  // namespace
 
 void Compile::pass_through(std::string why, Handling how) {
   if (reason.empty()) reason = std::move(why);
   handling = std::max(handling, how);
 }
 
-std::optional<Compiler> compiler_named(std::string_view name) {
-  // Prefixes and versions are fields of their own: x86_64-conda-linux-gnu-g++, clang++-14.
-  std::vector<std::string_view> fields = split(name, '-');
-  while (fields.size() > 1 && fields.back().find_first_not_of("0123456789.") == std::string::npos) {
-    fields.pop_back();
-  }
-  if (fields.back() == "nvcc") return Compiler::kNvcc;
-  if (is_one_of(fields.back(), {"clang", "clang++"})) return Compiler::kClang;
-  if (is_one_of(fields.back(), {"gcc", "g++", "cc", "c++"})) return Compiler::kGcc;
-  return std::nullopt;
-}
-
-std::optional<Compiler> compiler_at(const std::string& program) {
-  const auto named = compiler_named(base_name(program));
-  const auto resolved = compiler_named(base_name(real_path(program).value_or(program)));
-  return named && resolved == Compiler::kClang ? resolved : named;
-}
-
-Compile read_compile(const Command& command) {
-  Compile compile{.handling = Handling::kPlanned, .original = command};
-  const std::optional<Compiler> named = compiler_at(command.program);
-  compile.compiler = named.value_or(Compiler::kGcc);
-  if (!named || command.argv.empty()) compile.pass_through("the compiler is not a known one");
-  try {
-    if (command.argv.empty()) return compile;
-    compile.compiler == Compiler::kNvcc ? read_nvcc_options(compile) : read_gcc_options(compile);
-  } catch (const Error& error) {
-    compile.pass_through(error.what());
-  }
-  check_streams(compile);
-  return compile;
+bool depfile_names_object(const Compile& compile) {
+  const std::string& object = compile.object;
+  return compile.depfile && is_one_of(compile.depfile->target, {"", object}) &&
+         !any_starts_with(compile.arguments, {"-MT", "-MQ", "--dependency-target-name"}) &&
+         !object.starts_with("./") && object.find_first_of(" \t\n$#:\\") == std::string::npos;
 }
 
 }  // namespace cubake

@@ -9,7 +9,7 @@
 
 namespace cubake {
 
-enum class Compiler : std::uint8_t { kGcc, kClang, kNvcc };
+class Compiler;
 
 enum class Handling : std::uint8_t {
   /// One source, and every output is known: it runs as steps that write to private files, and may
@@ -23,13 +23,13 @@ enum class Handling : std::uint8_t {
 
 struct Depfile {
   std::string path;
-  std::string target;  ///< For nvcc, whose depfile cubake writes itself.
+  std::string target;  ///< Empty if the compiler derives it from the object's name.
   bool system_headers = true;
   bool phony_targets = false;
 };
 
 struct Compile {
-  Compiler compiler = Compiler::kGcc;
+  const Compiler* compiler = nullptr;  ///< Null only for a command that is not a compiler's.
   Handling handling = Handling::kPassedThrough;
   std::string reason;  ///< Why it is passed through.
   bool links = false;  ///< It has no source file, so it is not counted as a compile.
@@ -48,13 +48,8 @@ struct Compile {
   void pass_through(std::string why, Handling how = Handling::kPassedThrough);
 };
 
-/// Whether a program's name is that of a compiler that cubake can plan for.
-std::optional<Compiler> compiler_named(std::string_view name);
-
-/// The same for a path, since `cc` may be a link to clang.
-std::optional<Compiler> compiler_at(const std::string& program);
-
-/// Never fails: what it does not understand is passed through.
-Compile read_compile(const Command& command);
+/// Whether the depfile starts with the object's name as it is spelled, so that one entry can serve
+/// commands that differ only in `-o`.
+bool depfile_names_object(const Compile& compile);
 
 }  // namespace cubake

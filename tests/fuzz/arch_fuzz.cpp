@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <string>
 
-#include "arch/nvcc_call.h"
+#include "compiler/nvcc/targets.h"
 #include "support/error.h"
 
 namespace cubake {
@@ -22,13 +22,13 @@ void narrow(std::string_view text) {
   for (const std::string_view word : split_fields(text.substr(line_end), " \n/")) {
     command.argv.emplace_back(word);
   }
-  const NvccCall call(command, toolkit_gpus);
+  const NvccTargets call(command, toolkit_gpus);
   if (call.images().empty()) return;
   const Images kept = select_images(call.images(), gpus, call.is_relocatable()).kept;
   if (kept.empty()) std::abort();
   const Command narrowed = call.with_only(kept);
   if (contains(text, "lto")) return;  // Its `-arch=sm_N` also brings PTX.
-  if (NvccCall(narrowed, toolkit_gpus).images() != kept) std::abort();
+  if (NvccTargets(narrowed, toolkit_gpus).images() != kept) std::abort();
 }
 
 }  // namespace

@@ -128,11 +128,10 @@ bool is_plain_gcc_option(std::string_view option) {
                                   "--target=",  "--gcc-toolchain="});
 }
 
-void settle_files(Compile& compile, const Words& inputs, std::string_view language) {
-  const bool cuda = compile.compiler == Compiler::kNvcc;
+void settle_files(Compile& compile, const Words& inputs, std::string_view language, std::string_view own_language) {
   const auto is_source = [&](const std::string& path) {
-    if (!language.empty()) return is_one_of(language, {"c", "c++"}) || (cuda && language == "cu");
-    return is_source_name(path) || (cuda && extension_of(path) == ".cu");
+    if (!language.empty()) return is_one_of(language, {"c", "c++", own_language});
+    return is_source_name(path) || (!own_language.empty() && extension_of(path) == "." + std::string(own_language));
   };
   const auto is_linker_input = [](const std::string& path) {
     return is_one_of(extension_of(path), {".o", ".obj", ".a", ".lo", ".cubin"}) ||
@@ -158,7 +157,7 @@ void settle_files(Compile& compile, const Words& inputs, std::string_view langua
   }
 }
 
-void read_gcc_options(Compile& compile) {
+void read_gcc_options(Compile& compile, std::initializer_list<std::string_view> recording_options) {
   const Words words = with_response_files(compile.original);
   Words inputs;
   std::string language;
@@ -195,7 +194,7 @@ void read_gcc_options(Compile& compile) {
       depfile.target = value;
     } else if (option == "-MP") {
       depfile.phony_targets = true;
-    } else if (option == "-grecord-gcc-switches" && compile.compiler == Compiler::kClang) {
+    } else if (is_one_of(option, recording_options)) {
       compile.pass_through("it records its output's name");
     } else if (first == i ? !is_plain_gcc_option(option)
                           : option.starts_with("-X") && option != "-Xlinker") {

@@ -6,6 +6,7 @@
 #include "plan/words.h"
 #include "support/error.h"
 #include "support/files.h"
+#include "compiler/compilers.h"
 
 namespace cubake {
 namespace {
@@ -35,7 +36,7 @@ StepKind kind_of_line(const Words& argv) {
   if (tool == "cicc") return StepKind::kDeviceCompile;
   if (tool == "ptxas") return StepKind::kAssemble;
   if (tool == "fatbinary") return StepKind::kBundle;
-  if (const auto host = compiler_named(tool); host && host != Compiler::kNvcc) {
+  if (const Compiler* host = compiler_named(tool); host != nullptr && !host->traits.splits_into_steps) {
     if (has_word(argv, "-E")) return StepKind::kPreprocess;
     if (has_word(argv, "-c")) return StepKind::kHostCompile;
   }

@@ -1,6 +1,6 @@
 #include "shortcut/prefix/known_commands.h"
 
-#include "plan/compile.h"
+#include "compiler/compilers.h"
 #include "support/files.h"
 
 namespace cubake {
@@ -67,10 +67,11 @@ bool is_known_option(std::string_view option) {
 }  // namespace
 
 bool runs_gcc(const Command& command) {
-  const auto is_clang = [](std::string_view path) {
-    return compiler_named(base_name(path)) == Compiler::kClang;
+  const auto allows_it = [](std::string_view path) {
+    const Compiler* compiler = compiler_named(base_name(path));
+    return compiler == nullptr || compiler->traits.can_share_headers;
   };
-  return !is_clang(command.program) && !is_clang(real_path(command.program).value_or(""));
+  return allows_it(command.program) && allows_it(real_path(command.program).value_or(""));
 }
 
 bool are_known_options(const Words& flags) {

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 
-#include "arch/nvcc_call.h"
+#include "compiler/nvcc/targets.h"
 #include "arch/savings.h"
 #include "support/error.h"
 #include "support/files.h"
@@ -11,13 +11,13 @@ namespace {
 
 using testing::HasSubstr;
 
-NvccCall call_of(const std::string& line, Words variables = {}, const std::string& cwd = "/src") {
+NvccTargets call_of(const std::string& line, Words variables = {}, const std::string& cwd = "/src") {
   Command command{"/bin/nvcc", {"nvcc"}, cwd, Environment(std::move(variables))};
   for (const std::string_view word : split_fields(line)) command.argv.emplace_back(word);
   return {command, [] { return std::vector<Gpu>{75, 80, 86, 87, 89, 90, 100, 103, 120, 121}; }};
 }
 
-Command narrowed(const NvccCall& call, std::string_view gpus) {
+Command narrowed(const NvccTargets& call, std::string_view gpus) {
   return call.with_only(
       select_images(call.images(), parse_target_list(gpus), call.is_relocatable()).kept);
 }
@@ -97,7 +97,7 @@ TEST(Narrowing, ReadsEverySpellingOfNvcc) {
 }
 
 TEST(Narrowing, LeavesOtherWordsInTheirPlaces) {
-  const NvccCall call = call_of("-Xptxas -arch=sm_75 -DA" + gencodes("sm_80 sm_90") + " -c k.cu");
+  const NvccTargets call = call_of("-Xptxas -arch=sm_75 -DA" + gencodes("sm_80 sm_90") + " -c k.cu");
   EXPECT_EQ(join(narrowed(call, "9.0").argv, " "),
             "nvcc -Xptxas -arch=sm_75 -DA -gencode=arch=compute_90,code=sm_90 -c k.cu");
 }
@@ -107,7 +107,7 @@ TEST(Narrowing, FoldsInOnlyTheFilesAndVariablesThatMatter) {
   write_file(folder / "outer", "-DB --options-file inner\r\n");
   write_file(folder / "inner", gencodes("sm_90"));
   write_file(folder / "includes", "-I'a b'");
-  const NvccCall call = call_of(
+  const NvccTargets call = call_of(
       "-optf includes,outer k.cu",
       {"NVCC_PREPEND_FLAGS=-DA" + gencodes("sm_80"), "NVCC_APPEND_FLAGS=-DC='1'"}, folder.path());
   const Command command = narrowed(call, "9.0");

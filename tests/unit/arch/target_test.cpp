@@ -1,4 +1,4 @@
-#include "arch/target.h"
+#include "gpu/target.h"
 
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>

@@ -11,6 +11,7 @@
 #include "cache/store/folder_store.h"
 #include "schedule/history.h"
 #include "support/files.h"
+#include "compiler/read_compile.h"
 
 namespace cubake {
 namespace {

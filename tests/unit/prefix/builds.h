@@ -4,6 +4,7 @@
 #include "support/process.h"
 #include "unit/prefix/fixture.h"
 #include "verify/objects.h"
+#include "compiler/read_compile.h"
 
 namespace cubake {
 
@@ -34,7 +35,8 @@ class SharedBuild : public SharingTest {
   }
 
   Plan announce(const Command& command) {
-    Plan plan = make_plan(read_compile(command), new_work_folder());
+    const Compile parsed = read_compile(command);
+    Plan plan = parsed.compiler->plan(parsed, new_work_folder(), "");
     shared_->expect(plan);
     return plan;
   }

@@ -1,4 +1,5 @@
 #include "unit/prefix/builds.h"
+#include "compiler/read_compile.h"
 
 namespace cubake {
 namespace {
@@ -22,7 +23,8 @@ class EditedSource : public SharedBuild {
     argv.insert(argv.end(), flags.begin(), flags.end());
     Command command = command_of(argv);
     command.env = command.env.with("CUBAKE_EXPECT_EDITS", expects);
-    const Plan plan = make_plan(read_compile(command), new_work_folder());
+    const Compile parsed = read_compile(command);
+    const Plan plan = parsed.compiler->plan(parsed, new_work_folder(), "");
     shared_->expect(plan);
     return build_and_compare(plan);
   }

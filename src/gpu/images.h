@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "arch/target.h"
+#include "gpu/target.h"
 
 namespace cubake {
 

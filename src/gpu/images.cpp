@@ -1,4 +1,4 @@
-#include "arch/images.h"
+#include "gpu/images.h"
 
 #include <algorithm>
 #include <iterator>

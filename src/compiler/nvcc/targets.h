@@ -1,28 +1,24 @@
 #pragma once
-// An nvcc command, seen as the GPU code that it asks for.
+// Reads and rewrites the options by which an nvcc command names its GPU targets.
 
 #include <functional>
 
-#include "arch/images.h"
-#include "support/command.h"
+#include "compiler/target_options.h"
 
 namespace cubake {
 
-class NvccCall {
+class NvccTargets : public TargetOptions {
  public:
   /// Gives the GPUs that the toolkit knows, for `-arch=all`.
   using ToolkitGpus = std::function<std::vector<Gpu>()>;
 
   /// Throws Error, with the reason, if its targets cannot be told for sure.
-  NvccCall(Command command, const ToolkitGpus& toolkit_gpus);
+  NvccTargets(Command command, const ToolkitGpus& toolkit_gpus);
 
-  /// Each once. Empty if it leaves the choice to nvcc.
-  const Images& images() const { return images_; }
-  bool is_relocatable() const { return relocatable_; }
-  /// The absolute paths that it may write.
-  Words outputs() const;
-  /// The same command with only these of its images. Throws Error if nvcc has no words for that.
-  Command with_only(const Images& kept) const;
+  const Images& images() const override { return images_; }
+  bool is_relocatable() const override { return relocatable_; }
+  Words outputs() const override;
+  Command with_only(const Images& kept) const override;
 
  private:
   void read_variable(std::string_view name);
@@ -47,7 +43,7 @@ class NvccCall {
   bool has_gencode_ = false;
 };
 
-/// What `nvcc --list-gpu-code` prints; empty if it fails.
+/// What `nvcc --list-gpu-code` prints; empty if it fails. Each program is asked once.
 std::vector<Gpu> gpus_known_to(const Command& nvcc);
 
 }  // namespace cubake

@@ -1,7 +1,8 @@
+#include "compiler/nvcc/depfile.h"
+
 #include <unordered_set>
 
 #include "plan/line_markers.h"
-#include "plan/plan.h"
 #include "support/files.h"
 
 namespace cubake {
@@ -35,13 +36,6 @@ std::string nvcc_depfile(const Compile& compile, const Plan& plan) {
     text += '\n' + files[i] + ":\n";
   }
   return text;
-}
-
-bool depfile_names_object(const Compile& compile) {
-  const std::string& object = compile.object;
-  return compile.depfile && is_one_of(compile.depfile->target, {"", object}) &&
-         !any_starts_with(compile.arguments, {"-MT", "-MQ", "--dependency-target-name"}) &&
-         !object.starts_with("./") && object.find_first_of(" \t\n$#:\\") == std::string::npos;
 }
 
 }  // namespace cubake

@@ -5,18 +5,11 @@
 
 #include <string>
 #include <string_view>
-#include <vector>
-
-#include "plan/step.h"
 
 namespace cubake {
 
 /// A new value for -frandom-seed, which lets two runs of one compile agree on their names.
 std::string fresh_seed();
-
-/// The random part of the names that cudafe++ chose in this step; empty if it chose none.
-std::string random_name_of(const Step& step);
-std::string random_name_of(const std::vector<Step>& steps);
 
 /// Whether a program could be linked from the objects of two runs, but not from two copies of this.
 bool must_be_unique(std::string_view object, std::string_view random_name);

@@ -12,7 +12,7 @@ namespace cubake {
 namespace {
 
 // Each toolkit's dry run for sm_80, sm_90 and compute_90, with /toolkit and /w as its folders.
-constexpr const char* kRecordings = "unit/plan/dry_runs";
+constexpr const char* kRecordings = "unit/compiler/dry_runs";
 
 Plan plan_of(const std::string& text) { return read_dry_run(text, {.cwd = "/src"}, "k.cu", "/w"); }
 

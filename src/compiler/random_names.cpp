@@ -1,12 +1,12 @@
-#include "compiler/nvcc/random_names.h"
+#include "compiler/random_names.h"
 
 #include <fmt/format.h>
 
 #include <random>
 
 #include "support/error.h"
-#include "support/files.h"
 #include "verify/elf_file.h"
+#include "support/text.h"
 
 namespace cubake {
 namespace {
@@ -26,27 +26,6 @@ bool has_strong_definition(std::string_view lto_symbols) {
 }  // namespace
 
 std::string fresh_seed() { return fmt::format("{:#x}", std::random_device()()); }
-
-std::string random_name_of(const Step& step) {
-  for (const std::string& name : step.outputs) {
-    if (!name.ends_with(".module_id")) continue;
-    // It ends with a hash of the time, and the process's id.
-    const std::string id = try_read_file(join_path(step.work_folder, name)).value_or("");
-    const auto parts = split(trim(id), '_');
-    if (parts.size() > 2 && parts.end()[-2].size() <= 8 && parse_number<unsigned>(parts.back()) &&
-        parts.end()[-2].find_first_not_of("0123456789abcdef") == std::string_view::npos) {
-      return fmt::format("_{}_{}", parts.end()[-2], parts.back());
-    }
-  }
-  return "";
-}
-
-std::string random_name_of(const std::vector<Step>& steps) {
-  for (const Step& step : steps) {
-    if (std::string name = random_name_of(step); !name.empty()) return name;
-  }
-  return "";
-}
 
 bool must_be_unique(std::string_view object, std::string_view random_name) {
   constexpr std::string_view kLtoSymbols = ".gnu.lto_.symtab";

@@ -4,6 +4,10 @@
 #include <rapidcheck/gtest.h>
 
 #include "support/files.h"
+#include "compiler/read_compile.h"
+#include "compiler/compilers.h"
+#include "compiler/gcc/gcc.h"
+#include "capture/roles.h"
 
 namespace cubake {
 namespace {
@@ -18,10 +22,17 @@ Compile read_line(std::string_view line, const Environment& env = {},
   return read_compile({"/nowhere/" + argv[0], argv, cwd, env});
 }
 
+// The preloaded library cannot use the list of compilers, so it has its own list of names.
+TEST(Compile, CaptureKnowsEveryCompilersNames) {
+  for (const Compiler* compiler : all_compilers()) {
+    for (const std::string& name : compiler->traits.names) EXPECT_TRUE(is_compiler_name(name)) << name;
+  }
+}
+
 TEST(Compile, CompilersAreKnownByAnyOfTheirNames) {
-  EXPECT_EQ(compiler_named("x86_64-conda-linux-gnu-c++"), Compiler::kGcc);
-  EXPECT_EQ(compiler_named("g++-12"), Compiler::kGcc);
-  EXPECT_EQ(compiler_named("clang++-14.0"), Compiler::kClang);
+  EXPECT_EQ(compiler_named("x86_64-conda-linux-gnu-c++"), &gcc_compiler());
+  EXPECT_EQ(compiler_named("g++-12"), &gcc_compiler());
+  EXPECT_EQ(compiler_named("clang++-14.0"), &clang_compiler());
   for (const char* name : {"gcc-ar", "c++filt", "clang-format", "", "-"}) {
     EXPECT_FALSE(compiler_named(name)) << name;
   }

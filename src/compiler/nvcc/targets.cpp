@@ -1,6 +1,9 @@
-#include "arch/nvcc_call.h"
+#include "compiler/nvcc/targets.h"
 
 #include <fmt/format.h>
+
+#include <map>
+#include <mutex>
 
 #include "compiler/nvcc/option_table.h"
 #include "plan/words.h"
@@ -53,7 +56,7 @@ bool may_bear_on_targets(std::string_view flags) {
 
 }  // namespace
 
-NvccCall::NvccCall(Command command, const ToolkitGpus& toolkit_gpus)
+NvccTargets::NvccTargets(Command command, const ToolkitGpus& toolkit_gpus)
     : command_(std::move(command)) {
   if (command_.argv.empty()) return;
   const Words arguments(command_.argv.begin() + 1, command_.argv.end());
@@ -65,14 +68,14 @@ NvccCall::NvccCall(Command command, const ToolkitGpus& toolkit_gpus)
   relocatable_ &= !links_device_code_;
 }
 
-void NvccCall::read_variable(std::string_view name) {
+void NvccTargets::read_variable(std::string_view name) {
   const std::string flags = command_.env.get(name);
   if (!may_bear_on_targets(flags)) return;
   command_.env = command_.env.without(name);
   read_words(split_nvcc_variable(name, flags));
 }
 
-void NvccCall::read_words(const Words& words) {
+void NvccTargets::read_words(const Words& words) {
   for (size_t i = 0; i < words.size(); ++i) {
     const NvccWord word = read_nvcc_word(words[i]);
     const size_t first = i;
@@ -100,7 +103,7 @@ void NvccCall::read_words(const Words& words) {
   }
 }
 
-void NvccCall::read_options_files(std::string_view names) {
+void NvccTargets::read_options_files(std::string_view names) {
   for (const std::string_view name : split(names, ',')) {
     if (++files_ > kMaxOptionsFiles) throw Error("too many options files");
     const std::string text = read_options_file(join_path(command_.cwd, name));
@@ -113,7 +116,7 @@ void NvccCall::read_options_files(std::string_view names) {
 }
 
 // arch=compute_80,code=[sm_80,compute_80], in either order, and with quotation marks for brackets.
-void NvccCall::read_gencode(std::string_view value) {
+void NvccTargets::read_gencode(std::string_view value) {
   has_gencode_ = true;
   std::string_view arch;
   std::vector<std::string_view> codes;
@@ -133,7 +136,7 @@ void NvccCall::read_gencode(std::string_view value) {
   for (const std::string_view code : codes) add(image_from(arch, code));
 }
 
-void NvccCall::read_arch_and_code(const ToolkitGpus& toolkit_gpus) {
+void NvccTargets::read_arch_and_code(const ToolkitGpus& toolkit_gpus) {
   for (const std::string& list : codes_) {
     for (const std::string_view code : split(list, ',')) add(image_from(arch_, code));
   }
@@ -161,12 +164,12 @@ void NvccCall::read_arch_and_code(const ToolkitGpus& toolkit_gpus) {
   }
 }
 
-void NvccCall::add(const Image& image) {
+void NvccTargets::add(const Image& image) {
   if (images_.size() == kMaxImages) throw Error("it has too many targets");
   if (std::find(images_.begin(), images_.end(), image) == images_.end()) images_.push_back(image);
 }
 
-Words NvccCall::outputs() const {
+Words NvccTargets::outputs() const {
   Words names = {output_};
   if (output_.empty()) {
     names = {"a.out", "a.a", "a_dlink.o", "a_dlink.fatbin"};
@@ -184,7 +187,7 @@ Words NvccCall::outputs() const {
   return paths;
 }
 
-Command NvccCall::with_only(const Images& kept) const {
+Command NvccTargets::with_only(const Images& kept) const {
   Words options;
   if (dlto_ && !has_gencode_ && codes_.empty()) {
     // Beside -dlto, a compile takes no -gencode, and -arch takes one target.
@@ -207,11 +210,16 @@ Command NvccCall::with_only(const Images& kept) const {
 }
 
 std::vector<Gpu> gpus_known_to(const Command& nvcc) {
+  static std::mutex mutex;
+  static std::map<std::string, std::vector<Gpu>> answers;
+  const std::scoped_lock lock(mutex);
+  const auto [answer, is_new] = answers.try_emplace(nvcc.program);
+  std::vector<Gpu>& gpus = answer->second;
+  if (!is_new) return gpus;
   const Command listing{nvcc.program,
                         {nvcc.argv.front(), "--list-gpu-code"},
                         nvcc.cwd,
                         nvcc.env.without("NVCC_PREPEND_FLAGS").without("NVCC_APPEND_FLAGS")};
-  std::vector<Gpu> gpus;
   for (const auto& [target, ptx] :
        parse_target_list(run_captured(listing, {.timeout = kListingTimeout}).out)) {
     if (target.suffix == 0) gpus.push_back(target.number);

@@ -1,4 +1,4 @@
-#include "cache/tool_accesses.h"
+#include "compiler/nvcc/accesses.h"
 
 #include <set>
 
@@ -13,7 +13,7 @@ void note_looked_for(Accesses& accesses, const std::string& folder, std::string_
   (exists(path) ? accesses.read : accesses.absent).push_back(path);
 }
 
-// Those of its `$(NAME)`s that neither nvcc nor the profile itself sets.
+// The variables that the profile uses as `$(NAME)`, and that neither nvcc nor the profile itself sets.
 Words variables_used_by(std::string_view profile) {
   std::set<std::string_view> set_here;
   Words names;
@@ -42,31 +42,15 @@ Accesses accesses_of_nvidia_tool(const Step& step) {
   return accesses;
 }
 
-Accesses accesses_of_driver(const Compile& compile) {
+Accesses accesses_of_nvcc(const Compile& compile) {
   const std::string& program = compile.original.program;
   Accesses accesses{.programs = {program}};
-  if (compile.compiler != Compiler::kNvcc) return accesses;
   for (const std::string& path : {program, real_path(program).value_or(program)}) {
     note_looked_for(accesses, folder_of(path), "nvcc.profile");
   }
   for (const std::string& profile : accesses.read) {
     accesses.variables =
         accesses.variables + variables_used_by(try_read_file(profile).value_or(""));
-  }
-  return accesses;
-}
-
-Accesses accesses_of_search(const Compile& compile, const Step& step, const Words& programs) {
-  Accesses accesses;
-  const std::string path = step.command.env.get("PATH");
-  const size_t own_size =
-      path.size() - std::min(path.size(), compile.original.env.get("PATH").size());
-  for (const std::string_view folder :
-       split_fields(std::string_view(path).substr(0, own_size), ":")) {
-    for (const std::string& program : programs) {
-      const std::string rival = join_path(folder, base_name(program));
-      if (!exists(rival)) accesses.absent.push_back(rival);
-    }
   }
   return accesses;
 }

@@ -1,4 +1,4 @@
-#include "arch/target.h"
+#include "gpu/target.h"
 
 #include <fmt/format.h>
 
