@@ -7,11 +7,11 @@
 #include "arch/narrowed_outputs.h"
 #include "capture/client/ninja_options.h"
 #include "capture/roles.h"
+#include "compiler/compilers.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "system/kernel_files.h"
 #include "system/process_status.h"
-#include "compiler/compilers.h"
 
 namespace cubake {
 namespace {

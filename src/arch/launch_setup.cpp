@@ -1,9 +1,9 @@
 #include "arch/launch_setup.h"
 
 #include "arch/gpus.h"
+#include "compiler/compilers.h"
 #include "support/error.h"
 #include "support/files.h"
-#include "compiler/compilers.h"
 
 namespace cubake {
 namespace {

@@ -5,6 +5,7 @@
 
 #include "arch/launch_setup.h"
 #include "arch/narrowed_outputs.h"
+#include "compiler/read_compile.h"
 #include "support/error.h"
 #include "support/files.h"
 
@@ -16,41 +17,31 @@ Narrower::Narrower(std::string arch, const Command& launched, std::string launch
       launch_folder_(std::move(launch_folder)),
       note_(std::move(note)),
       callers_(launched, ::getppid(), launch_folder_) {
-  // It takes its date from the first look, and has to be older than the objects that depend on it.
+  // This path gets its date when it is first looked at. It has to be older than the objects whose
+  // depfiles will name it.
   exists(fmt::format("/proc/{}", ::getpid()));
 }
 
 std::optional<Narrower::Narrowed> Narrower::narrow(const Compile& compile) {
-  if (compile.compiler != Compiler::kNvcc) return std::nullopt;
   const Command& command = compile.original;
-  const NvccTargets call(command, [&] {
-    const auto [known, is_new] = toolkits_.try_emplace(command.program);
-    if (is_new) known->second = gpus_known_to(command);
-    return known->second;
-  });
-  if (call.images().empty()) return std::nullopt;
-  if (gpus_.empty()) {
-    if (!compile.links) census_.add(call.images(), call.is_relocatable());
-    return std::nullopt;
-  }
-  const Selection selection = select_images(call.images(), gpus_, call.is_relocatable());
+  const std::unique_ptr<TargetOptions> targets = compile.compiler->read_targets(command);
+  if (!targets || targets->images().empty()) return std::nullopt;
+  const Selection selection = select_images(targets->images(), gpus_, targets->is_relocatable());
   if (!selection.unserved.empty()) {
     note_(fmt::format("--arch: some files have no target that runs on {}, and cubake adds none",
                       format_target_list(selection.unserved)));
   }
-  if (selection.kept.size() == call.images().size()) return std::nullopt;
+  if (selection.kept.size() == targets->images().size()) return std::nullopt;
   if (!is_prepared_for_arch(command.env, arch_)) throw Error("the build cleared its environment");
   if (compile.handling == Handling::kLeftToCaller) throw Error(compile.reason);
-  return Narrowed{read_compile(call.with_only(selection.kept)), call.outputs()};
+  return Narrowed{read_compile(targets->with_only(selection.kept)), targets->outputs()};
 }
 
 void Narrower::explain(const Error& obstacle) const {
-  if (gpus_.empty()) return;
   note_(fmt::format("--arch: some files keep all their targets: {}", obstacle.what()));
 }
 
-Compile Narrower::read_guess(const Command& command) {
-  Compile compile = read_compile(command);
+Compile Narrower::foresee(Compile compile) {
   try {
     if (auto narrowed = narrow(compile)) return std::move(narrowed->compile);
   } catch (const Error& error) {
@@ -59,21 +50,21 @@ Compile Narrower::read_guess(const Command& command) {
   return compile;
 }
 
-Compile Narrower::read_request(Compile compile, std::uint64_t client, pid_t pid) {
+Compile Narrower::apply(Compile compile, std::uint64_t request, pid_t caller) {
   const Command& command = compile.original;
   try {
-    // It may get narrowed code by way of an archive.
+    // Any link may get narrowed code by way of an archive.
     if (has_narrowed_ && compile.links) {
       const std::string output = compile.object.empty() ? "a.out" : compile.object;
-      expire(client, {join_path(command.cwd, output)}, Backdating::kAtEnd);
+      expire(request, {join_path(command.cwd, output)}, Backdating::kAtEnd);
     }
     if (auto narrowed = narrow(compile)) {
       // A device link has to agree with its objects, and is done again when they are.
       const bool follows_objects = has_narrowed_ && compile.links;
-      expire(client, narrowed->outputs,
-             follows_objects ? Backdating::kAtEnd : callers_.judge(compile, pid));
+      expire(request, narrowed->outputs,
+             follows_objects ? Backdating::kAtEnd : callers_.judge(compile, caller));
       if (has_expirable_depfile(compile)) {
-        pending_[client].depfile = join_path(command.cwd, compile.depfile->path);
+        pending_[request].depfile = join_path(command.cwd, compile.depfile->path);
       }
       has_narrowed_ = true;
       note_(fmt::format("--arch {} dropped GPU targets, so the result may run on no other GPU",
@@ -86,14 +77,14 @@ Compile Narrower::read_request(Compile compile, std::uint64_t client, pid_t pid)
   return compile;
 }
 
-void Narrower::expire(std::uint64_t client, const Words& outputs, Backdating when) {
+void Narrower::expire(std::uint64_t request, const Words& outputs, Backdating when) {
   if (when != Backdating::kNever) list_narrowed_outputs(launch_folder_, outputs);
   if (when != Backdating::kAtOnce) return;
-  for (const std::string& path : outputs) pending_[client].outputs[path] = change_time_of(path);
+  for (const std::string& path : outputs) pending_[request].outputs[path] = change_time_of(path);
 }
 
-void Narrower::on_success(std::uint64_t client) {
-  const auto pending = pending_.extract(client);
+void Narrower::on_success(std::uint64_t request) {
+  const auto pending = pending_.extract(request);
   if (!pending) return;
   for (const auto& [path, changed] : pending.mapped().outputs) backdate_if_written(path, changed);
   try {

@@ -1,5 +1,6 @@
 #pragma once
-// `--arch` inside the engine: every command is read through here.
+// `--arch`: drops the GPU targets that the chosen GPUs do not need, and keeps the narrowed outputs
+// from being taken as up to date by a later build.
 
 #include <sys/types.h>
 
@@ -8,29 +9,22 @@
 #include <map>
 
 #include "arch/caller.h"
-#include "compiler/nvcc/targets.h"
-#include "arch/savings.h"
-#include "plan/compile.h"
+#include "gpu/target.h"
+#include "plan/rewrite.h"
 #include "support/error.h"
 
 namespace cubake {
 
-class Narrower {
+class Narrower : public Rewrite {
  public:
   using Note = std::function<void(const std::string&)>;
 
-  /// `arch` is resolved, or empty. `launched` is the user's command.
+  /// `arch` lists GPUs, with `native` resolved. `launched` is the user's command.
   Narrower(std::string arch, const Command& launched, std::string launch_folder, Note note);
 
-  /// `read_compile` of the narrowed command, as the scout foresees it.
-  Compile read_guess(const Command& command);
-  /// The same for the command of a client, whose outputs are then kept from later builds.
-  Compile read_request(Compile compile, std::uint64_t client, pid_t pid);
-  /// To be called before the client hears that its command has succeeded.
-  void on_success(std::uint64_t client);
-
-  /// Filled only without `--arch`.
-  const TargetCensus& census() const { return census_; }
+  Compile foresee(Compile compile) override;
+  Compile apply(Compile compile, std::uint64_t request, pid_t caller) override;
+  void on_success(std::uint64_t request) override;
 
  private:
   struct Narrowed {
@@ -44,8 +38,8 @@ class Narrower {
     std::string depfile;
   };
 
-  void expire(std::uint64_t client, const Words& outputs, Backdating when);
-  /// Nothing if the command is to stay as it is; throws Error if it has to, against the wish.
+  void expire(std::uint64_t request, const Words& outputs, Backdating when);
+  /// Nothing if there is no target to drop. Throws Error if there is one, but it has to stay.
   std::optional<Narrowed> narrow(const Compile& compile);
   void explain(const Error& obstacle) const;
 
@@ -54,9 +48,7 @@ class Narrower {
   const std::string launch_folder_;
   const Note note_;
   Callers callers_;
-  std::map<std::string, std::vector<Gpu>> toolkits_;
   std::map<std::uint64_t, Pending> pending_;
-  TargetCensus census_;
   bool has_narrowed_ = false;
 };
 

@@ -1,5 +1,5 @@
 #pragma once
-// What the engine sees of the cache. No call throws: a cache that fails costs time and no more.
+// What the executor sees of the cache. No call throws: a cache that fails costs time and no more.
 
 #include <memory>
 #include <optional>
@@ -21,6 +21,8 @@ class CachedCompile {
   /// printed, with the files that the result depends on. Otherwise `miss_reason` says why not.
   virtual std::optional<StepResult> restore() = 0;
   virtual std::string miss_reason() const = 0;
+  /// The command's key for people to read, after `restore`. Empty if the command has none.
+  virtual std::string describe_key() const { return ""; }
   /// Gives the folders that differ from build to build their stable names.
   virtual Plan stabilise(Plan plan) = 0;
   /// Gets the step's outputs from the cache, or else from `inner`. Its messages carry real paths.

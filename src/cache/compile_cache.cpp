@@ -5,12 +5,14 @@
 
 #include "cache/key_maker.h"
 #include "cache/memo.h"
+#include "cache/program_search.h"
 #include "cache/receipt.h"
 #include "cache/roots.h"
 #include "cache/stable_steps.h"
 #include "cache/store/claim.h"
-#include "cache/program_search.h"
 #include "compiler/random_names.h"
+#include "run/forwarding_context.h"
+#include "support/assert.h"
 #include "support/files.h"
 
 namespace cubake {
@@ -25,26 +27,16 @@ void forget_quoted_source(const Step& step, Accesses& accesses) {
   if (text && !contains(*text, ".incbin")) std::erase(read, step.source);
 }
 
-/// The engine's context, with the cache in the way of the parts that shortcuts make up.
-class CachingContext : public StepContext {
+/// Lets the cache serve the parts into which a shortcut divides a step.
+class CachingContext : public ForwardingContext {
  public:
   using RunPart = std::function<StepResult(const Step&, Runner&)>;
-  CachingContext(StepContext& engine, RunPart run_part)
-      : engine_(engine), run_part_(std::move(run_part)) {}
+  CachingContext(StepContext& inner, RunPart run_part)
+      : ForwardingContext(inner), run_part_(std::move(run_part)) {}
 
-  void set_process_group(pid_t group) override { engine_.set_process_group(group); }
-  bool stopped() const override { return engine_.stopped(); }
-  void wait_without_slot(const std::function<bool()>& ready) override {
-    engine_.wait_without_slot(ready);
-  }
   StepResult run_part(const Step& step, Runner& runner) override { return run_part_(step, runner); }
-  void try_elsewhere(const Elsewhere& run) override { engine_.try_elsewhere(run); }
-  void explain(std::string_view topic, std::string_view decision) override {
-    engine_.explain(topic, decision);
-  }
 
  private:
-  StepContext& engine_;
   RunPart run_part_;
 };
 
@@ -84,6 +76,8 @@ class CompileCache : public CachedCompile {
   }
 
   std::string miss_reason() const override { return miss_reason_; }
+
+  std::string describe_key() const override { return command_ ? command_->key.describe() : ""; }
 
   Plan stabilise(Plan plan) override {
     for (Step& step : plan.steps) give_stable_names(compiler_, step, names_);
@@ -162,6 +156,7 @@ class CompileCache : public CachedCompile {
     try {
       subject.key = keys_.of_step(compiler_, step);
     } catch (const std::exception& error) {
+      context.explain("cache", std::string("not used: ") + error.what());
       StepResult result = run(step, inner, context);
       result.note = error.what();
       return result;
@@ -172,6 +167,7 @@ class CompileCache : public CachedCompile {
   StepResult restore_or_run(const Subject& subject, const Step& step, Runner& inner,
                             StepContext& context) {
     std::string reason;
+    if (!parts_.settings.debug_dir.empty()) context.explain(kKeyTopic, subject.key.describe());
     Claim claim(parts_.claims, subject.key.digest());
     const bool taken = claim.take();
     std::optional<StepResult> found = memo_.restore(subject, reason);
@@ -184,9 +180,13 @@ class CompileCache : public CachedCompile {
     if (found) return std::move(*found);
     if (context.stopped()) return stopped_result();
     if (reason.empty()) reason = explain_absence(subject);
+    context.explain("cache", "missed: " + reason);
 
     StepResult result = run(step, inner, context);
-    if (result.outcome.status.ok() && !context.stopped()) keep(subject, result, subject.key);
+    if (result.outcome.status.ok() && !context.stopped()) {
+      const std::string why_not = keep(subject, result, subject.key);
+      context.explain("cache", why_not.empty() ? "stored" : "not stored: " + why_not);
+    }
     result.note = result.note.empty() ? reason : reason + "; " + result.note;
     return result;
   }
@@ -196,6 +196,8 @@ class CompileCache : public CachedCompile {
         step.kind == StepKind::kFrontEnd ? with_own_private_names(compiler_, step) : step, context);
     if (failed_for_stable_names(step, result.outcome, names_) && !context.stopped()) {
       tied_to_folder_ = true;
+      context.explain(kFirstFailureTopic, result.outcome.out + result.outcome.err);
+      context.explain("stable paths", "undone: the step failed with them");
       result = inner.run(without_stable_names(step, names_), context);
     }
     if (runs_host_compiler(step)) {
@@ -215,17 +217,21 @@ class CompileCache : public CachedCompile {
   bool has_random_names(const Subject& subject) const {
     const Words& outputs = subject.outputs;
     if (outputs.empty() || outputs.front() != kStagedObject) {
-      return !compiler_.random_name({{.work_folder = names_.work().real, .outputs = outputs}}).empty();
+      return !compiler_.random_name({{.work_folder = names_.work().real, .outputs = outputs}})
+                  .empty();
     }
     const auto object = try_read_file(join_path(names_.work().real, kStagedObject));
     return must_be_unique(object.value_or(""), compiler_.random_name(steps_));
   }
 
-  void keep(const Subject& subject, const StepResult& result, const Key& key_to_compare) {
-    const std::string why_not =
-        tied_to_folder_ ? "it needs its real paths"
-                        : memo_.keep(subject, result, started_ns_, has_random_names(subject));
+  /// Returns why the result was not stored, or an empty string.
+  std::string keep(const Subject& subject, const StepResult& result, const Key& key_to_compare) {
+    CUBAKE_ASSERT(result.outcome.status.ok());
+    std::string why_not = tied_to_folder_
+                              ? "it needs its real paths"
+                              : memo_.keep(subject, result, started_ns_, has_random_names(subject));
     parts_.results.note_build(subject.name, key_to_compare, why_not);
+    return why_not;
   }
 
   std::string explain_absence(const Subject& subject) const {

@@ -41,6 +41,15 @@ std::string change_of_flag(std::string_view shown, std::string_view verb) {
   return "the flag " + std::string(shown) + ' ' + std::string(verb);
 }
 
+// A value is a digest, or else one or more texts with a zero byte between them.
+std::string readable(std::string_view value) {
+  std::string text = printable(replace_all(value, std::string_view("", 1), " | "));
+  Digest digest;
+  if (value.size() != digest.bytes.size() || !contains(text, "\\x")) return text;
+  std::ranges::copy(value, digest.bytes.begin());
+  return digest.hex();
+}
+
 // A flag brings parts into the key, as -flto does the current folder. These come by themselves.
 bool may_come_with_a_flag(std::string_view name) {
   return !starts_with_any(name, {"the variable ", "the use of "});
@@ -55,6 +64,15 @@ Key& Key::add(std::string_view name, std::string_view value) {
 }
 
 Key& Key::add_flag(std::string_view flag) { return add(kFlagName, flag); }
+
+std::string Key::describe() const {
+  std::string text;
+  const std::vector<std::string_view> fields = read_fields(bytes_, 2);
+  for (size_t i = 0; i < fields.size(); i += 2) {
+    text += printable(fields[i]) + ": " + readable(fields[i + 1]) + '\n';
+  }
+  return text + "digest: " + digest().hex() + '\n';
+}
 
 std::string Key::outline() const {
   std::string outline;

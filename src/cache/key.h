@@ -16,6 +16,9 @@ class Key {
   Key& add_flag(std::string_view flag);
 
   Digest digest() const { return digest_of(bytes_); }
+  /// One line for each part, with its name and value, and a last one with the digest. Flags appear
+  /// as they are, so this is never stored in the cache.
+  std::string describe() const;
   /// What may be stored of it: the names of its parts, with digests in place of the values.
   std::string outline() const;
   /// "the flag -O2 was removed; a.c changed", or empty if nothing differs.

@@ -172,7 +172,8 @@ std::string processor_named_by(const Words& flags) {
 
 Aspect aspect_read_by(const Compile& compile, std::string_view path) {
   if (compile.links) return Aspect::kInterface;
-  const bool only_code = path == compile.source && compile.compiler->ignores_closing_comments(compile);
+  const bool only_code =
+      path == compile.source && compile.compiler->ignores_closing_comments(compile);
   return only_code ? Aspect::kCode : Aspect::kBytes;
 }
 

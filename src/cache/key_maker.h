@@ -7,8 +7,8 @@
 #include "cache/file_digests.h"
 #include "cache/key.h"
 #include "cache/stable_names.h"
-#include "config/settings.h"
 #include "compiler/compiler.h"
+#include "config/settings.h"
 
 namespace cubake {
 

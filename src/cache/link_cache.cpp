@@ -52,6 +52,7 @@ class CachedLink {
       subject_.key = KeyMaker(parts_.settings, parts_.digests, names_).of_link(link_.compile);
       subject_.is_shared = size_of_objects(link_.compile) <= kLargestSharedLink;
       has_key = true;
+      if (!parts_.settings.debug_dir.empty()) context.explain(kKeyTopic, subject_.key.describe());
       std::optional<StepResult> found = restore(reason);
       if (!found && memo_.pull(subject_, reason, &context)) found = restore(reason);
       if (found) return std::move(*found);
@@ -61,6 +62,7 @@ class CachedLink {
     }
     if (context.stopped()) return stopped_result();
 
+    context.explain("cache", "missed: " + reason);
     Step step = link_.step;
     step.kind = StepKind::kCompile;
     step.work_folder = kStableWorkFolder;

@@ -4,9 +4,9 @@
 
 #include "cache/conditions.h"
 #include "cache/fields.h"
+#include "compiler/compiler.h"
 #include "support/error.h"
 #include "support/files.h"
-#include "compiler/compiler.h"
 
 namespace cubake {
 namespace {

@@ -16,7 +16,8 @@ namespace {
 
 // Each tool holds a text that a program which only starts it has no use for.
 Words signatures_of(const std::string& program) {
-  if (const Compiler* compiler = compiler_at(program)) return {std::string(compiler->traits.signature)};
+  if (const Compiler* compiler = compiler_at(program))
+    return {std::string(compiler->traits.signature)};
   const std::string_view name = base_name(program);
   if (is_one_of(name, {"cc1", "cc1plus", "lto1"})) return {"GGC heuristics"};
   if (is_one_of(name, {"collect2", "lto-wrapper"})) return {"COLLECT_GCC_OPTIONS"};

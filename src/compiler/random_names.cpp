@@ -5,8 +5,8 @@
 #include <random>
 
 #include "support/error.h"
-#include "verify/elf_file.h"
 #include "support/text.h"
+#include "verify/elf_file.h"
 
 namespace cubake {
 namespace {

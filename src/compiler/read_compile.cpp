@@ -4,10 +4,10 @@
 
 #include <utility>
 
-#include "support/error.h"
-#include "support/files.h"
 #include "compiler/compilers.h"
 #include "compiler/gcc/gcc.h"
+#include "support/error.h"
+#include "support/files.h"
 
 namespace cubake {
 namespace {

@@ -23,6 +23,7 @@ class ProcessState {
   /// Why only this process can run `compile`, or nothing if the steps of `launch` can.
   std::optional<std::string> obstacle(const ProcessState& launch, const Compile& compile) const;
 
+  pid_t pid() const { return pid_; }
   const rlimit& limit(int resource) const { return limits_.at(resource); }
   std::uint64_t ignored_signals() const { return ignored_signals_; }
 

@@ -1,4 +1,5 @@
 #pragma once
+// The process that serves one launch: an executor, one build, and the event loop of both.
 
 #include "engine/lifeline.h"
 #include "engine/setup.h"

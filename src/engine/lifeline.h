@@ -3,7 +3,6 @@
 
 #include <sys/types.h>
 
-#include <atomic>
 #include <cstdint>
 #include <optional>
 #include <utility>
@@ -33,23 +32,6 @@ class Lifeline {
 
  private:
   Fd fd_;
-};
-
-/// The process groups of running steps, in memory that is shared across the fork, so that the
-/// launcher can end them if the engine dies.
-class StepGroups {
- public:
-  StepGroups();
-  StepGroups(const StepGroups&) = delete;
-  StepGroups& operator=(const StepGroups&) = delete;
-  ~StepGroups();
-
-  /// 0 for `old_group` adds, and 0 for `new_group` removes. Thread-safe.
-  void replace(pid_t old_group, pid_t new_group);
-  void end_all();
-
- private:
-  std::atomic<pid_t>* groups_;
 };
 
 }  // namespace cubake

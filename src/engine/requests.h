@@ -1,21 +1,25 @@
 #pragma once
-// Turns what clients send into jobs, matches the build's requests with the scout's guesses, and
-// answers.
+// Turns what clients send into jobs, and answers each client when its job ends.
 
 #include <map>
 #include <memory>
 
-#include "arch/narrower.h"
+#include "engine/burst.h"
 #include "engine/caller_state.h"
-#include "engine/job.h"
-#include "support/digest.h"
+#include "engine/failed_ninja.h"
+#include "engine/speculative_jobs.h"
+#include "plan/rewrite.h"
 
 namespace cubake {
 
+using Rewrites = std::vector<std::unique_ptr<Rewrite>>;
+
 class Requests : public ClientHandler {
  public:
-  /// Sets `shop.on_end`.
-  explicit Requests(Workshop& shop);
+  using Observer = std::function<void(const Compile&)>;
+
+  /// Each compile is read, shown to `observer`, and then changed by the `rewrites` in their order.
+  Requests(BuildContext& build, Clients& clients, Rewrites rewrites, Observer observer);
 
   void on_request(ClientId client, pid_t pid, Request request) override;
   void on_outcome(ClientId client, const Outcome& outcome) override;
@@ -28,47 +32,37 @@ class Requests : public ClientHandler {
   void close(std::optional<ExitStatus> status);
   /// The processes that run a command in a lent slot.
   std::vector<pid_t> borrowers() const;
-
-  /// Until when to start nothing, because a burst of commands is arriving and the longest should
-  /// go first.
-  Seconds gathering_until() const { return gather_until_; }
-  /// Also while the scout's burst is being planned, so that its first files know their peers.
-  bool is_gathering() const;
-  const TargetCensus& targets() const { return narrower_.census(); }
+  const Burst& burst() const { return burst_; }
 
  private:
-  /// A run of ninja in which a command has failed.
-  struct FailedGroup {
-    std::string subject;
-    pid_t failed_caller = 0;
-    unsigned room = 0;  ///< For more of the edges that a plain ninja would have had running.
-    std::set<ClientId> leaving;
-    std::optional<std::pair<ClientId, Outcome>> failure;  ///< Held until the others have left.
+  /// A client that waits for its job.
+  struct Waiting {
+    std::shared_ptr<Job> job;
+    pid_t pid = 0;
+    std::uint64_t ninja = 0;  ///< The run of ninja that it belongs to; 0 for none.
+    bool keep_going = false;
+    unsigned plain_jobs = 0;
+    std::uint64_t ignored_signals = 0;  ///< Bit 0 is signal 1.
   };
 
   void announce(const Request& request);
-  void accept(ClientId client, pid_t pid, Request request);
-  void drop_guesses();
-  void end_job(Job& job, std::optional<Outcome> outcome);
-  void stop_group(const Job& failed, std::optional<Outcome> outcome);
-  static bool would_have_started(FailedGroup& group, pid_t caller);
-  void refuse(ClientId client, const FailedGroup& group);
-  void note_arrival();
+  void accept(ClientId client, pid_t pid, const Request& request);
+  Compile read_request(ClientId client, const ProcessState& caller, const Request& request);
+  Caller make_caller(ClientId client, const ProcessState& state, const Request& request);
+  void end_job(ClientId client, const Job& job, std::optional<Outcome> outcome);
+  FailedNinja& stop_ninja(const Waiting& failed);
 
-  Workshop& shop_;
+  BuildContext& build_;
+  Clients& clients_;
+  const Rewrites rewrites_;
+  const Observer observer_;
   const ProcessState launch_state_;
-  Narrower narrower_;
-  std::map<ClientId, std::shared_ptr<Job>> asked_;
-  std::map<Digest, std::shared_ptr<Job>> guessed_;
-  std::set<Digest> announced_;
-  std::map<Digest, Seconds> last_asked_;
-  std::map<std::uint64_t, FailedGroup> failed_groups_;
+  Burst burst_;
+  SpeculativeJobs speculative_;
+  std::map<ClientId, Waiting> waiting_;
+  std::map<std::uint64_t, FailedNinja> failed_ninjas_;
   std::optional<ExitStatus> closing_status_;
   bool closed_ = false;
-  bool has_scout_ = false;
-  bool takes_guesses_ = true;
-  Seconds burst_start_ = 0;
-  Seconds gather_until_ = 0;
 };
 
 }  // namespace cubake

@@ -4,7 +4,7 @@
 
 #include "config/capacity.h"
 #include "config/settings.h"
-#include "engine/lifeline.h"
+#include "executor/step_groups.h"
 #include "support/command.h"
 #include "system/limits.h"
 

@@ -13,14 +13,15 @@
 #include "cache/cache_folder.h"
 #include "cache/remote/address.h"
 #include "capture/session.h"
+#include "compiler/compilers.h"
 #include "engine/engine.h"
 #include "report/reporter.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "support/process.h"
+#include "system/private_files.h"
 #include "system/processes.h"
 #include "system/scratch.h"
-#include "compiler/compilers.h"
 
 namespace cubake {
 namespace {
@@ -218,6 +219,12 @@ int launch(Settings settings, const Words& words, const Environment& env) {
   if (!settings.remote_cache.empty()) parse_remote_address(settings.remote_cache);
   if (!settings.summary.empty() && ::access(folder_of(settings.summary).c_str(), W_OK) != 0) {
     throw system_error("cannot write the summary " + settings.summary);
+  }
+  if (!settings.debug_dir.empty()) {
+    make_private_folders(settings.debug_dir);
+    if (::access(settings.debug_dir.c_str(), W_OK | X_OK) != 0) {
+      throw system_error("cannot write to the debug folder " + settings.debug_dir);
+    }
   }
   // As a compiler launcher, cubake prints what the compiler prints and no more.
   settings.quiet |= compiler_named(base_name(command.program)) != nullptr;

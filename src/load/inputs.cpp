@@ -4,10 +4,10 @@
 #include "cache/key_maker.h"
 #include "cache/receipt.h"
 #include "cache/store/entry.h"
+#include "compiler/read_compile.h"
 #include "load/stamp.h"
 #include "support/error.h"
 #include "support/files.h"
-#include "compiler/read_compile.h"
 
 namespace cubake::load {
 namespace {

@@ -1,5 +1,5 @@
 #pragma once
-// The seam between the engine and the ways to get a step's outputs. Runners wrap each other:
+// The seam between the executor and the ways to get a step's outputs. Runners wrap each other:
 // cache, then shortcuts, then watching, then a local process. Each call has a thread of its own
 // and holds one of the scheduler's slots, so a runner may block.
 
@@ -34,14 +34,18 @@ struct StepResult {
 /// What a step gives when it has been stopped.
 inline StepResult stopped_result() { return {.outcome = {.status = {.signal = SIGKILL}}}; }
 
+/// Topics for `StepContext::explain` whose text has many lines.
+constexpr std::string_view kKeyTopic = "cache key";
+constexpr std::string_view kFirstFailureTopic = "first failure";
+
 class Runner;
 
-/// What the engine offers to a running step.
+/// What the executor offers to a running step.
 class StepContext {
  public:
   virtual ~StepContext() = default;
 
-  /// Names the process group that works for the step now, or 0 for none. The engine counts its
+  /// Names the process group that works for the step now, or 0 for none. The executor counts its
   /// memory, and kills it to cancel or requeue the step.
   virtual void set_process_group(pid_t group) = 0;
   /// The step was cancelled or requeued: return soon, with any result.

@@ -110,6 +110,12 @@ void Scheduler::set_budget(Budget budget) {
   state_->running.set_budget(std::min(budget.memory, kAllMemory / 2));
 }
 
+unsigned Scheduler::slots() const { return state_->slots; }
+
+void Scheduler::limit_slots(size_t most) {
+  state_->slots = std::clamp<size_t>(most, 1, state_->slots);
+}
+
 std::vector<TaskId> Scheduler::add(const std::vector<TaskSpec>& tasks, Urgency urgency) {
   return state_->graphs.add(tasks, urgency);
 }

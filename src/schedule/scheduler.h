@@ -49,6 +49,9 @@ class Scheduler {
   ~Scheduler();
 
   void set_budget(Budget budget);
+  unsigned slots() const;
+  /// Lowers the number of slots to `most`, but never below one.
+  void limit_slots(size_t most);
   /// Adds one command's graph. Ids are never used again.
   std::vector<TaskId> add(const std::vector<TaskSpec>& tasks, Urgency urgency);
   /// The build has now asked for a task that was speculative.

@@ -1,10 +1,10 @@
 #include <cstdint>
 #include <cstdlib>
 
+#include "compiler/read_compile.h"
 #include "plan/compile.h"
 #include "plan/words.h"
 #include "support/error.h"
-#include "compiler/read_compile.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, size_t size) {
   using namespace cubake;

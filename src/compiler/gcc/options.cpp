@@ -128,10 +128,12 @@ bool is_plain_gcc_option(std::string_view option) {
                                   "--target=",  "--gcc-toolchain="});
 }
 
-void settle_files(Compile& compile, const Words& inputs, std::string_view language, std::string_view own_language) {
+void settle_files(Compile& compile, const Words& inputs, std::string_view language,
+                  std::string_view own_language) {
   const auto is_source = [&](const std::string& path) {
     if (!language.empty()) return is_one_of(language, {"c", "c++", own_language});
-    return is_source_name(path) || (!own_language.empty() && extension_of(path) == "." + std::string(own_language));
+    return is_source_name(path) ||
+           (!own_language.empty() && extension_of(path) == "." + std::string(own_language));
   };
   const auto is_linker_input = [](const std::string& path) {
     return is_one_of(extension_of(path), {".o", ".obj", ".a", ".lo", ".cubin"}) ||

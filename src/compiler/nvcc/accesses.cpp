@@ -13,7 +13,8 @@ void note_looked_for(Accesses& accesses, const std::string& folder, std::string_
   (exists(path) ? accesses.read : accesses.absent).push_back(path);
 }
 
-// The variables that the profile uses as `$(NAME)`, and that neither nvcc nor the profile itself sets.
+// The variables that the profile uses as `$(NAME)`, and that neither nvcc nor the profile itself
+// sets.
 Words variables_used_by(std::string_view profile) {
   std::set<std::string_view> set_here;
   Words names;

@@ -3,10 +3,10 @@
 #include <map>
 #include <set>
 
+#include "compiler/compilers.h"
 #include "plan/words.h"
 #include "support/error.h"
 #include "support/files.h"
-#include "compiler/compilers.h"
 
 namespace cubake {
 namespace {
@@ -36,7 +36,8 @@ StepKind kind_of_line(const Words& argv) {
   if (tool == "cicc") return StepKind::kDeviceCompile;
   if (tool == "ptxas") return StepKind::kAssemble;
   if (tool == "fatbinary") return StepKind::kBundle;
-  if (const Compiler* host = compiler_named(tool); host != nullptr && !host->traits.splits_into_steps) {
+  if (const Compiler* host = compiler_named(tool);
+      host != nullptr && !host->traits.splits_into_steps) {
     if (has_word(argv, "-E")) return StepKind::kPreprocess;
     if (has_word(argv, "-c")) return StepKind::kHostCompile;
   }

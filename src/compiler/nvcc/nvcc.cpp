@@ -75,7 +75,8 @@ class Nvcc : public Compiler {
     }
   }
   void check_cacheable(const Step& step) const override {
-    if (any_starts_with(step.command.argv, {"-show-src"})) throw Error("it quotes from the sources");
+    if (any_starts_with(step.command.argv, {"-show-src"}))
+      throw Error("it quotes from the sources");
   }
 
   Accesses driver_accesses(const Compile& compile) const override {

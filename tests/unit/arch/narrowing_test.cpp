@@ -2,7 +2,7 @@
 #include <rapidcheck/gtest.h>
 
 #include "compiler/nvcc/targets.h"
-#include "arch/savings.h"
+#include "engine/arch_hint.h"
 #include "support/error.h"
 #include "support/files.h"
 
@@ -11,7 +11,8 @@ namespace {
 
 using testing::HasSubstr;
 
-NvccTargets call_of(const std::string& line, Words variables = {}, const std::string& cwd = "/src") {
+NvccTargets call_of(const std::string& line, Words variables = {},
+                    const std::string& cwd = "/src") {
   Command command{"/bin/nvcc", {"nvcc"}, cwd, Environment(std::move(variables))};
   for (const std::string_view word : split_fields(line)) command.argv.emplace_back(word);
   return {command, [] { return std::vector<Gpu>{75, 80, 86, 87, 89, 90, 100, 103, 120, 121}; }};
@@ -97,7 +98,8 @@ TEST(Narrowing, ReadsEverySpellingOfNvcc) {
 }
 
 TEST(Narrowing, LeavesOtherWordsInTheirPlaces) {
-  const NvccTargets call = call_of("-Xptxas -arch=sm_75 -DA" + gencodes("sm_80 sm_90") + " -c k.cu");
+  const NvccTargets call =
+      call_of("-Xptxas -arch=sm_75 -DA" + gencodes("sm_80 sm_90") + " -c k.cu");
   EXPECT_EQ(join(narrowed(call, "9.0").argv, " "),
             "nvcc -Xptxas -arch=sm_75 -DA -gencode=arch=compute_90,code=sm_90 -c k.cu");
 }

@@ -9,9 +9,9 @@
 #include "cache/results.h"
 #include "cache/roots.h"
 #include "cache/store/folder_store.h"
+#include "compiler/read_compile.h"
 #include "schedule/history.h"
 #include "support/files.h"
-#include "compiler/read_compile.h"
 
 namespace cubake {
 namespace {

@@ -3,11 +3,11 @@
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 
-#include "support/files.h"
-#include "compiler/read_compile.h"
+#include "capture/roles.h"
 #include "compiler/compilers.h"
 #include "compiler/gcc/gcc.h"
-#include "capture/roles.h"
+#include "compiler/read_compile.h"
+#include "support/files.h"
 
 namespace cubake {
 namespace {
@@ -25,7 +25,8 @@ Compile read_line(std::string_view line, const Environment& env = {},
 // The preloaded library cannot use the list of compilers, so it has its own list of names.
 TEST(Compile, CaptureKnowsEveryCompilersNames) {
   for (const Compiler* compiler : all_compilers()) {
-    for (const std::string& name : compiler->traits.names) EXPECT_TRUE(is_compiler_name(name)) << name;
+    for (const std::string& name : compiler->traits.names)
+      EXPECT_TRUE(is_compiler_name(name)) << name;
   }
 }
 

@@ -1,10 +1,10 @@
 #pragma once
 // Real compiles, planned together and then run step by step, against the plain command.
 
+#include "compiler/read_compile.h"
 #include "support/process.h"
 #include "unit/prefix/fixture.h"
 #include "verify/objects.h"
-#include "compiler/read_compile.h"
 
 namespace cubake {
 

@@ -1,5 +1,5 @@
-#include "unit/prefix/builds.h"
 #include "compiler/read_compile.h"
+#include "unit/prefix/builds.h"
 
 namespace cubake {
 namespace {

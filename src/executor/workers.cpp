@@ -1,31 +1,8 @@
-#include "engine/workers.h"
+#include "executor/workers.h"
 
-#include <sys/eventfd.h>
-
-#include "support/error.h"
+#include <system_error>
 
 namespace cubake {
-
-Mailbox::Mailbox() : signal_(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
-  if (!signal_) throw system_error("cannot start the engine");
-}
-
-void Mailbox::post(Action action) {
-  const std::lock_guard lock(mutex_);
-  actions_.push_back(std::move(action));
-  ::eventfd_write(fd(), 1);
-}
-
-void Mailbox::deliver() {
-  std::vector<Action> due;
-  {
-    const std::lock_guard lock(mutex_);
-    eventfd_t count = 0;
-    ::eventfd_read(fd(), &count);
-    due.swap(actions_);
-  }
-  for (const Action& action : due) action();
-}
 
 void Workers::finish() {
   {
@@ -47,7 +24,7 @@ void Workers::run(bool urgent, Action work, Action then) {
     try {
       threads_.emplace_back([this] { serve(); });
     } catch (const std::system_error&) {
-      if (threads_.empty()) return both();  // At the process limit, slow beats stuck.
+      if (threads_.empty()) return both();  // At the process limit, this thread does the work.
     }
   }
   (urgent ? urgent_ : patient_).push_back(std::move(both));

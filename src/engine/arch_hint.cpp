@@ -1,4 +1,4 @@
-#include "arch/savings.h"
+#include "engine/arch_hint.h"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "engine/input_stamp.h"
+#include "executor/input_stamp.h"
 
 #include <fmt/format.h>
 

@@ -1,11 +1,13 @@
-#include "engine/compilation.h"
+#include "executor/compilation.h"
 
 #include <fmt/format.h>
 
 #include "compiler/random_names.h"
-#include "engine/input_stamp.h"
-#include "engine/outputs.h"
+#include "executor/debug_files.h"
+#include "executor/input_stamp.h"
+#include "executor/outputs.h"
 #include "report/header_costs.h"
+#include "support/assert.h"
 #include "support/error.h"
 #include "verify/objects.h"
 
@@ -20,44 +22,70 @@ bool reads_sources(StepKind kind) {
 
 }  // namespace
 
-Compilation::Compilation(const Compile& compile, Route& route, const std::string& scratch)
-    : compile_(compile), compiler_(*compile.compiler), route_(route), folder_(scratch, "w") {}
+Compilation::Compilation(const Compile& compile, Pipeline& pipeline, const std::string& scratch,
+                         DebugFolder debug)
+    : compile_(compile),
+      compiler_(*compile.compiler),
+      pipeline_(pipeline),
+      folder_(scratch, "w"),
+      debug_(std::move(debug)) {}
 
-Compilation::~Compilation() { route_.shared->forget(folder_.path()); }
+Compilation::~Compilation() {
+  keep_work_folder();
+  pipeline_.shared->forget(folder_.path());
+}
+
+void Compilation::keep_work_folder() {
+  if (!std::exchange(kept_work_folder_, true)) debug_.copy_in(folder_.path(), kKeptWorkFolder);
+}
 
 void Compilation::prepare() {
-  cached_ = route_.cache->begin(compile_, folder_.path());
-  if (!route_.settings.verify) {
-    if (std::optional<StepResult> found = cached_->restore()) {
+  cached_ = pipeline_.cache->begin(compile_, folder_.path());
+  if (!pipeline_.settings.verify) {
+    std::optional<StepResult> found = cached_->restore();
+    if (debug_.is_on()) keep_decision(debug_, kKeyTopic, cached_->describe_key());
+    keep_decision(debug_, "cache", found ? "hit" : "missed: " + cached_->miss_reason());
+    if (found) {
+      keep_work_folder();
       total_.outcome = std::move(found->outcome);
       hit_ = true;
       return;
     }
     miss_reason_ = cached_->miss_reason();
   }
-  const std::string seed = route_.settings.verify ? fresh_seed() : "";
+  const std::string seed = pipeline_.settings.verify ? fresh_seed() : "";
   plan_ = cached_->stabilise(compiler_.plan(compile_, folder_.path(), seed));
-  if (!runs_wrapper()) route_.shared->expect(plan_);
+  CUBAKE_ASSERT(!plan_.steps.empty());
+  if (runs_wrapper()) {
+    keep_decision(debug_, "shortcuts", "not taken: one of the tools is a wrapper");
+  } else {
+    pipeline_.shared->expect(plan_);
+  }
   reference_ = {.command = plan_.reference, .source = compile_.source};
   if (std::count(plan_.reference.argv.begin(), plan_.reference.argv.end(), "--keep") != 0) {
     reference_.after = {plan_.steps.size() - 1};
   }
-  outcomes_.resize(plan_.steps.size() + (route_.settings.verify ? 1 : 0));
+  outcomes_.resize(plan_.steps.size() + (pipeline_.settings.verify ? 1 : 0));
   total_.accesses.emplace();
 }
 
 StepResult Compilation::run_step(size_t index, StepContext& context) {
+  return run_with_debugging(debug_, index + 1, step(index), compile_.original.env, context,
+                            [&](StepContext& inner) { return run_in_pipeline(index, inner); });
+}
+
+StepResult Compilation::run_in_pipeline(size_t index, StepContext& context) {
   if (is_reference(index)) {
     Step reference = reference_;
     // A driver that is killed leaves its temporary files; here they go with the folder.
     reference.command.env = reference.command.env.with("TMPDIR", folder_.path());
-    return route_.local->run(reference, context);
+    return pipeline_.local->run(reference, context);
   }
   const Step& step = plan_.steps[index];
   for (const std::string& name : step.outputs) {
     if (is_one_of(name, {kStagedObject, kStagedDepfile})) write_placeholder(folder_ / name);
   }
-  Runner& runner = runs_wrapper() ? *route_.watching : *route_.pruning;
+  Runner& runner = runs_wrapper() ? *pipeline_.watching : *pipeline_.pruning;
   StepResult result = cached_->run_step(step, runner, context);
   if (context.stopped()) return result;
   const std::lock_guard lock(accesses_mutex_);
@@ -69,11 +97,20 @@ StepResult Compilation::run_step(size_t index, StepContext& context) {
 }
 
 void Compilation::set_result(size_t index, StepResult result) {
+  CUBAKE_ASSERT(!outcomes_[index].has_value());
   outcomes_[index] = std::move(result.outcome);
   for (std::string& name : result.shortcuts) {
     Words& taken = total_.shortcuts;
     if (std::count(taken.begin(), taken.end(), name) == 0) taken.push_back(std::move(name));
   }
+}
+
+std::string Compilation::messages() const {
+  std::string text;
+  for (const std::optional<Outcome>& outcome : outcomes_) {
+    if (outcome) text += outcome->out + outcome->err;
+  }
+  return text;
 }
 
 // The plain command runs its steps in order and stops at the first that fails.
@@ -123,7 +160,8 @@ void Compilation::measure_headers() {
   for (HeaderCost& cost : header_costs_) cost.path = cached_->with_real_paths(cost.path);
 }
 
-// A driver writes its depfile once it has preprocessed, and touches the object only in its last step.
+// A driver writes its depfile once it has preprocessed, and touches the object only in its last
+// step.
 void Compilation::stage_remaining_outputs() {
   const auto has_succeeded = [&](size_t i) { return outcomes_[i] && outcomes_[i]->status.ok(); };
   bool has_preprocessed = true;
@@ -146,15 +184,16 @@ void Compilation::stage_remaining_outputs() {
 void Compilation::conclude(bool stamp_inputs) {
   gather_outcome();
   if (outcome().status.ok()) refuse_use_of_staged_name(folder_.path());
-  if (outcome().status.ok() && route_.settings.verify) compare_with_reference();
+  if (outcome().status.ok() && pipeline_.settings.verify) compare_with_reference();
   stage_remaining_outputs();
   if (outcome().status.ok()) {
-    if (!route_.settings.quiet) measure_headers();
+    if (!pipeline_.settings.quiet) measure_headers();
     if (exists(folder_ / kStagedObject)) cached_->store(total_);
   }
+  keep_work_folder();
   remove_intermediates();
   if (stamp_inputs && total_.accesses) write_input_stamp(folder_ / kInputStamp, *total_.accesses);
-  route_.shared->forget(folder_.path());
+  pipeline_.shared->forget(folder_.path());
   total_.accesses.reset();
   cached_.reset();
   plan_ = {};

@@ -1,4 +1,4 @@
-#include "engine/journal.h"
+#include "executor/journal.h"
 
 namespace cubake {
 namespace {
@@ -21,10 +21,6 @@ bool Journal::note(const std::string& text) {
   if (notes.size() == kMaxNotes || std::count(notes.begin(), notes.end(), text) > 0) return false;
   notes.push_back(text);
   return true;
-}
-
-void Journal::warn(const std::string& text) {
-  if (note(text)) display->say(text);
 }
 
 void Journal::add_headers(const std::vector<HeaderCost>& costs) {

@@ -1,5 +1,4 @@
 #pragma once
-// The engine's state belongs to one thread. Other threads do blocking work and post back.
 
 #include <condition_variable>
 #include <deque>
@@ -8,28 +7,9 @@
 #include <thread>
 #include <vector>
 
-#include "support/fd.h"
+#include "executor/mailbox.h"
 
 namespace cubake {
-
-using Action = std::function<void()>;
-
-/// Actions that wait for the engine's thread.
-class Mailbox {
- public:
-  Mailbox();
-
-  /// Thread-safe.
-  void post(Action action);
-  /// Readable while something waits.
-  int fd() const { return signal_.get(); }
-  void deliver();
-
- private:
-  Fd signal_;
-  std::mutex mutex_;
-  std::vector<Action> actions_;
-};
 
 /// A few threads for short blocking work, started as they are needed.
 class Workers {
@@ -39,7 +19,7 @@ class Workers {
 
   /// Does the work that is queued, and ends the threads.
   void finish();
-  /// Runs `work`, which must not throw, on a worker, and then `then` on the engine's thread.
+  /// Runs `work`, which must not throw, on a worker, and then `then` on the executor's thread.
   void run(bool urgent, Action work, Action then);
   /// Whether any work waits for a thread.
   bool has_backlog();

@@ -1,7 +1,9 @@
-#include "engine/job.h"
+#include "executor/job.h"
 
 #include <sys/stat.h>
 
+#include "executor/debug_files.h"
+#include "support/assert.h"
 #include "support/descriptor_limit.h"
 #include "support/file_identity.h"
 #include "support/redact.h"
@@ -16,15 +18,28 @@ std::string without_middle(std::string text) {
   return text.replace(kMaxRecordedOutput / 2, text.size() - kMaxRecordedOutput, "\n...\n");
 }
 
-std::string subject_of(const Compile& compile, bool is_edge) {
+std::string subject_of(const Compile& compile) {
   const Command& command = compile.original;
-  if (is_edge) {
-    // Before it is cut, since a part of a secret would not be recognised.
+  if (compile.compiler == nullptr) {
+    // Secrets are hidden before the text is cut, since a part of one would not be recognised.
     return command.argv.empty() ? ""
                                 : Redactor(command.env).text(command.argv.back()).substr(0, 200);
   }
   const std::string& name = !compile.source.empty() ? compile.source : compile.object;
   return name.empty() ? command.program : join_path(command.cwd, name);
+}
+
+std::string_view describe(CommandEnd end) {
+  switch (end) {
+    case CommandEnd::kCached:
+      return "from the cache";
+    case CommandEnd::kPassedThrough:
+      return "passed through";
+    case CommandEnd::kCancelled:
+      return "left until the build asks for it";
+    default:
+      return "ran as steps";
+  }
 }
 
 std::optional<FileIdentity> regular_file_at(const std::string& path) {
@@ -34,14 +49,13 @@ std::optional<FileIdentity> regular_file_at(const std::string& path) {
 }
 
 // An unplanned command writes in place, so what it has written when it is killed has to go.
-StepResult run_in_place(const Compile& compile, Route& route, unsigned umask,
-                        StepContext& context) {
-  const Step step{.command = compile.original, .source = compile.source};
+StepResult run_in_place(const Compile& compile, const Step& step, Pipeline& pipeline,
+                        unsigned umask, StepContext& context) {
   const std::string output = join_path(step.command.cwd, compile.object);
   const auto before = regular_file_at(output);
-  StepResult result = compile.links
-                          ? route.cache->run_link({compile, step, umask}, *route.watching, context)
-                          : route.local->run(step, context);
+  StepResult result =
+      compile.links ? pipeline.cache->run_link({compile, step, umask}, *pipeline.watching, context)
+                    : pipeline.local->run(step, context);
   const auto after = regular_file_at(output);
   if (result.outcome.status.signal != 0 && after && after != before) ::unlink(output.c_str());
   return result;
@@ -49,42 +63,56 @@ StepResult run_in_place(const Compile& compile, Route& route, unsigned umask,
 
 }  // namespace
 
-Job::Job(Workshop& shop, Compile compile, bool is_edge)
-    : shop_(shop),
+Job::Job(BuildContext& build, Compile compile, OnEnd on_end)
+    : build_(build),
       compile_(std::move(compile)),
-      is_edge_(is_edge),
-      record_(shop.journal.record.commands.size()) {
-  shop_.journal.record.commands.push_back(
-      {.source = subject_of(compile_, is_edge),
-       .is_compile = !is_edge && !compile_.links,
-       .is_cuda = !is_edge && compile_.compiler->traits.targets_gpus,
-       .arrived = shop_.journal.now()});
+      on_end_(std::move(on_end)),
+      record_(build.journal.record.commands.size()) {
+  build_.journal.record.commands.push_back(
+      {.source = subject_of(compile_),
+       .is_compile = !is_edge() && !compile_.links,
+       .is_cuda = !is_edge() && compile_.compiler->traits.targets_gpus,
+       .arrived = build_.journal.now()});
+  debug_of_run_ = debug_ = build_.debug.make_child(is_edge() ? "edge" : base_name(record().source));
+  keep_command(debug_, compile_.original);
 }
 
-void Job::request(const Caller& caller) {
-  caller_ = caller;
+void Job::request(Caller caller, OnEnd on_end) {
+  CUBAKE_ASSERT(!requested_ && !over_);
   descriptor_limit_ = caller.descriptor_limit;
-  requested_ = true;
-  entry().requested = shop_.journal.now();
+  entry().requested = build_.journal.now();
   entry().group = caller.group;
-  for (const TaskId task : tasks_) shop_.dispatcher.promote(task);
+  caller_ = std::move(caller);
+  on_end_ = std::move(on_end);
+  requested_ = true;
+  for (const TaskId task : tasks_) build_.executor.dispatcher().promote(task);
   if (std::exchange(waits_for_request_, false)) hand_over();
 }
 
 void Job::start() {
-  compile_.handling == Handling::kPlanned ? plan(shop_.route) : pass_through(compile_.reason);
+  compile_.handling == Handling::kPlanned ? plan(build_.pipeline()) : pass_through(compile_.reason);
 }
 
 void Job::cancel() {
   if (over_.exchange(true)) return;
   entry().end = CommandEnd::kCancelled;
-  entry().ended = shop_.journal.now();
-  for (const TaskId task : tasks_) shop_.dispatcher.cancel(task);
+  entry().ended = build_.journal.now();
+  debug_.append("result", requested_ ? "cancelled\n" : "announced, and never asked for\n");
+  cancel_tasks();
+}
+
+void Job::submit(std::vector<Task> tasks) {
+  tasks_ = build_.executor.submit(build_.journal, record_, std::move(tasks),
+                                  requested_ ? Urgency::kRequested : Urgency::kSpeculative);
+}
+
+void Job::cancel_tasks(size_t first) {
+  for (size_t i = first; i < tasks_.size(); ++i) build_.executor.dispatcher().cancel(tasks_[i]);
 }
 
 void Job::in_background(Action phase, Action next) {
   const auto failure = std::make_shared<std::optional<std::string>>();
-  shop_.workers.run(
+  build_.executor.workers().run(
       requested_,
       [this, failure, phase = std::move(phase)] {
         try {
@@ -98,23 +126,29 @@ void Job::in_background(Action phase, Action next) {
       });
 }
 
-void Job::plan(Route& route) {
-  route_ = &route;
-  guessed_ = step_failed_ = false;
+void Job::plan(Pipeline& pipeline) {
+  began_early_ = step_failed_ = false;
   compilation_.reset();
-  route.cache->look_ahead(compile_);
+  pipeline.cache->look_ahead(compile_);
   in_background(
-      [this] {
-        if (!requested_) guessed_ = true;
-        compilation_ = std::make_shared<Compilation>(compile_, *route_, shop_.setup.folder);
+      [this, &pipeline] {
+        if (!requested_) began_early_ = true;
+        compilation_ = std::make_shared<Compilation>(
+            compile_, pipeline, build_.executor.setup().scratch, debug_of_run_);
         compilation_->prepare();
       },
       [this] {
         if (!requested_ && compilation_->runs_wrapper()) return end(CommandEnd::kCancelled, {});
         if (!compilation_->is_hit()) return run_steps();
-        // To look it up again costs no more than to check that the guess still holds.
+        // A speculative hit is dropped. Looking it up again costs no more than checking its inputs.
         requested_ ? hand_over() : end(CommandEnd::kCached, {});
       });
+}
+
+void Job::plan_again(Pipeline& pipeline, std::string_view reason) {
+  keep_decision(debug_of_run_, "run again", reason);
+  debug_of_run_ = debug_.make_child("again");
+  plan(pipeline);
 }
 
 StepName Job::name_for(std::string_view tool, const std::string& target) const {
@@ -139,21 +173,21 @@ void Job::run_steps() {
                          }});
   }
   tasks_left_ = tasks.size();
-  tasks_ = shop_.dispatcher.submit(record_, std::move(tasks),
-                                   requested_ ? Urgency::kRequested : Urgency::kSpeculative);
+  submit(std::move(tasks));
 }
 
 void Job::end_step(size_t index, TaskEnd how, StepResult result) {
   if (how == TaskEnd::kNotTried) {
     obstacle_ = trim(result.outcome.err);
-    for (const TaskId task : tasks_) shop_.dispatcher.cancel(task);
+    cancel_tasks();
   } else if (how == TaskEnd::kFinished) {
     // Earlier steps go on, since the plain command would have shown their messages first.
     const bool ok = result.outcome.status.ok();
-    for (size_t i = index + 1; !ok && i < tasks_.size(); ++i) shop_.dispatcher.cancel(tasks_[i]);
+    if (!ok) cancel_tasks(index + 1);
     step_failed_ |= !ok;
     compilation_->set_result(index, std::move(result));
   }
+  CUBAKE_ASSERT(tasks_left_ > 0);
   if (--tasks_left_ == 0 && !over_) end_steps();
 }
 
@@ -166,11 +200,12 @@ void Job::end_steps() {
   }
   if (step_failed_ && compilation_->took_shortcut()) {
     entry().reason = "a step failed under a shortcut, so it was compiled again without";
-    return plan(shop_.plain_route());
+    keep_decision(debug_, kFirstFailureTopic, compilation_->messages());
+    return plan_again(build_.plain_pipeline(), record().reason);
   }
-  in_background([this] { compilation_->conclude(guessed_); },
+  in_background([this] { compilation_->conclude(began_early_); },
                 [this] {
-                  shop_.journal.add_headers(compilation_->header_costs());
+                  build_.journal.add_headers(compilation_->header_costs());
                   waits_for_request_ = !requested_;
                   if (requested_) hand_over();
                 });
@@ -181,11 +216,12 @@ void Job::hand_over() {
   const auto stale = std::make_shared<bool>();
   in_background(
       [this, stale, umask = caller_ ? caller_->umask : 0] {
-        *stale = guessed_ && !compilation_->inputs_are_unchanged();
+        *stale = began_early_ && !compilation_->inputs_are_unchanged();
         if (!*stale) compilation_->publish(umask);
       },
       [this, stale] {
-        if (*stale) return plan(shop_.route);
+        if (*stale)
+          return plan_again(build_.pipeline(), "an input changed after look-ahead read it");
         end(compilation_->is_hit() ? CommandEnd::kCached : CommandEnd::kBuilt,
             compilation_->outcome());
       });
@@ -201,48 +237,53 @@ bool Job::retry_in_caller(const Outcome& outcome) {
 void Job::pass_through(const std::string& reason) {
   compilation_.reset();
   entry().reason = reason;
+  keep_decision(debug_, "passed through", reason);
   if (!caller_) return end(CommandEnd::kCancelled, {});
   compile_.handling == Handling::kLeftToCaller ? lend_slot() : run_whole();
 }
 
 void Job::run_whole() {
   Task task{.name = name_for(compile_.links ? "link" : name_of(StepKind::kWhole))};
-  task.run = [compile = compile_, &shop = shop_,
+  task.run = [compile = compile_, &build = build_, debug = debug_,
               limit = descriptor_limit_.load()](StepContext& context) {
     set_descriptor_limit_of_children(limit);
-    return run_in_place(compile, shop.route, shop.setup.umask, context);
+    const Step step{.command = compile.original, .source = compile.source};
+    return run_with_debugging(debug, 1, step, step.command.env, context, [&](StepContext& inner) {
+      return run_in_place(compile, step, build.pipeline(), build.umask, inner);
+    });
   };
   task.on_end = [this, self = shared_from_this()](TaskEnd how, const StepResult& result) {
     if (over_ || retry_in_caller(result.outcome)) return;
     how == TaskEnd::kNotTried ? lend_slot() : end(CommandEnd::kPassedThrough, result.outcome);
   };
-  tasks_ = shop_.dispatcher.submit(record_, {task}, Urgency::kRequested);
+  submit({task});
 }
 
 void Job::lend_slot() {
   const Caller caller = caller_.value_or(Caller{});
-  Task task{.name = name_for(is_edge_ ? "edge" : compile_.links ? "link" : "whole")};
-  task.may_be_awaited = !is_edge_ || caller.is_inside_edge;
+  Task task{.name = name_for(is_edge() ? "edge" : compile_.links ? "link" : "whole")};
+  task.may_be_awaited = !is_edge() || caller.is_inside_edge;
   task.on_lent = [this, caller](TaskId id) {
     lent_ = true;
-    shop_.clients.reply(caller.client, {.verdict = Verdict::kRunIt, .slot = slot_of(id)});
+    caller.on_lent(id);
     return caller.pid;
   };
   task.on_end = [this, self = shared_from_this()](TaskEnd, const StepResult& result) {
     if (!over_) end(CommandEnd::kPassedThrough, result.outcome);
   };
-  tasks_ = shop_.dispatcher.submit(record_, {task}, Urgency::kRequested);
+  submit({task});
 }
 
 void Job::end_loan(const Outcome& outcome) {
-  if (lent_) shop_.dispatcher.end_loan(tasks_.front(), outcome);
+  if (lent_) build_.executor.dispatcher().end_loan(tasks_.front(), outcome);
 }
 
 void Job::end(CommandEnd how, const Outcome& outcome) {
   const auto self = shared_from_this();
+  CUBAKE_ASSERT(!over_);
   over_ = true;
   CommandRecord& record = entry();
-  record.ended = shop_.journal.now();
+  record.ended = build_.journal.now();
   record.end = outcome.status.ok() ? how : CommandEnd::kFailed;
   if (!outcome.status.ok()) {
     record.argv = compile_.original.argv;
@@ -250,7 +291,8 @@ void Job::end(CommandEnd how, const Outcome& outcome) {
     record.status = outcome.status;
     record.output = without_middle(outcome.out + outcome.err);
   }
-  shop_.on_end(*this, caller_ && !lent_ ? std::optional(outcome) : std::nullopt);
+  keep_outcome(debug_, outcome, describe(how));
+  if (on_end_) on_end_(*this, caller_ && !lent_ ? std::optional(outcome) : std::nullopt);
 }
 
 }  // namespace cubake

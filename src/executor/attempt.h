@@ -6,12 +6,12 @@
 #include <mutex>
 #include <thread>
 
-#include "engine/lifeline.h"
+#include "executor/step_groups.h"
 #include "run/runner.h"
 
 namespace cubake {
 
-/// One try at a step, on a thread of its own. The public functions are for the engine's thread.
+/// One try at a step, on a thread of its own. The public functions are for the executor's thread.
 class Attempt : private StepContext {
  public:
   /// Called on the attempt's thread.

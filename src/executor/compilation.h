@@ -7,22 +7,24 @@
 #include <optional>
 #include <vector>
 
-#include "engine/route.h"
+#include "compiler/compiler.h"
+#include "executor/debug_folder.h"
+#include "executor/pipeline.h"
 #include "report/record.h"
 #include "support/files.h"
-#include "compiler/compiler.h"
 
 namespace cubake {
 
 class Compilation {
  public:
-  Compilation(const Compile& compile, Route& route, const std::string& scratch);
+  Compilation(const Compile& compile, Pipeline& pipeline, const std::string& scratch,
+              DebugFolder debug);
   ~Compilation();
 
   /// Finds the result in the cache, or else makes the plan.
   void prepare();
   bool is_hit() const { return hit_; }
-  /// A wrapper gets the plain command's steps and no others, so no shortcut and no guess.
+  /// A wrapper may see only the plain command's steps, which rules out shortcuts and look-ahead.
   bool runs_wrapper() const { return plan_.runs_wrapper; }
   const std::string& miss_reason() const { return miss_reason_; }
   /// Under --verify, the last step is the plain command.
@@ -38,6 +40,9 @@ class Compilation {
   bool used_own_streams() const { return used_own_streams_; }
   bool took_shortcut() const { return !total_.shortcuts.empty(); }
 
+  /// The messages of the steps so far.
+  std::string messages() const;
+
   /// Once no step runs: settles the outcome, and stores it if it is a success.
   void conclude(bool stamp_inputs);
   const Outcome& outcome() const { return total_.outcome; }
@@ -47,6 +52,8 @@ class Compilation {
 
  private:
   bool is_reference(size_t index) const { return index == plan_.steps.size(); }
+  StepResult run_in_pipeline(size_t index, StepContext& context);
+  void keep_work_folder();
   void gather_outcome();
   void compare_with_reference();
   void stage_remaining_outputs();
@@ -55,8 +62,9 @@ class Compilation {
 
   const Compile compile_;
   const Compiler& compiler_;
-  Route& route_;
+  Pipeline& pipeline_;
   const TemporaryFolder folder_;
+  const DebugFolder debug_;
   std::unique_ptr<CachedCompile> cached_;
   Plan plan_;
   Step reference_;
@@ -66,6 +74,7 @@ class Compilation {
   std::vector<HeaderCost> header_costs_;
   std::string miss_reason_;
   bool hit_ = false;
+  bool kept_work_folder_ = false;
   bool used_own_streams_ = false;
 };
 

@@ -1,4 +1,4 @@
-#include "engine/outputs.h"
+#include "executor/outputs.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>

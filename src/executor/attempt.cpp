@@ -1,4 +1,4 @@
-#include "engine/attempt.h"
+#include "executor/attempt.h"
 
 #include <csignal>
 

@@ -9,9 +9,11 @@
 
 namespace cubake {
 
-/// The way that a step takes, from the cache down to a process.
-struct Route {
-  Route(const Settings& chosen, const std::string& scratch, RemoteCache* remote, Cluster* cluster)
+/// The runners that a step passes through, for one choice of settings. Each wraps the one above it
+/// in this list, so a step meets the cache first and a local process last.
+struct Pipeline {
+  Pipeline(const Settings& chosen, const std::string& scratch, RemoteCache* remote,
+           Cluster* cluster)
       : settings(chosen),
         local(make_local_runner()),
         paging(make_huge_page_runner(*local, settings)),

@@ -1,25 +1,23 @@
 #pragma once
 
-#include <memory>
 #include <string>
 #include <unordered_map>
 
 #include "report/record.h"
-#include "report/reporter.h"
 
 namespace cubake {
 
-/// The build's record as it grows, with its clock and its display.
+/// One build's record as it grows, with that build's clock.
 struct Journal {
   BuildRecord record;
-  std::unique_ptr<Display> display;
   Seconds start = monotonic_now();
+  size_t tasks_submitted = 0;
+  size_t tasks_done = 0;
 
   Seconds now() const { return monotonic_now() - start; }
-  /// For the closing summary; each text once.
+  bool has_open_tasks() const { return tasks_done < tasks_submitted; }
+  /// Adds a line to the closing summary. Returns false if the line is there already.
   bool note(const std::string& text);
-  /// The same, and it is said at once.
-  void warn(const std::string& text);
   void sample_memory(Bytes used, Bytes budget);
   void add_headers(const std::vector<HeaderCost>& costs);
 

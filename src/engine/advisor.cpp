@@ -1,0 +1,104 @@
+#include "engine/advisor.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include "arch/gpus.h"
+#include "cache/remote/remote_cache.h"
+#include "compiler/compiler.h"
+#include "support/error.h"
+
+namespace cubake {
+namespace {
+
+// A shorter build reports trouble with the remote cache only in its closing lines.
+constexpr Seconds kEarliestRemoteWarning = 60;
+
+}  // namespace
+
+Advisor::Advisor(const EngineSetup& setup, BuildContext& build, Display& display)
+    : setup_(setup), build_(build), display_(display), stalls_(::getppid(), setup.command.env) {}
+
+void Advisor::warn(const std::string& text) {
+  if (!text.empty() && build_.journal.note(text)) display_.say(text);
+}
+
+void Advisor::observe(const Compile& compile) {
+  if (!setup_.settings.arch.empty() || compile.links) return;
+  try {
+    const auto targets = compile.compiler->read_targets(compile.original);
+    if (targets && !targets->images().empty()) {
+      targets_.add(targets->images(), targets->is_relocatable());
+    }
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): --arch could not narrow it either.
+  }
+}
+
+void Advisor::advise(const Progress& progress) {
+  RemoteCache* remote = build_.remote_cache();
+  if (remote != nullptr && progress.now > kEarliestRemoteWarning) warn(remote->warning());
+  warn_of_idle_cores();
+  if (setup_.settings.quiet) return;
+  suggest_arch(progress.time_left);
+  report_stall(progress);
+}
+
+void Advisor::warn_of_idle_cores() {
+  const unsigned cpus = setup_.machine.limits().cpus;
+  const unsigned slots = setup_.capacity.slots;
+  if (!setup_.settings.jobs_from_max_jobs || slots >= cpus || !build_.executor.is_saturated())
+    return;
+  warn(fmt::format("MAX_JOBS={} leaves {} of {} cores idle; cubake stays inside memory without it",
+                   setup_.settings.jobs.value_or(0), cpus - slots, cpus));
+}
+
+void Advisor::suggest_arch(Seconds time_left) {
+  if (suggested_arch_ || !targets_.deserves_hint(build_.journal.now(), time_left)) return;
+  suggested_arch_ = true;
+  const auto gpus = std::make_shared<std::vector<ListedTarget>>();
+  build_.executor.workers().run(
+      true, [this, gpus] { *gpus = visible_gpus(setup_.command.env); },
+      [this, gpus, time_left] {
+        if (const auto hint = targets_.hint(*gpus, time_left)) display_.say(*hint);
+      });
+}
+
+void Advisor::report_stall(const Progress& progress) {
+  if (build_.executor.has_remote_steps()) stalls_.note_headway(progress.now);
+  if (const auto stall = stalls_.check(build_.journal.record, progress)) {
+    for (const std::string& line : stall->lines) display_.say(line);
+    build_.journal.note(stall->note);
+  }
+}
+
+void Advisor::report_cluster() {
+  const Cluster::Status& now = build_.executor.cluster_status();
+  if (now.warning != cluster_.warning) warn(now.warning);
+  const bool has_joined = now.connected && !cluster_.connected;
+  cluster_ = now;
+  if (!has_joined) return;
+  if (now.room.cores == 0) {
+    return warn("the cluster has no free core on another node; steps run here until it has");
+  }
+  display_.say(fmt::format("the cluster lends {} and {}", counted(now.room.cores, "core"),
+                           format_size(now.room.memory)));
+}
+
+void Advisor::add_closing_notes() {
+  Journal& journal = build_.journal;
+  if (RemoteCache* remote = build_.remote_cache()) {
+    for (const std::string& line : {remote->warning(), remote->account()}) {
+      if (!line.empty()) journal.note(line);
+    }
+  }
+  if (build_.executor.dispatcher().has_wanted_cluster() && !cluster_.connected &&
+      cluster_.warning.empty()) {
+    journal.note("the cluster had not answered when the build ended; steps ran here");
+  }
+  if (!build_.debug.is_on()) return;
+  journal.note("--debug kept this build in " + build_.debug.path());
+  const std::string error = build_.debug.first_error();
+  if (!error.empty()) journal.note("--debug could not keep everything: " + error);
+}
+
+}  // namespace cubake

@@ -1,0 +1,40 @@
+#pragma once
+// Keeps the scheduler's estimates of time and memory in line with what steps really take.
+
+#include <map>
+#include <tuple>
+
+#include "executor/task_table.h"
+#include "schedule/history.h"
+
+namespace cubake {
+
+class Estimator {
+ public:
+  Estimator(const std::string& history_file, const TaskTable& tasks, Scheduler& scheduler)
+      : history_(history_file), tasks_(tasks), scheduler_(scheduler) {}
+
+  Estimate estimate(const StepName& name) const { return history_.estimate(name); }
+  /// A step has run and succeeded. The usage of a `copied` one says nothing about such steps.
+  void learn(const StepName& name, const StepRecord& step, bool copied);
+  /// Raises the estimates that running steps have proved too short.
+  void check_running_steps();
+  void save() { history_.save(); }
+
+ private:
+  using ToolOfCommand = std::tuple<const Journal*, std::uint32_t, std::string>;
+  /// How long each step of one tool in one command will take at least.
+  using Overruns = std::map<ToolOfCommand, Seconds>;
+
+  static ToolOfCommand tool_of(const TaskEntry& entry);
+  Overruns find_overruns() const;
+  void revise_all();
+
+  History history_;
+  const TaskTable& tasks_;
+  Scheduler& scheduler_;
+  size_t learned_ = 0;
+  size_t revise_at_ = 1;
+};
+
+}  // namespace cubake
