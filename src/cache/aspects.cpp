@@ -1,11 +1,7 @@
 #include "cache/aspects.h"
 
-#include <elf.h>
-#include <unistd.h>
-
-#include <cstring>
-#include <vector>
-
+#include "elf/elf_file.h"
+#include "support/error.h"
 #include "support/text.h"
 #include "support/units.h"
 
@@ -14,13 +10,6 @@ namespace {
 
 constexpr Bytes kLargestInterface = 256 * kMiB;
 
-std::optional<std::string> read_range(int file, Bytes start, Bytes size) {
-  if (size > kLargestInterface) return std::nullopt;
-  std::string bytes(size, '\0');
-  const ssize_t count = ::pread(file, bytes.data(), size, static_cast<off_t>(start));
-  return count == static_cast<ssize_t>(size) ? std::optional(std::move(bytes)) : std::nullopt;
-}
-
 bool is_read_by_linkers(const Elf64_Shdr& section, std::string_view name) {
   if (section.sh_type == SHT_PROGBITS) return name.starts_with(".gnu.warning");
   if (section.sh_type == SHT_STRTAB) return (section.sh_flags & SHF_ALLOC) != 0;
@@ -28,7 +17,8 @@ bool is_read_by_linkers(const Elf64_Shdr& section, std::string_view name) {
          section.sh_type != SHT_SYMTAB;
 }
 
-// It must not be able to end a string or a comment that began earlier, or to cause a warning.
+// Whether the line is blank or a comment that can have no effect. It must not be able to end a
+// string or a comment that began earlier, or to cause a warning.
 bool is_inert_line(std::string_view line) {
   if (line.ends_with('\r')) line.remove_suffix(1);
   const bool is_plain = std::all_of(line.begin(), line.end(), [](char letter) {
@@ -46,35 +36,25 @@ bool is_inert_line(std::string_view line) {
 
 }  // namespace
 
-std::optional<Digest> digest_of_interface(int file) {
-  Elf64_Ehdr header{};
-  if (::pread(file, &header, sizeof header, 0) != sizeof header ||
-      std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_ident[EI_CLASS] != ELFCLASS64 ||
-      header.e_type != ET_DYN || header.e_shstrndx >= header.e_shnum) {
-    return std::nullopt;
-  }
-  const auto table = read_range(file, header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr));
-  const auto segments = read_range(file, header.e_phoff, header.e_phnum * sizeof(Elf64_Phdr));
-  if (!table || !segments) return std::nullopt;
-  std::vector<Elf64_Shdr> sections(header.e_shnum);
-  std::memcpy(sections.data(), table->data(), table->size());
-  const Elf64_Shdr& of_names = sections[header.e_shstrndx];
-  const auto names = read_range(file, of_names.sh_offset, of_names.sh_size);
-  if (!names) return std::nullopt;
+std::optional<Digest> digest_of_interface(int file) try {
+  ElfFile library(file, kLargestInterface);
+  const Elf64_Ehdr& header = library.header();
+  // The digest relies on the header's count of sections, which is 0 if there are very many.
+  if (header.e_type != ET_DYN || header.e_shstrndx >= header.e_shnum) return std::nullopt;
 
   Hasher hasher;
-  hasher.add_field({reinterpret_cast<const char*>(&header), sizeof header});
-  hasher.add_field(*table).add_field(*segments).add_field(*names);
-  Bytes total = 0;
-  for (const Elf64_Shdr& section : sections) {
-    if (section.sh_name > names->size()) return std::nullopt;
-    if (!is_read_by_linkers(section, std::string_view(*names).substr(section.sh_name))) continue;
-    const auto bytes = read_range(file, section.sh_offset, section.sh_size);
-    total += section.sh_size;
-    if (!bytes || total > kLargestInterface) return std::nullopt;
-    hasher.add_field(*bytes);
+  hasher.add_field(library.read(0, sizeof header));
+  hasher.add_field(library.read(header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr)));
+  hasher.add_field(library.read(header.e_phoff, header.e_phnum * sizeof(Elf64_Phdr)));
+  hasher.add_field(library.read_section(library.section_at(header.e_shstrndx)));
+  for (const ElfSection& section : library.sections()) {
+    if (is_read_by_linkers(section.header, section.name)) {
+      hasher.add_field(library.read_section(section));
+    }
   }
   return hasher.finish();
+} catch (const Error&) {
+  return std::nullopt;
 }
 
 std::string_view without_closing_comments(std::string_view source) {
@@ -85,11 +65,11 @@ std::string_view without_closing_comments(std::string_view source) {
     code = code.substr(0, start);
   }
   const size_t opened = code.rfind("/*");
-  const bool runs_on = trim(code).ends_with('\\') || trim(code).ends_with("?\?/") ||
-                       (opened != code.npos && code.find("*/", opened + 2) == code.npos);
+  const bool is_continued = trim(code).ends_with('\\') || trim(code).ends_with("?\?/") ||
+                            (opened != code.npos && code.find("*/", opened + 2) == code.npos);
   const std::string lower = to_lower(code);
-  const bool may_hold_itself = contains(lower, "incbin") || contains(lower, "embed __file__");
-  return runs_on || may_hold_itself ? source : code;
+  const bool may_embed_itself = contains(lower, "incbin") || contains(lower, "embed __file__");
+  return is_continued || may_embed_itself ? source : code;
 }
 
 }  // namespace cubake

@@ -4,9 +4,10 @@
 
 #include <random>
 
+#include "elf/object_file.h"
 #include "support/error.h"
 #include "support/text.h"
-#include "verify/elf_file.h"
+#include "support/files.h"
 
 namespace cubake {
 namespace {
@@ -31,8 +32,8 @@ bool must_be_unique(std::string_view object, std::string_view random_name) {
   constexpr std::string_view kLtoSymbols = ".gnu.lto_.symtab";
   if (random_name.empty() && !contains(object, kLtoSymbols)) return false;
   try {
-    const ElfFile file = read_elf(object);
-    for (const ElfSection& section : file.sections) {
+    const ObjectFile file = read_object_file(object);
+    for (const ObjectSection& section : file.sections) {
       // With a strong definition, the objects of two runs clash too.
       if (section.name.starts_with(kLtoSymbols)) return !has_strong_definition(section.bytes);
     }

@@ -5,7 +5,8 @@
 #include <algorithm>
 #include <cctype>
 
-#include "verify/elf_file.h"
+#include "elf/checked_bytes.h"
+#include "elf/object_file.h"
 
 namespace cubake {
 namespace {
@@ -36,7 +37,7 @@ std::string without_label_numbers(std::string_view name) {
   return result;
 }
 
-bool is_compared(const ElfSection& section) {
+bool is_compared(const ObjectSection& section) {
   switch (section.header.sh_type) {
     case SHT_NULL:
     case SHT_SYMTAB:
@@ -44,20 +45,20 @@ bool is_compared(const ElfSection& section) {
     case SHT_STRTAB:
     case SHT_RELA:
     case SHT_GROUP:
-      return false;  // What they say is compared with the sections and symbols that it is about.
+      return false;  // These tables are compared through the sections and symbols they describe.
     default:
       return (section.header.sh_flags & SHF_ALLOC) != 0 ||
              !starts_with_any(section.name, {".debug_", ".zdebug_"});
   }
 }
 
-bool is_mergeable(const ElfSection& section) {
+bool is_mergeable(const ObjectSection& section) {
   return (section.header.sh_flags & SHF_MERGE) != 0 && section.header.sh_entsize != 0 &&
          section.relocations.empty();
 }
 
 // The constant at `offset` of a mergeable section, with its terminator if it is a string.
-std::string_view constant_at(const ElfSection& section, std::uint64_t offset) {
+std::string_view constant_at(const ObjectSection& section, std::uint64_t offset) {
   const std::uint64_t unit = section.header.sh_entsize;
   if ((section.header.sh_flags & SHF_STRINGS) == 0) {
     return checked_part(section.bytes, offset, unit - offset % unit);
@@ -71,9 +72,9 @@ std::string_view constant_at(const ElfSection& section, std::uint64_t offset) {
 
 class ContentsReader {
  public:
-  explicit ContentsReader(std::string_view object) : file_(read_elf(object)) {
+  explicit ContentsReader(std::string_view object) : file_(read_object_file(object)) {
     std::map<std::string, int> seen;
-    for (const ElfSection& section : file_.sections) {
+    for (const ObjectSection& section : file_.sections) {
       std::string key = contains(section.name, ".CSWTCH.") ? without_label_numbers(section.name)
                                                            : without_temporary_names(section.name);
       if (section.group_symbol) {
@@ -129,7 +130,7 @@ class ContentsReader {
                            : fmt::format("index {:#x}, value {}", entry.st_shndx, entry.st_value));
   }
 
-  // A local target is known by its place, whatever the assembler called it.
+  // A local target is described by its section and offset, since assemblers make up its name.
   std::string describe(const Elf64_Rela& relocation, std::uint64_t base) const {
     const ElfSymbol& symbol = file_.symbols[ELF64_R_SYM(relocation.r_info)];
     std::string target(symbol.name);
@@ -147,7 +148,7 @@ class ContentsReader {
                        ELF64_R_TYPE(relocation.r_info), relocation.r_offset - base);
   }
 
-  SectionContents describe(const ElfSection& section) const {
+  SectionContents describe(const ObjectSection& section) const {
     const Elf64_Shdr& header = section.header;
     SectionContents contents;
     contents.attributes = fmt::format("type {:#x}, flags {:#x}, alignment {}", header.sh_type,
@@ -169,7 +170,7 @@ class ContentsReader {
     return contents;
   }
 
-  static Words constants(const ElfSection& section) {
+  static Words constants(const ObjectSection& section) {
     const bool strings = (section.header.sh_flags & SHF_STRINGS) != 0;
     Words records;
     for (size_t offset = 0; offset < section.bytes.size();) {
@@ -181,8 +182,8 @@ class ContentsReader {
     return records;
   }
 
-  // Each function's record, with the common record that it points back to put in front.
-  Words unwind_records(const ElfSection& section) const {
+  // One record for each function: the common entry (CIE) that it refers to, then its own (FDE).
+  Words unwind_records(const ObjectSection& section) const {
     constexpr size_t kWord = sizeof(Elf64_Word);
     std::map<std::uint64_t, std::string> common;
     Words records;
@@ -210,8 +211,8 @@ class ContentsReader {
     return records;
   }
 
-  // Symbol indexes, as ULEB128 numbers.
-  Words listed_symbols(const ElfSection& section) const {
+  // The section is a list of symbol indexes in the ULEB128 encoding.
+  Words listed_symbols(const ObjectSection& section) const {
     Words records;
     std::uint64_t index = 0;
     unsigned shift = 0;
@@ -229,8 +230,8 @@ class ContentsReader {
     return records;
   }
 
-  ElfFile file_;
-  Words keys_;  ///< Of each section.
+  ObjectFile file_;
+  Words keys_;  ///< For each section, the name under which it is compared.
 };
 
 }  // namespace

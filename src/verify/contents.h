@@ -1,5 +1,5 @@
 #pragma once
-// What an object file gives to a program, in a form in which equal meanings are equal values.
+// A normal form of an object file: two objects that link to the same code have equal contents.
 
 #include <map>
 #include <string>
