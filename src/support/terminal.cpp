@@ -1,19 +1,10 @@
 #include "support/terminal.h"
 
+#include <fmt/format.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 namespace cubake {
-namespace {
-
-// By the first byte alone. Guessing too wide only cuts a name a little early.
-size_t columns_of_byte(char c) {
-  const auto byte = static_cast<unsigned char>(c);
-  if ((byte & 0xc0) == 0x80) return 0;
-  return byte >= 0xe3 ? 2 : 1;
-}
-
-}  // namespace
 
 std::optional<TerminalSize> terminal_size(int fd) {
   winsize size{};
@@ -31,7 +22,7 @@ bool takes_colour(int fd, const Environment& env) {
 
 bool is_in_foreground(int fd, pid_t group) {
   const pid_t owner = ::tcgetpgrp(fd);
-  // A terminal that does not control this session has no job control to respect.
+  // The call fails if this is not the controlling terminal, and then there is no job control.
   return owner < 0 || owner == group;
 }
 
@@ -43,18 +34,14 @@ std::string fresh_line(int fd, const Environment& env) {
 }
 
 size_t width_of(std::string_view text) {
-  size_t width = 0;
-  for (const char c : text) width += columns_of_byte(c);
-  return width;
+  // fmt pads by columns, and no text has more columns than bytes.
+  const size_t padding = fmt::formatted_size("{:{}}", text, text.size()) - text.size();
+  return text.size() - padding;
 }
 
 std::string_view prefix_of_width(std::string_view text, size_t width) {
-  size_t end = 0;
-  for (size_t used = 0; end < text.size(); ++end) {
-    used += columns_of_byte(text[end]);
-    if (used > width) break;
-  }
-  return text.substr(0, end);
+  if (width >= text.size()) return text;
+  return text.substr(0, fmt::formatted_size("{:.{}}", text, width));
 }
 
 std::string cut_to_width(std::string_view text, size_t width) {

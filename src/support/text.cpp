@@ -1,25 +1,15 @@
 #include "support/text.h"
 
+#include <fmt/format.h>
+
 #include <cctype>
 
 namespace cubake {
 namespace {
 
-// The length of the printable UTF-8 character at the start of `text`, or 0.
-size_t printable_length(std::string_view text) {
-  const auto byte = [&](size_t i) { return static_cast<unsigned char>(text[i]); };
-  const unsigned lead = byte(0);
-  if (lead < 0x80) return lead >= 0x20 && lead != 0x7f ? 1 : 0;
-  const size_t length = lead < 0xc2 ? 0 : lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : lead < 0xf5 ? 4 : 0;
-  if (length == 0 || length > text.size()) return 0;
-  unsigned code = lead & (0x7f >> length);
-  for (size_t i = 1; i < length; ++i) {
-    if ((byte(i) & 0xc0) != 0x80) return 0;
-    code = code << 6 | (byte(i) & 0x3f);
-  }
-  constexpr unsigned kLeast[] = {0, 0, 0xa0, 0x800, 0x10000};  // U+80 to U+9F are controls.
-  const bool surrogate = code >= 0xd800 && code <= 0xdfff;
-  return code >= kLeast[length] && code <= 0x10ffff && !surrogate ? length : 0;
+bool is_printable(std::uint32_t code_point) {
+  const bool is_control = code_point < 0x20 || (code_point >= 0x7f && code_point < 0xa0);
+  return !is_control && code_point != fmt::detail::invalid_code_point;
 }
 
 }  // namespace
@@ -93,18 +83,15 @@ std::string replace_all(std::string_view text, std::string_view from, std::strin
 }
 
 std::string printable(std::string_view text) {
-  constexpr std::string_view kHex = "0123456789abcdef";
   std::string result;
-  while (!text.empty()) {
-    const size_t length = printable_length(text);
-    const auto byte = static_cast<unsigned char>(text[0]);
-    if (length > 0) {
-      result.append(text.substr(0, length));
+  fmt::detail::for_each_codepoint(text, [&](std::uint32_t code_point, fmt::string_view bytes) {
+    if (is_printable(code_point)) {
+      result.append(bytes.data(), bytes.size());
     } else {
-      result += {'\\', 'x', kHex[byte >> 4], kHex[byte & 15]};
+      for (const unsigned char byte : bytes) result += fmt::format("\\x{:02x}", byte);
     }
-    text.remove_prefix(std::max<size_t>(length, 1));
-  }
+    return true;
+  });
   return result;
 }
 
