@@ -5,9 +5,10 @@
 namespace cubake {
 namespace {
 
-// The build tool, its shell, and cubake itself.
+// Processes that exist whatever the number of slots: the build tool, its shell and cubake itself.
 constexpr unsigned kFixedProcesses = 8;
-// A step's thread, driver and compiler, a worker, and two waiting edges with their shells.
+// A slot needs a thread, a driver and a compiler for its step, a worker thread, and two of ninja's
+// waiting commands ("edges") with their shells. Threads count against the limit on processes.
 constexpr unsigned kProcessesPerSlot = 8;
 constexpr unsigned kProcessesPerEdge = 2;
 constexpr unsigned kFixedDescriptors = 24;
@@ -33,7 +34,7 @@ Capacity capacity_of(const Settings& settings, const Limits& limits) {
       std::clamp(2 * kDescriptorsPerSlot * capacity.slots, limits.descriptors, most_descriptors);
   capacity.clients =
       pieces_in(capacity.descriptors, kFixedDescriptors + kDescriptorsPerSlot * capacity.slots, 1);
-  // ninja keeps the soft limit, and has a pipe for each edge.
+  // ninja does not raise its soft limit on descriptors, and holds a pipe for each running edge.
   capacity.width =
       std::min({std::max(kUsualWidth, 4 * capacity.slots), capacity.clients,
                 pieces_in(limits.descriptors, kFixedDescriptors, 1),

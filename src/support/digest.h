@@ -23,9 +23,9 @@ class Hasher {
   ~Hasher();
 
   Hasher& add_bytes(std::string_view bytes);
-  /// With its length in front, so that two lists of fields never run together alike.
+  /// Adds the length too, so that the fields "ab", "c" and "a", "bc" hash differently.
   Hasher& add_field(std::string_view field);
-  /// Also starts again from nothing.
+  /// Returns the digest, and resets the hasher.
   Digest finish();
 
  private:

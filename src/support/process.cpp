@@ -94,8 +94,8 @@ std::string content_of(const Fd& file) {
   return read_all(file.get());
 }
 
-// Leaves the process unreaped, so that its group's number stays reserved. True if it has exited
-// with 0, or is out of time.
+// Waits without reaping the process, so that its group's id cannot be reused yet. False if it
+// failed or was killed; true if it exited with 0 or the timeout passed.
 bool await_end(pid_t pid, std::optional<Seconds> timeout) {
   const Seconds deadline = monotonic_now() + timeout.value_or(0);
   const int flags = WEXITED | WNOWAIT | (timeout ? WNOHANG : 0);
@@ -168,7 +168,7 @@ void exec(const Command& command) {
 
 void exit_like(ExitStatus status) {
   if (status.signal != 0) {
-    const rlimit no_core{0, 0};  // The crash was another program's.
+    const rlimit no_core{0, 0};  // This process did not crash, so it leaves no core file.
     ::setrlimit(RLIMIT_CORE, &no_core);
     ::signal(status.signal, SIG_DFL);
     sigset_t only;
@@ -202,7 +202,8 @@ Outcome run_captured(const Command& command, const RunOptions& options) {
   const Fd err = memory_file();
   const pid_t pid = spawn_with(command, {nothing.get(), out.get(), err.get(), true}, SIGTERM);
   if (options.on_group) options.on_group(pid);
-  // A script that is asked to end does not wait for the compiler below it to clean up.
+  // A wrapper script dies at once on SIGTERM, while the compiler that it started still needs time
+  // to remove its temporary files.
   if (!await_end(pid, options.timeout)) await_process_groups({pid});
   ::kill(-pid, SIGKILL);
   if (options.on_group) options.on_group(0);

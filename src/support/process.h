@@ -15,7 +15,7 @@ struct SpawnOptions {
   int in = -1;  ///< Descriptors for the standard streams; -1 inherits.
   int out = -1;
   int err = -1;
-  /// Its own process group, no blocked signals, and death with the spawning thread.
+  /// The child gets its own process group and no blocked signals, and dies with this thread.
   bool contained = false;
   const sigset_t* signal_mask = nullptr;  ///< By default, the spawning thread's.
 };

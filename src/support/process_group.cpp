@@ -11,7 +11,7 @@
 namespace cubake {
 namespace {
 
-// kill cannot tell, because it also finds zombies.
+// This reads /proc, because `kill(-group, 0)` also succeeds for a group of zombies.
 bool has_living_member(const std::vector<pid_t>& groups) {
   return std::ranges::any_of(list_folder("/proc"), [&](const std::string& name) {
     const std::optional<pid_t> pid = parse_number<pid_t>(name);

@@ -9,9 +9,9 @@ namespace {
 
 constexpr std::string_view kMask = "***";
 constexpr std::string_view kQuoting = "\\\"'";
-// Only its start is needed to judge a value, which keeps `a=a=a=...` linear.
+// A value is judged by this many of its first bytes, so that `a=a=a=...` takes linear time.
 constexpr size_t kJudgedBytes = 256;
-// Shorter values turn up by chance, so they are hidden only beside their names.
+// A shorter secret would match other text by chance, so it is hidden only after its name.
 constexpr size_t kShortestBareSecret = 6;
 
 // Copies a text from left to right, with some parts masked.
@@ -44,7 +44,9 @@ std::string mask_urls(std::string_view text, Words& found) {
     const size_t start = at + 3;
     const size_t end = find_or_end(text, " \t\r\n\"", start);
     const std::string_view url = text.substr(start, end - start);
-    // People paste passwords with a bare `/` or `#` in them; `host/repo@tag` has no colon in front.
+    // A pasted password may hold an unescaped `/` or `#`. So an `@` after the first slash still
+    // ends a password if a colon that starts no port came before, which is not so in
+    // `host/repo@tag`.
     const size_t slash = find_or_end(url, "/?#", 0);
     const size_t colon = url.find(':');
     const bool has_colon =
@@ -80,7 +82,7 @@ std::string_view unquoted(std::string_view value) {
   return value.substr(0, value.find_last_not_of(kQuoting) + 1);
 }
 
-// Where `closing` next stands without a backslash of its own, or else the end of the line.
+// The position of the next `closing` that no backslash escapes, or else the end of the line.
 size_t find_closing(std::string_view text, std::string_view closing, size_t from) {
   while (from < text.size() && text[from] != '\n' && !text.substr(from).starts_with(closing)) {
     from += text[from] == '\\' ? 2 : 1;
@@ -88,7 +90,7 @@ size_t find_closing(std::string_view text, std::string_view closing, size_t from
   return std::min(from, text.size());
 }
 
-// Where the shell's word that goes on at `start` ends, quotes included.
+// The end of the shell word that contains `start`, quotes included.
 size_t end_of_word(std::string_view text, size_t start) {
   size_t at = start;
   while (at < text.size() && !contains(" \t\r\n", text.substr(at, 1))) {
@@ -98,7 +100,7 @@ size_t end_of_word(std::string_view text, size_t start) {
       at += size;
       continue;
     }
-    // Before a gap, a quote closes a text that the whole word stands in.
+    // A quote before a space or a closing bracket ends a string that was opened before this word.
     if (at > start && contains(" \t\r\n,)]}", text.substr(at + size, 1))) break;
     at = find_closing(text, piece, at + size);
     if (!text.substr(at).starts_with(piece)) break;
@@ -181,13 +183,13 @@ Pair pair_at(std::string_view text, size_t begin, size_t end) {
   }
 
   const size_t previous = before.find_last_not_of(" \t");
-  const bool opens =
+  const bool starts_entry =
       previous == before.npos || !quote.empty() || contains("\n{,", before.substr(previous, 1));
   if (after.starts_with(':')) {
     // Not a path with its line number, a scope of C++, a URL's scheme or a word of a sentence.
     const bool is_header =
         !contains(name, ".") && !starts_with_any(after, {"::", "://"}) && name != "key" &&
-        (opens || contains_any(name, {"-", "_"}) ||
+        (starts_entry || contains_any(name, {"-", "_"}) ||
          is_one_of(to_lower(name), {"authorization", "cookie", "apikey", "password"}));
     return is_header && !before.ends_with('/') ? pair(Form::kHeader, past(" ", end + 1)) : Pair();
   }
@@ -198,20 +200,20 @@ Pair pair_at(std::string_view text, size_t begin, size_t end) {
   if (byte_at(sign) == '=' && byte_at(sign + 1) != '=') {
     const size_t start = past(" \t", sign + 1);
     // In a line of code that a compiler quotes, `key = f(x)` is no secret.
-    if (opens || is_quote(byte_at(start))) return pair(Form::kAssignment, start);
+    if (starts_entry || is_quote(byte_at(start))) return pair(Form::kAssignment, start);
   }
   return pair(Form::kNextWord, past(" \t", end));
 }
 
-// Whether a command could carry a secret here under any name. An option that is handed on, as in
-// `-Xcompiler=-O2`, and a URL's query are judged by themselves.
+// Whether the value is not known to be harmless, and so could be a secret under an innocent name.
+// A forwarded option, as in `-Xcompiler=-O2`, and a URL's query are checked separately.
 bool is_unknown_value(std::string_view name, std::string_view value) {
   value = unquoted(value);
-  const bool hands_on = (name.starts_with("-X") || name.ends_with("-options") ||
-                         name.ends_with("FLAGS") || name.ends_with("ARGS")) &&
-                        value.starts_with('-');
+  const bool forwards_option = (name.starts_with("-X") || name.ends_with("-options") ||
+                                name.ends_with("FLAGS") || name.ends_with("ARGS")) &&
+                               value.starts_with('-');
   if (value.starts_with('=')) value.remove_prefix(1);  // pip's `name==version`.
-  return !hands_on && !has_harmless_values(name) && !is_harmless_value(value);
+  return !forwards_option && !has_harmless_values(name) && !is_harmless_value(value);
 }
 
 bool must_be_hidden(const Pair& pair, std::string_view text, Redactor::Scope scope) {
@@ -250,13 +252,13 @@ std::string mask_text(std::string_view text, Redactor::Scope scope, Words& found
   return mask_named(mask_urls(text, found), scope, found);
 }
 
-// In a word of its own a value runs to the end, spaces and all.
+// Unlike in running text, a value in an argument extends to the argument's end, spaces included.
 Words mask_words(const Words& argv, Redactor::Scope scope, Words& found) {
   Words masked;
   for (size_t i = 0; i < argv.size(); ++i) {
     const std::string_view word = argv[i];
     const size_t equals = find_or_end(word, "=", 0);
-    // Without CMake's type, or the parameters of a macro.
+    // The name excludes the type in CMake's `NAME:TYPE=`, and the parameters in `MACRO(x)=`.
     const std::string_view name = word.substr(0, find_or_end(word, "=:(", 0));
     const std::string_view value = word.substr(std::min(equals + 1, word.size()));
     const bool is_pair = std::all_of(name.begin(), name.end(), is_name_byte) && !value.empty() &&
@@ -297,7 +299,7 @@ void Redactor::learn(const Words& argv) {
 void Redactor::remember(const Words& secrets) {
   for (const std::string& quoted : secrets) {
     const std::string secret(unquoted(quoted));
-    // A variable such as TOKEN_FILE names a place, and places are what reports are about.
+    // A variable such as TOKEN_FILE holds a path, and reports must be able to show paths.
     if (secret.size() < kShortestBareSecret || (secret[0] == '/' && exists(secret))) continue;
     if (std::find(known_.begin(), known_.end(), secret) == known_.end()) known_.push_back(secret);
   }

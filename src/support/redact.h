@@ -1,5 +1,5 @@
 #pragma once
-// Keeps secrets out of all that is stored or shown. A secret is told by its name (`HF_TOKEN`,
+// Keeps secrets out of all that is stored or shown. A secret is known by its name (`HF_TOKEN`,
 // `-DAPI_KEY=`, `--password`) or by its place in a URL, and becomes `***`.
 
 #include "support/environment.h"
@@ -14,7 +14,7 @@ class Redactor {
   /// For what is stored. It also hides every `name=value` that is not known to be harmless.
   static Redactor of_unknown_values();
 
-  /// From now on the secrets on this command line are also hidden where they appear bare.
+  /// From now on the secrets on this command line are also hidden where no name precedes them.
   void learn(const Words& argv);
   std::string without_learned(std::string_view text) const;
   std::string text(std::string_view text) const;

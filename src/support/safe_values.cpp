@@ -104,7 +104,7 @@ bool has_harmless_values(std::string_view name) {
 
 std::string safe_form_of_flag(std::string_view flag) {
   const auto cut_at = [&](size_t end) { return std::string(flag.substr(0, end)) + "***"; };
-  // One argument may hand on a list of options, as in `-Xcompiler=-O2,-DX=1`.
+  // One argument may forward a list of options, as in `-Xcompiler=-O2,-DX=1`.
   for (size_t start = 0; start < flag.size();) {
     const size_t end = std::min(flag.find_first_of("=, ", start), flag.size());
     const std::string_view part = flag.substr(start, end - start);
@@ -113,7 +113,8 @@ std::string safe_form_of_flag(std::string_view flag) {
       start = end + 1;
       continue;
     }
-    // With no dash it may be the NAME=value of `-D NAME=value`, but base64 ends in `=` too.
+    // A part with no dash may be the name in `-D NAME=value`. If only more `=` signs follow, it is
+    // taken for base64 instead.
     const bool is_name = has_only_alphanumerics_and(part, "-_+") &&
                          (part.starts_with('-') || flag.find_first_not_of('=', end) != flag.npos);
     if (!is_name) return cut_at(start);

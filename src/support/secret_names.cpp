@@ -62,7 +62,7 @@ bool announces_secret(std::string_view word, std::string_view value) {
   if (is_one_of(word, {"-u", "--user", "--proxy-user"})) return contains(value, ":");
   if (is_one_of(word, {"Bearer", "bearer", "Basic"})) return !value.empty();
   if (value.starts_with("--") || !std::all_of(word.begin(), word.end(), is_name_byte)) return false;
-  // After one dash a name may be a compiler's option with its value, as `-lsecret` is.
+  // With one dash, only well-known names count: `-lsecret` links a library and takes no value.
   const bool is_option =
       word.starts_with("--") ||
       starts_with_any(word, {"-api", "-auth", "-key", "-pass", "-secret", "-storepass", "-token"});

@@ -1,5 +1,5 @@
 #pragma once
-// Tells a secret by its name, in any spelling, or by the mark of its issuer.
+// Recognises a secret by its name, in any spelling, or by the prefix that its issuer gives it.
 
 #include <string_view>
 

@@ -20,7 +20,8 @@ std::string read_aws_file(const Environment& env, std::string_view variable,
   if (path.empty()) path = usual;
   if (path.starts_with("~/")) path.replace(0, 1, env.get("HOME"));
   struct stat info {};
-  const bool is_pipe = ::stat(path.c_str(), &info) == 0 && S_ISFIFO(info.st_mode);  // `<(vault)`
+  // A shell passes `<(command)` as a pipe, whose size is not known in advance.
+  const bool is_pipe = ::stat(path.c_str(), &info) == 0 && S_ISFIFO(info.st_mode);
   return (is_pipe ? try_read_file(path) : try_read_file(path, kMiB)).value_or("");
 }
 
@@ -93,7 +94,7 @@ AwsSettings read_aws_settings(const Environment& env) {
   }
   aws.region = first_set(
       {variable("AWS_REGION"), variable("AWS_DEFAULT_REGION"), profile["region"], "us-east-1"});
-  // It becomes part of a host's name.
+  // The region becomes part of a host name, so it must not be able to redirect the request.
   if (!std::all_of(aws.region.begin(), aws.region.end(),
                    [](unsigned char c) { return std::isalnum(c) != 0 || c == '-' || c == '_'; })) {
     throw Error("the AWS region should be a name such as us-east-1");

@@ -20,7 +20,8 @@ struct AwsSettings {
 /// From the AWS variables, then the profile's files, and from nowhere else. Throws Error.
 AwsSettings read_aws_settings(const Environment& env);
 
-/// The settings of one `[section]`. One that is nested under `s3 =` is named `s3.NAME`.
+/// The settings of one `[section]`. One that is indented under `s3 =` is named `s3.NAME`. General
+/// INI readers drop the indentation, and would take another service's `endpoint_url` for S3's.
 std::map<std::string, std::string> read_ini_section(std::string_view text,
                                                     std::string_view section);
 

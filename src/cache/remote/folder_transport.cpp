@@ -30,12 +30,12 @@ class FolderTransport : public Transport {
     if (size == 0) return bytes;
     // On NFS, a file goes stale when another machine replaces it.
     if (errno != ENOENT && errno != ESTALE) throw system_error("cannot read an entry");
-    mode_of_folder();
+    mode_of_folder();  // Throws if the whole folder is missing, which is more than a cache miss.
     return std::nullopt;
   }
 
   void upload(const std::string& name, std::string_view bytes, Transfer& transfer) override {
-    // Whoever may use the folder may use all that is in it, whatever the writer's umask.
+    // Entries get the folder's permissions, so that one user's umask does not lock others out.
     const mode_t mode = mode_of_folder();
     for (size_t end = 0; (end = name.find('/', end + 1)) != std::string::npos;) {
       const std::string folder = join_path(folder_, name.substr(0, end));
@@ -57,7 +57,7 @@ class FolderTransport : public Transport {
   }
 
  private:
-  // It is never made here, since a missing folder usually means a missing mount.
+  // cubake never creates the folder, since a missing folder usually means a missing mount.
   mode_t mode_of_folder() const {
     struct stat info {};
     if (::stat(folder_.c_str(), &info) != 0) throw system_error("cannot open the folder");

@@ -10,14 +10,14 @@
 namespace cubake {
 namespace {
 
-constexpr long kLongestSilenceSeconds = 10;
-constexpr long kLongestRequestSeconds = 300;
+constexpr long kStallTimeoutSeconds = 10;
+constexpr long kRequestTimeoutSeconds = 300;
 constexpr int kPauseBeforeRetryMs = 100;
 
 class Libcurl {
  public:
   Libcurl() {
-    // The second comes with Debian's git.
+    // Debian's git package installs the second, so it is often there when the first is not.
     for (const char* name : {"libcurl.so.4", "libcurl-gnutls.so.4"}) {
       if (library_ == nullptr) library_ = ::dlopen(name, RTLD_NOW | RTLD_LOCAL);
     }
@@ -63,7 +63,7 @@ const Libcurl& libcurl() {
   return library;
 }
 
-size_t take_body(char* data, size_t, size_t size, void* destination) {
+size_t append_to_body(char* data, size_t, size_t size, void* destination) {
   std::string& body = *static_cast<std::string*>(destination);
   if (body.size() + size > kLargestRemoteEntry) return 0;
   body.append(data, size);
@@ -76,7 +76,7 @@ int note_progress(void* state, curl_off_t, curl_off_t received, curl_off_t, curl
   return transfer.abandoned ? 1 : 0;
 }
 
-bool may_pass(int code, const HttpResponse& response) {
+bool is_transient_failure(int code, const HttpResponse& response) {
   if (code == CURLE_OK) return response.status == 429 || response.status / 100 == 5;
   return code == CURLE_RECV_ERROR || code == CURLE_SEND_ERROR || code == CURLE_GOT_NOTHING ||
          code == CURLE_PARTIAL_FILE;
@@ -99,7 +99,7 @@ HttpClient::~HttpClient() {
 HttpResponse HttpClient::send(const HttpRequest& request, Transfer& transfer) {
   HttpResponse response;
   int code = send_once(request, transfer, response);
-  if (may_pass(code, response)) {
+  if (is_transient_failure(code, response)) {
     ::poll(nullptr, 0, kPauseBeforeRetryMs);
     response = {};
     code = send_once(request, transfer, response);
@@ -131,11 +131,11 @@ int HttpClient::send_once(const HttpRequest& request, Transfer& transfer, HttpRe
   curl.set(handle, CURLOPT_USERAGENT, ("cubake/" + std::string(version())).c_str());
   if (!certificates_.empty()) curl.set(handle, CURLOPT_CAINFO, certificates_.c_str());
   curl.set(handle, CURLOPT_NOSIGNAL, 1L);
-  curl.set(handle, CURLOPT_CONNECTTIMEOUT, kLongestSilenceSeconds);
+  curl.set(handle, CURLOPT_CONNECTTIMEOUT, kStallTimeoutSeconds);
   curl.set(handle, CURLOPT_LOW_SPEED_LIMIT, 1024L);
-  curl.set(handle, CURLOPT_LOW_SPEED_TIME, kLongestSilenceSeconds);
-  curl.set(handle, CURLOPT_TIMEOUT, kLongestRequestSeconds);
-  curl.set(handle, CURLOPT_WRITEFUNCTION, take_body);
+  curl.set(handle, CURLOPT_LOW_SPEED_TIME, kStallTimeoutSeconds);
+  curl.set(handle, CURLOPT_TIMEOUT, kRequestTimeoutSeconds);
+  curl.set(handle, CURLOPT_WRITEFUNCTION, append_to_body);
   curl.set(handle, CURLOPT_WRITEDATA, &response.body);
   curl.set(handle, CURLOPT_NOPROGRESS, 0L);
   curl.set(handle, CURLOPT_XFERINFOFUNCTION, note_progress);

@@ -35,7 +35,7 @@ class HttpClient {
   HttpClient& operator=(const HttpClient&) = delete;
   ~HttpClient();
 
-  /// Tries twice after a fault that may pass. Throws Error if there is no whole response.
+  /// Retries once after a transient failure. Throws Error if there is no whole response.
   HttpResponse send(const HttpRequest& request, Transfer& transfer);
 
  private:

@@ -11,10 +11,11 @@
 namespace cubake {
 namespace {
 
-constexpr Seconds kPatience = 2;
-constexpr Seconds kLongestFarewell = 30;
-// As a compiler launcher, cubake starts once for each file, and must not wait each time.
-constexpr std::time_t kSilenceIsRememberedFor = 60;
+constexpr Seconds kRequestTimeout = 2;
+constexpr Seconds kFinalUploadTimeout = 30;
+// For this many seconds, later launches skip a server that did not answer. As a compiler launcher,
+// cubake starts once for each file, and would otherwise wait for the timeout each time.
+constexpr std::time_t kUnresponsiveBackoff = 60;
 constexpr size_t kLookupsAtOnce = 8;
 constexpr size_t kUploadsAtOnce = 4;
 
@@ -33,8 +34,8 @@ RemoteCache::RemoteCache(const Settings& settings, const Environment& env)
       lookups_(kLookupsAtOnce),
       uploads_(kUploadsAtOnce) {
   try {
-    if (was_silent_lately()) throw Error("it did not answer less than a minute ago");
-    store_ = std::make_unique<RemoteStore>(transport_to(address_, env), kPatience);
+    if (was_unresponsive_lately()) throw Error("it did not answer less than a minute ago");
+    store_ = std::make_unique<RemoteStore>(transport_to(address_, env), kRequestTimeout);
   } catch (const Error& error) {
     store_ = std::make_unique<RemoteStore>(nullptr, 0);
     store_->close();
@@ -44,33 +45,34 @@ RemoteCache::RemoteCache(const Settings& settings, const Environment& env)
 
 RemoteCache::~RemoteCache() { store_->close(); }
 
-Digest RemoteCache::key_of_silence() const {
+Digest RemoteCache::unresponsive_marker_key() const {
   return Hasher().add_field("silent remote cache").add_field(address_.shown).finish();
 }
 
-bool RemoteCache::was_silent_lately() {
-  const auto then = parse_number<std::time_t>(local_store_.get(key_of_silence()).value_or(""));
+bool RemoteCache::was_unresponsive_lately() {
+  const auto then =
+      parse_number<std::time_t>(local_store_.get(unresponsive_marker_key()).value_or(""));
   const std::time_t now = std::time(nullptr);
-  return then && *then <= now && *then > now - kSilenceIsRememberedFor;
+  return then && *then <= now && *then > now - kUnresponsiveBackoff;
 }
 
 RemoteCache::Pulled RemoteCache::pull(const Key& key, const Results::Check& check) {
   std::unique_lock lock(mutex_);
-  Question& question = questions_[key.digest()];
+  PullState& state = pulls_[key.digest()];
   lock.unlock();
-  std::call_once(question.once, [&] {
-    question.answer = ask(key, check);
-    question.is_answered = true;
+  std::call_once(state.once, [&] {
+    state.result = download(key, check);
+    state.is_done = true;
   });
-  return question.answer;
+  return state.result;
 }
 
 bool RemoteCache::must_ask(const Key& key) {
   const std::scoped_lock lock(mutex_);
-  return store_->can_get() && !questions_[key.digest()].is_answered;
+  return store_->can_get() && !pulls_[key.digest()].is_done;
 }
 
-RemoteCache::Pulled RemoteCache::ask(const Key& key, const Results::Check& check) {
+RemoteCache::Pulled RemoteCache::download(const Key& key, const Results::Check& check) {
   if (!store_->can_get()) return {};
   try {
     if (local_.find(key, check).result) return {.is_local = true};
@@ -112,7 +114,8 @@ void RemoteCache::upload(const Key& key, const Digest& conditions, Age age) {
       return digest_of(recorded) == conditions ? std::nullopt : std::optional<std::string>("");
     });
     Results remote(*store_);
-    // If a result was just made although it is listed there, a part of it needs mending.
+    // If the remote cache lists a result that still had to be compiled, one of its files is
+    // missing or damaged there. Uploading it again repairs that.
     if (!local.result || (age != Age::kJustMade && remote.lists(key, *local.result))) return;
     remote.keep(key, *local.result);
     ++uploaded_;
@@ -124,17 +127,19 @@ void RemoteCache::stop_waiting() { store_->close(); }
 
 void RemoteCache::finish(const std::function<bool()>& is_interrupted) {
   constexpr Seconds kCheckInterval = 0.05;
-  const Seconds deadline = monotonic_now() + kLongestFarewell;
+  const Seconds deadline = monotonic_now() + kFinalUploadTimeout;
   while (!is_interrupted() && store_->can_put() && !uploads_.wait(kCheckInterval)) {
     if (monotonic_now() < deadline) continue;
-    store_->note_problem("had not taken all uploads " + format_duration(kLongestFarewell) +
+    store_->note_problem("had not taken all uploads " + format_duration(kFinalUploadTimeout) +
                          " after the build");
     break;
   }
   store_->close();
   lookups_.stop();
   uploads_.stop();
-  if (store_->is_silent()) local_store_.put(key_of_silence(), std::to_string(std::time(nullptr)));
+  if (store_->is_unresponsive()) {
+    local_store_.put(unresponsive_marker_key(), std::to_string(std::time(nullptr)));
+  }
 }
 
 std::string RemoteCache::warning() {

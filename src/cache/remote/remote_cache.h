@@ -1,6 +1,6 @@
 #pragma once
-// The cache behind the local one. Results are only ever copied between the two: a build is served
-// from the local cache alone, with all of its checks.
+// The shared cache. Results are copied between it and the local cache. A build reads only from the
+// local cache, so a downloaded result passes the same checks as any other.
 
 #include <atomic>
 #include <functional>
@@ -10,7 +10,7 @@
 #include <set>
 
 #include "cache/remote/address.h"
-#include "cache/remote/errands.h"
+#include "cache/remote/background_queue.h"
 #include "cache/results.h"
 #include "cache/store/folder_store.h"
 #include "config/settings.h"
@@ -28,15 +28,15 @@ class RemoteCache {
 
   struct Pulled {
     bool is_local = false;
-    std::string reason;  ///< Why the latest remote result does not serve; empty if there is none.
+    std::string reason;  ///< Why the newest remote result cannot be used; empty if there is none.
   };
   /// Makes sure that the local cache has a result that passes `check`, if the remote one does.
-  /// Asks once for each key; later calls wait for that answer.
+  /// The server is asked once for each key; later calls wait for the first.
   Pulled pull(const Key& key, const Results::Check& check);
   /// Whether `pull` would have to wait for the network.
   bool must_ask(const Key& key);
-  /// Runs calls of `pull` before their answers are needed.
-  Errands& lookups() { return lookups_; }
+  /// Runs calls of `pull` before their results are needed.
+  BackgroundQueue& lookups() { return lookups_; }
 
   enum class Age : std::uint8_t { kJustMade, kFoundLocally };
   /// Uploads the local result with these conditions, in the background.
@@ -46,21 +46,22 @@ class RemoteCache {
   void finish(const std::function<bool()>& is_interrupted);
   /// Gives up every transfer, now and later.
   void stop_waiting();
-  /// One line each, or empty.
+  /// A line about the first problem with the remote cache, or empty.
   std::string warning();
+  /// A line that counts the downloads and uploads, or empty.
   std::string account() const;
 
  private:
-  struct Question {
+  struct PullState {
     std::once_flag once;
-    std::atomic<bool> is_answered = false;
-    Pulled answer;
+    std::atomic<bool> is_done = false;
+    Pulled result;
   };
 
-  Pulled ask(const Key& key, const Results::Check& check);
+  Pulled download(const Key& key, const Results::Check& check);
   void upload(const Key& key, const Digest& conditions, Age age);
-  Digest key_of_silence() const;
-  bool was_silent_lately();
+  Digest unresponsive_marker_key() const;
+  bool was_unresponsive_lately();
 
   const RemoteAddress address_;
   const bool read_only_;
@@ -69,14 +70,14 @@ class RemoteCache {
   std::unique_ptr<RemoteStore> store_;
   std::atomic<size_t> fetched_ = 0;
   std::atomic<size_t> uploaded_ = 0;
-  std::mutex mutex_;  ///< For the two below.
-  std::map<Digest, Question> questions_;
-  std::set<Digest> shared_;  ///< Keys whose results came from there, or are on their way.
-  Errands lookups_;
-  Errands uploads_;
+  std::mutex mutex_;  ///< Guards `pulls_` and `shared_`.
+  std::map<Digest, PullState> pulls_;
+  std::set<Digest> shared_;  ///< Keys that were downloaded, or are queued for upload.
+  BackgroundQueue lookups_;
+  BackgroundQueue uploads_;
 };
 
-/// Null if there is none, or the local cache is off.
+/// Null if no remote cache is configured, the local cache is off, or `--verify` is on.
 std::unique_ptr<RemoteCache> open_remote_cache(const Settings& settings, const Environment& env);
 
 }  // namespace cubake

@@ -27,10 +27,10 @@ RemoteStore::Answer RemoteStore::start(Call call, const std::shared_ptr<Transfer
 }
 
 bool RemoteStore::await(const Answer& answer, const Transfer& transfer) {
-  const Seconds late_at = monotonic_now() + patience_;
+  const Seconds deadline = monotonic_now() + timeout_;
   while (answer.wait_for(kCheckInterval) != std::future_status::ready) {
-    const Seconds earned = static_cast<double>(transfer.moved) / kSlowestBytesPerSecond;
-    if (!can_get() || monotonic_now() > late_at + earned) return false;
+    const Seconds extra_time = static_cast<double>(transfer.moved) / kSlowestBytesPerSecond;
+    if (!can_get() || monotonic_now() > deadline + extra_time) return false;
   }
   has_answered_ = true;
   return true;
@@ -40,10 +40,11 @@ std::optional<std::string> RemoteStore::get(const Digest& key) {
   if (!can_get()) return std::nullopt;
   try {
     const auto transfer = std::make_shared<Transfer>();
-    const Answer answer =
-        start([name = remote_name_of(key)](Transport& way,
-                                           Transfer& it) { return way.download(name, it); },
-              transfer);
+    const Answer answer = start(
+        [name = remote_name_of(key)](Transport& transport, Transfer& state) {
+          return transport.download(name, state);
+        },
+        transfer);
     if (!await(answer, *transfer)) {
       const std::scoped_lock lock(mutex_);
       if (closed_ || late_.valid()) {
@@ -72,8 +73,9 @@ bool RemoteStore::put(const Digest& key, std::string_view bytes) {
   try {
     const auto transfer = std::make_shared<Transfer>();
     const Answer answer = start(
-        [name = remote_name_of(key), entry = seal_entry(key, bytes)](Transport& way, Transfer& it) {
-          way.upload(name, entry, it);
+        [name = remote_name_of(key), entry = seal_entry(key, bytes)](Transport& transport,
+                                                                     Transfer& state) {
+          transport.upload(name, entry, state);
           return std::nullopt;
         },
         transfer);
@@ -124,7 +126,7 @@ std::string RemoteStore::problem() {
   return problem_;
 }
 
-bool RemoteStore::is_silent() {
+bool RemoteStore::is_unresponsive() {
   const std::scoped_lock lock(mutex_);
   return times_late_ > 0 && !has_answered_;
 }

@@ -1,6 +1,6 @@
 #pragma once
 // A store behind a transport that may be slow, dead or wrong. Each transfer has a thread of its
-// own, since a call into a dead mount or resolver can only be left behind.
+// own, because a call that hangs in a dead mount or a DNS look-up cannot be interrupted.
 
 #include <functional>
 #include <future>
@@ -14,9 +14,9 @@ namespace cubake {
 
 class RemoteStore : public Store {
  public:
-  /// A transfer is late after `patience`, and a second more for each 64 KiB that it has moved.
-  RemoteStore(std::shared_ptr<Transport> transport, Seconds patience)
-      : transport_(std::move(transport)), patience_(patience) {}
+  /// A transfer is late after `timeout`, and a second more for each 64 KiB that it has moved.
+  RemoteStore(std::shared_ptr<Transport> transport, Seconds timeout)
+      : transport_(std::move(transport)), timeout_(timeout) {}
 
   std::optional<std::string> get(const Digest& key) override;
   bool put(const Digest& key, std::string_view bytes) override;
@@ -26,13 +26,13 @@ class RemoteStore : public Store {
   bool can_put();
   /// Returns once no download is late, or the store is closed.
   void await_late_answer();
-  /// Ends all waiting, for good.
+  /// Abandons the running transfers, and starts no more.
   void close();
   /// Only the first problem is kept.
   void note_problem(const std::string& problem);
   std::string problem();
-  /// It has let a request wait, and has answered none.
-  bool is_silent();
+  /// True if a request has timed out and none has been answered.
+  bool is_unresponsive();
 
  private:
   using Answer = std::shared_future<std::optional<std::string>>;
@@ -43,12 +43,12 @@ class RemoteStore : public Store {
   bool await(const Answer& answer, const Transfer& transfer);
 
   const std::shared_ptr<Transport> transport_;
-  const Seconds patience_;
+  const Seconds timeout_;
   std::atomic<bool> closed_ = false;
   std::atomic<bool> refuses_uploads_ = false;
   std::atomic<bool> has_answered_ = false;
   std::atomic<int> late_uploads_ = 0;
-  std::mutex mutex_;  ///< For those below.
+  std::mutex mutex_;  ///< Guards the members below.
   Answer late_;
   int times_late_ = 0;
   std::string problem_;

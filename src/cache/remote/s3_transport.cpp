@@ -6,7 +6,7 @@
 namespace cubake {
 namespace {
 
-// Only the code: the rest of an error quotes the request, with its token.
+// Only the code is shown to the user, since the rest of an error quotes the request and its token.
 std::string s3_error_code(const HttpResponse& response) {
   constexpr std::string_view kTag = "<Code>";
   constexpr size_t kLongestCode = 64;
@@ -19,12 +19,13 @@ std::string s3_error_code(const HttpResponse& response) {
   return code;
 }
 
-Error s3_refusal(const HttpResponse& response) {
+Error s3_error(const HttpResponse& response) {
   const std::string code = s3_error_code(response);
-  const bool is_elsewhere = is_one_of(code, {"PermanentRedirect", "AuthorizationHeaderMalformed"});
+  const bool is_wrong_region =
+      is_one_of(code, {"PermanentRedirect", "AuthorizationHeaderMalformed"});
   return Error("it answered with " +
                (code.empty() ? "status " + std::to_string(response.status) : code) +
-               (is_elsewhere ? "; check AWS_REGION" : ""));
+               (is_wrong_region ? "; check AWS_REGION" : ""));
 }
 
 class S3Transport : public Transport {
@@ -35,14 +36,14 @@ class S3Transport : public Transport {
   std::optional<std::string> download(const std::string& name, Transfer& transfer) override {
     HttpResponse response = send("GET", name, "", transfer);
     if (response.ok()) return std::move(response.body);
-    // To those who may not list the bucket, Amazon does not admit that a key is missing.
+    // If the user may not list the bucket, Amazon reports a missing key as AccessDenied.
     if (is_one_of(s3_error_code(response), {"NoSuchKey", "AccessDenied"})) return std::nullopt;
-    throw s3_refusal(response);
+    throw s3_error(response);
   }
 
   void upload(const std::string& name, std::string_view bytes, Transfer& transfer) override {
     const HttpResponse response = send("PUT", name, bytes, transfer);
-    if (!response.ok()) throw s3_refusal(response);
+    if (!response.ok()) throw s3_error(response);
   }
 
  private:

@@ -12,7 +12,7 @@
 
 namespace cubake {
 
-/// Nothing larger is sent or taken, packed or unpacked.
+/// The limit on an entry that is uploaded or downloaded, both before and after compression.
 constexpr Bytes kLargestRemoteEntry = 256 * kMiB;
 
 /// Shared between a transfer and the thread that waits for it.

@@ -6,7 +6,7 @@
 namespace cubake {
 namespace {
 
-Error web_refusal(long status) {
+Error web_error(long status) {
   const char* advice = status == 401 || status == 403 ? "; check the password or token"
                        : status == 413                ? "; raise its limit on uploads"
                        : status / 100 == 3            ? ", and redirects are not followed"
@@ -24,7 +24,7 @@ class WebTransport : public Transport {
   std::optional<std::string> download(const std::string& name, Transfer& transfer) override {
     HttpResponse response = client_.send({"GET", url_ + '/' + name, headers_}, transfer);
     if (response.status == 404) return std::nullopt;
-    if (!response.ok()) throw web_refusal(response.status);
+    if (!response.ok()) throw web_error(response.status);
     return std::move(response.body);
   }
 
@@ -39,7 +39,7 @@ class WebTransport : public Transport {
       }
       response = client_.send(put, transfer);
     }
-    if (!response.ok()) throw web_refusal(response.status);
+    if (!response.ok()) throw web_error(response.status);
   }
 
  private:

@@ -83,7 +83,7 @@ struct GatedTransport : Transport {
   std::atomic<int> allowed = 0;
 };
 
-TEST(RemoteStore, RestsWhileAnAnswerIsLateAndGivesUpAtTheThird) {
+TEST(RemoteStore, PausesWhileAnAnswerIsLateAndGivesUpAtTheThird) {
   const auto gate = std::make_shared<GatedTransport>();
   RemoteStore store(gate, 0);
   for (int round = 1; round <= 3; ++round) {
@@ -91,7 +91,7 @@ TEST(RemoteStore, RestsWhileAnAnswerIsLateAndGivesUpAtTheThird) {
     store.get({});
     EXPECT_FALSE(store.can_get());
     EXPECT_FALSE(store.put({}, "x"));
-    EXPECT_EQ(store.is_silent(), round == 1);
+    EXPECT_EQ(store.is_unresponsive(), round == 1);
     gate->allowed = round;
   }
   EXPECT_FALSE(store.can_get());

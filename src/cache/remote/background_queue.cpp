@@ -1,32 +1,32 @@
-#include "cache/remote/errands.h"
+#include "cache/remote/background_queue.h"
 
 #include <system_error>
 #include <utility>
 
 namespace cubake {
 
-void Errands::add(std::function<void()> errand) {
+void BackgroundQueue::add(std::function<void()> task) {
   const std::scoped_lock lock(mutex_);
   if (stopped_) return;
   try {
     if (unfinished_ >= threads_.size() && threads_.size() < most_threads_) {
-      threads_.emplace_back([this] { serve(); });
+      threads_.emplace_back([this] { run_tasks(); });
     }
   } catch (const std::system_error&) {
     if (threads_.empty()) return;
   }
-  queue_.push_back(std::move(errand));
+  queue_.push_back(std::move(task));
   ++unfinished_;
   changed_.notify_all();
 }
 
-bool Errands::wait(Seconds patience) {
+bool BackgroundQueue::wait(Seconds timeout) {
   std::unique_lock lock(mutex_);
-  return changed_.wait_for(lock, std::chrono::duration<Seconds>(patience),
+  return changed_.wait_for(lock, std::chrono::duration<Seconds>(timeout),
                            [this] { return unfinished_ == 0; });
 }
 
-void Errands::stop() {
+void BackgroundQueue::stop() {
   std::unique_lock lock(mutex_);
   stopped_ = true;
   std::vector<std::thread> threads = std::exchange(threads_, {});
@@ -35,15 +35,15 @@ void Errands::stop() {
   for (std::thread& thread : threads) thread.join();
 }
 
-void Errands::serve() {
+void BackgroundQueue::run_tasks() {
   std::unique_lock lock(mutex_);
   while (true) {
     changed_.wait(lock, [this] { return stopped_ || !queue_.empty(); });
     if (stopped_) return;
-    const std::function<void()> errand = std::move(queue_.front());
+    const std::function<void()> task = std::move(queue_.front());
     queue_.pop_front();
     lock.unlock();
-    errand();
+    task();
     lock.lock();
     --unfinished_;
     changed_.notify_all();
