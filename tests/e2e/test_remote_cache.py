@@ -155,6 +155,44 @@ def test_s3_with_variables(minio):
     check_warning("s3://absent", "NoSuchBucket", env={**env, "AWS_SECRET_ACCESS_KEY": PASSWORD})
 
 
+def test_s3_signs_a_large_upload(minio):
+    """Above 1 MB, libcurl asks the server before it sends the body."""
+    Path("data").write_bytes(random.Random(1).randbytes(2_000_000))
+    keys = {"AWS_ACCESS_KEY_ID": USER, "AWS_SECRET_ACCESS_KEY": PASSWORD}
+    check_sharing("s3://bucket/large", env={"AWS_ENDPOINT_URL": minio.endpoint, **keys})
+
+
+# It knows its version and can be started, which is all that cubake asks before it sends a request.
+OLD_LIBCURL = """
+struct { int age; const char* text; unsigned number; } info = {0, "", VERSION};
+void* curl_version_info(int age) { return &info; }
+#define UNUSED(name) int curl_##name(void) { return 0; }
+UNUSED(global_init) UNUSED(easy_init) UNUSED(easy_reset) UNUSED(easy_cleanup) UNUSED(easy_setopt)
+UNUSED(easy_perform) UNUSED(easy_getinfo) UNUSED(easy_strerror) UNUSED(slist_append)
+UNUSED(slist_free_all)
+"""
+
+
+@pytest.mark.parametrize(
+    ("version", "token", "text"),
+    [
+        ("0x074c01", "", "an access key needs libcurl 7.80 or newer, and this is 7.76"),
+        ("0x075100", TOKEN, "a session token needs libcurl 7.86 or newer, and this is 7.81"),
+    ],
+)
+def test_s3_says_when_libcurl_is_too_old_to_sign(here, version, token, text):
+    write({"old.c": OLD_LIBCURL})
+    run("gcc", "-shared", "-fPIC", f"-DVERSION={version}", "old.c", "-o", "libcurl.so.4")
+    env = {
+        "LD_LIBRARY_PATH": here,
+        "AWS_ENDPOINT_URL": f"http://127.0.0.1:{free_port()}",
+        "AWS_ACCESS_KEY_ID": USER,
+        "AWS_SECRET_ACCESS_KEY": PASSWORD,
+        "AWS_SESSION_TOKEN": token,
+    }
+    check_warning("s3://bucket", text, env=env)
+
+
 def test_s3_with_a_profile(minio):
     keys = f"[team]\r\naws_access_key_id = {USER}\r\naws_secret_access_key = {PASSWORD}\r\n"
     write({".aws/credentials": keys, ".aws/config": "[profile team]\nregion = us-east-1\n"})

@@ -35,6 +35,7 @@ class Libcurl {
     bind(describe, "curl_easy_strerror");
     bind(append, "curl_slist_append");
     bind(free_list, "curl_slist_free_all");
+    bind(version_info, "curl_version_info");
     if (start(CURL_GLOBAL_DEFAULT) != CURLE_OK) throw Error("libcurl did not start");
   }
 
@@ -47,6 +48,7 @@ class Libcurl {
   decltype(&::curl_easy_strerror) describe = nullptr;
   decltype(&::curl_slist_append) append = nullptr;
   decltype(&::curl_slist_free_all) free_list = nullptr;
+  decltype(&::curl_version_info) version_info = nullptr;
 
  private:
   template <typename Function>
@@ -74,6 +76,13 @@ int note_progress(void* state, curl_off_t, curl_off_t received, curl_off_t, curl
   Transfer& transfer = *static_cast<Transfer*>(state);
   transfer.moved = std::max<Bytes>(transfer.moved, received + sent);
   return transfer.abandoned ? 1 : 0;
+}
+
+CURLcode enable_signing(void* handle, const S3Signing& signing) {
+  const Libcurl& curl = libcurl();
+  curl.set(handle, CURLOPT_USERNAME, signing.key_id.c_str());
+  curl.set(handle, CURLOPT_PASSWORD, signing.secret.c_str());
+  return curl.set(handle, CURLOPT_AWS_SIGV4, ("aws:amz:" + signing.region + ":s3").c_str());
 }
 
 bool is_transient_failure(int code, const HttpResponse& response) {
@@ -117,14 +126,17 @@ int HttpClient::send_once(const HttpRequest& request, Transfer& transfer, HttpRe
   lock.unlock();
   if (handle == nullptr) return CURLE_OUT_OF_MEMORY;
 
-  // Waiting for "100 Continue" would cost a round trip.
-  curl_slist* headers = curl.append(nullptr, "Expect:");
-  for (const std::string& header : request.headers) curl.append(headers, header.c_str());
+  Words lines = request.headers;
+  // An empty header turns off the wait for "100 Continue", which costs a round trip. Some versions
+  // of libcurl would sign that header without sending it, so a signed request goes without.
+  if (!request.signing) lines.emplace_back("Expect:");
   if (request.method == "PUT") {
-    curl.append(headers, "Content-Type:");  // None, since S3 would want it signed.
+    lines.emplace_back("Content-Type: application/octet-stream");
     curl.set(handle, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
     curl.set(handle, CURLOPT_POSTFIELDS, request.body.data());
   }
+  curl_slist* headers = nullptr;
+  for (const std::string& line : lines) headers = curl.append(headers, line.c_str());
   curl.set(handle, CURLOPT_URL, request.url.c_str());
   curl.set(handle, CURLOPT_CUSTOMREQUEST, request.method.c_str());
   curl.set(handle, CURLOPT_HTTPHEADER, headers);
@@ -141,7 +153,9 @@ int HttpClient::send_once(const HttpRequest& request, Transfer& transfer, HttpRe
   curl.set(handle, CURLOPT_XFERINFOFUNCTION, note_progress);
   curl.set(handle, CURLOPT_XFERINFODATA, &transfer);
 
-  const CURLcode code = curl.perform(handle);
+  // If libcurl was built without signing, it would send the secret key as a password.
+  CURLcode code = request.signing ? enable_signing(handle, *request.signing) : CURLE_OK;
+  if (code == CURLE_OK) code = curl.perform(handle);
   curl.ask(handle, CURLINFO_RESPONSE_CODE, &response.status);
   curl.reset(handle);
   curl.free_list(headers);
@@ -149,6 +163,8 @@ int HttpClient::send_once(const HttpRequest& request, Transfer& transfer, HttpRe
   idle_handles_.push_back(handle);
   return code;
 }
+
+unsigned libcurl_version() { return libcurl().version_info(CURLVERSION_FIRST)->version_num; }
 
 std::string header_value_from(const Environment& env, std::string_view variable) {
   std::string value(trim(env.get(variable)));

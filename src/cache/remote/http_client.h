@@ -3,6 +3,7 @@
 // also knows where this system keeps its certificates.
 
 #include <mutex>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,11 +13,19 @@
 
 namespace cubake {
 
+/// What libcurl needs to sign a request to S3 with AWS Signature Version 4.
+struct S3Signing {
+  std::string key_id;
+  std::string secret;
+  std::string region;
+};
+
 struct HttpRequest {
   std::string method;
   std::string url;
   Words headers;  ///< "Name: value"
   std::string_view body;
+  std::optional<S3Signing> signing;
 };
 
 struct HttpResponse {
@@ -45,6 +54,10 @@ class HttpClient {
   std::mutex mutex_;
   std::vector<void*> idle_handles_;
 };
+
+/// The loaded library's version as 0xMMmmpp, such as 0x075100 for 7.81.0. Throws Error if there is
+/// no libcurl.
+unsigned libcurl_version();
 
 /// The trimmed value of a variable. Throws Error if it could not stand in a header.
 std::string header_value_from(const Environment& env, std::string_view variable);

@@ -1,10 +1,39 @@
+// Amazon S3 and servers that speak its protocol. libcurl signs the requests.
+
+#include <fmt/format.h>
+
 #include <cctype>
 
-#include "cache/remote/s3_request.h"
+#include "cache/remote/http_client.h"
+#include "cache/remote/s3_url.h"
+#include "support/digest.h"
 #include "support/error.h"
 
 namespace cubake {
 namespace {
+
+// Before 7.80, libcurl cannot sign at all, or hashes an upload only up to its first null byte.
+constexpr unsigned kLibcurlSignsUploads = 0x075000;
+// Before 7.86, it signs only the date, the content type and the host's name without its port.
+// Amazon accepts an unsigned x-amz-content-sha256, but refuses an unsigned session token.
+constexpr unsigned kLibcurlSignsAllHeaders = 0x075600;
+
+void require_libcurl(unsigned least, std::string_view purpose) {
+  const auto text = [](unsigned number) {
+    return fmt::format("{}.{}", number >> 16, (number >> 8) & 0xff);
+  };
+  if (libcurl_version() >= least) return;
+  throw Error(
+      fmt::format("S3 with {} needs libcurl {} or newer, and this is {}; put the folder of a newer "
+                  "libcurl.so.4 on LD_LIBRARY_PATH",
+                  purpose, text(least), text(libcurl_version())));
+}
+
+std::string_view host_without_port(std::string_view url) {
+  url.remove_prefix(url.find("://") + 3);
+  const std::string_view host = url.substr(0, url.find('/'));
+  return host.ends_with(']') ? host : host.substr(0, host.rfind(':'));
+}
 
 // Only the code is shown to the user, since the rest of an error quotes the request and its token.
 std::string s3_error_code(const HttpResponse& response) {
@@ -31,7 +60,11 @@ Error s3_error(const HttpResponse& response) {
 class S3Transport : public Transport {
  public:
   S3Transport(std::string_view place, const Environment& env)
-      : place_(place), aws_(read_aws_settings(env)), client_(env, aws_.certificates) {}
+      : place_(place), aws_(read_aws_settings(env)), client_(env, aws_.certificates) {
+    if (aws_.key_id.empty()) return;
+    if (!aws_.token.empty()) require_libcurl(kLibcurlSignsAllHeaders, "a session token");
+    require_libcurl(kLibcurlSignsUploads, "an access key");
+  }
 
   std::optional<std::string> download(const std::string& name, Transfer& transfer) override {
     HttpResponse response = send("GET", name, "", transfer);
@@ -49,8 +82,17 @@ class S3Transport : public Transport {
  private:
   HttpResponse send(const std::string& method, const std::string& name, std::string_view body,
                     Transfer& transfer) {
-    return client_.send(
-        make_s3_request(aws_, method, place_ + '/' + name, body, std::time(nullptr)), transfer);
+    HttpRequest request{method, s3_url(aws_, place_ + '/' + name), {}, body};
+    if (aws_.key_id.empty()) return client_.send(request, transfer);
+
+    request.signing = {aws_.key_id, aws_.secret, aws_.region};
+    // S3 requires this header, and libcurl adds it by itself only from 8.0 on.
+    request.headers.push_back("x-amz-content-sha256: " + digest_of(body).hex());
+    if (!aws_.token.empty()) request.headers.push_back("x-amz-security-token: " + aws_.token);
+    if (libcurl_version() < kLibcurlSignsAllHeaders) {
+      request.headers.push_back(fmt::format("Host: {}", host_without_port(request.url)));
+    }
+    return client_.send(request, transfer);
   }
 
   std::string place_;

@@ -4,7 +4,7 @@
 
 #include "cache/remote/address.h"
 #include "cache/remote/remote_store.h"
-#include "cache/remote/s3_request.h"
+#include "cache/remote/s3_url.h"
 #include "cache/store/entry.h"
 #include "support/error.h"
 #include "support/files.h"
@@ -60,14 +60,11 @@ TEST(AwsSettings, VariablesComeBeforeAProfileAndKeysAreNeverMixed) {
   EXPECT_THROW(read_aws_settings(env.with("AWS_REGION", "a/b")), Error);
 }
 
-TEST(S3Request, FindsTheBucket) {
-  const auto url = [](const AwsSettings& aws, std::string_view object) {
-    return make_s3_request(aws, "GET", object, "", 0).url;
-  };
-  EXPECT_EQ(url({.region = "r"}, "b/a b"), "https://b.s3.r.amazonaws.com/a%20b");
-  EXPECT_EQ(url({.region = "r"}, "b.c/k"), "https://s3.r.amazonaws.com/b.c/k");
-  EXPECT_EQ(url({.endpoint = "http://host:9/s3/"}, "b/k"), "http://host:9/s3/b/k");
-  EXPECT_THROW(url({.endpoint = "host"}, "b/k"), Error);
+TEST(S3Url, FindsTheBucket) {
+  EXPECT_EQ(s3_url({.region = "r"}, "b/a b"), "https://b.s3.r.amazonaws.com/a%20b");
+  EXPECT_EQ(s3_url({.region = "r"}, "b.c/k"), "https://s3.r.amazonaws.com/b.c/k");
+  EXPECT_EQ(s3_url({.endpoint = "http://host:9/s3/"}, "b/k"), "http://host:9/s3/b/k");
+  EXPECT_THROW(s3_url({.endpoint = "host"}, "b/k"), Error);
 }
 
 /// Answers each download only when the test lets it.
