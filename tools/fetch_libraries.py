@@ -10,6 +10,7 @@ from typing import NoReturn
 import rattler
 
 LIBRARIES = [
+    "cli11=2.7.2",
     "cryptopp=8.9.0",
     "fmt=12.2.0",
     "libcurl=8.23.0",  # For its headers. The system's own is loaded when it is needed.

@@ -14,7 +14,7 @@ namespace cubake {
 
 enum class RequestKind : std::uint8_t {
   kCompile,   ///< A compiler was called, to compile or to link.
-  kAnnounce,  ///< The scout expects this compile. There is no reply.
+  kAnnounce,  ///< The look-ahead process expects this compile. There is no reply.
   kSlot,      ///< Another kind of ninja edge wants to run.
   kNote,      ///< `text` is for the closing summary. There is no reply.
 };
@@ -25,7 +25,7 @@ struct Request {
   Command command;
   std::uint32_t umask = 022;
   bool terminal = false;  ///< Its stderr is one.
-  /// Names the run of ninja that started it, in the scout too; 0 for none.
+  /// Names the run of ninja that started it, in the look-ahead process too; 0 for none.
   std::uint64_t group = 0;
   bool keep_going = false;      ///< That ninja goes on after a failure.
   bool is_ninjas_edge = false;  ///< It is the whole of one command of that ninja.

@@ -85,7 +85,7 @@ StepResult Compilation::run_in_pipeline(size_t index, StepContext& context) {
   for (const std::string& name : step.outputs) {
     if (is_one_of(name, {kStagedObject, kStagedDepfile})) write_placeholder(folder_ / name);
   }
-  Runner& runner = runs_wrapper() ? *pipeline_.watching : *pipeline_.pruning;
+  Runner& runner = runs_wrapper() ? *pipeline_.watching : *pipeline_.dropping;
   StepResult result = cached_->run_step(step, runner, context);
   if (context.stopped()) return result;
   const std::lock_guard lock(accesses_mutex_);

@@ -15,12 +15,12 @@ Executor::Executor(ExecutorSetup setup)
       memory_(setup_, tasks_, scheduler_),
       deadlocks_(tasks_, scheduler_, dispatcher_) {}
 
-void Executor::attach(Journal& journal, SharedPrefixes& shared) {
+void Executor::attach(Journal& journal, SharedStarts& shared) {
   journals_.push_back(&journal);
   memory_.add(shared);
 }
 
-void Executor::detach(Journal& journal, SharedPrefixes& shared) {
+void Executor::detach(Journal& journal, SharedStarts& shared) {
   std::erase(journals_, &journal);
   memory_.remove(shared);
 }

@@ -28,8 +28,8 @@ class Executor {
 
   /// While a build is attached, its journal gets the readings of memory, and the memory that its
   /// shortcuts hold counts against the budget.
-  void attach(Journal& journal, SharedPrefixes& shared);
-  void detach(Journal& journal, SharedPrefixes& shared);
+  void attach(Journal& journal, SharedStarts& shared);
+  void detach(Journal& journal, SharedStarts& shared);
   /// `Dispatcher::submit`, with a budget that is up to date.
   std::vector<TaskId> submit(Journal& journal, std::uint32_t command, std::vector<Task> tasks,
                              Urgency urgency);

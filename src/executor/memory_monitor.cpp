@@ -19,7 +19,7 @@ Bytes MemoryMonitor::memory_outside_steps() {
     next_scratch_reading_ = monotonic_now() + kScratchInterval;
   }
   Bytes total = scratch_size_;
-  for (SharedPrefixes* shared : shared_) {
+  for (SharedStarts* shared : shared_) {
     for (const pid_t group : shared->resident_groups()) total += tree_memory(group);
   }
   return total;
@@ -41,7 +41,7 @@ void MemoryMonitor::check() {
   scheduler_.set_budget({scheduler_.slots(), for_steps});
   reading_ = {use.steps + use.outside, for_steps + use.outside};
 
-  for (SharedPrefixes* shared : shared_) {
+  for (SharedStarts* shared : shared_) {
     if (!scheduler_.short_of_memory() || shared->release_memory()) break;
   }
   while (const auto victim = scheduler_.choose_victim()) {

@@ -20,8 +20,8 @@ class MemoryMonitor {
   MemoryMonitor(const ExecutorSetup& setup, TaskTable& tasks, Scheduler& scheduler);
 
   /// The memory of these shortcuts' paused processes counts too.
-  void add(SharedPrefixes& shared) { shared_.push_back(&shared); }
-  void remove(SharedPrefixes& shared) { std::erase(shared_, &shared); }
+  void add(SharedStarts& shared) { shared_.push_back(&shared); }
+  void remove(SharedStarts& shared) { std::erase(shared_, &shared); }
 
   void check();
   const MemoryReading& last_reading() const { return reading_; }
@@ -32,7 +32,7 @@ class MemoryMonitor {
   const ExecutorSetup& setup_;
   TaskTable& tasks_;
   Scheduler& scheduler_;
-  std::vector<SharedPrefixes*> shared_;
+  std::vector<SharedStarts*> shared_;
   const bool scratch_in_memory_;
   Bytes scratch_size_ = 0;
   Seconds next_scratch_reading_ = 0;

@@ -18,18 +18,18 @@ struct Pipeline {
         local(make_local_runner()),
         paging(make_huge_page_runner(*local, settings)),
         watching(make_watching_runner(*paging)),
-        shared(make_shared_prefixes(*watching, settings, scratch)),
+        shared(make_shared_starts(*watching, settings, scratch)),
         placing(make_cluster_runner(*shared, cluster)),
-        pruning(make_pruning_runner(*placing, settings)),
+        dropping(make_dropping_runner(*placing, settings)),
         cache(open_cache(settings, remote)) {}
 
   const Settings settings;
   const std::unique_ptr<Runner> local;
   const std::unique_ptr<Runner> paging;
   const std::unique_ptr<Runner> watching;
-  const std::unique_ptr<SharedPrefixes> shared;
+  const std::unique_ptr<SharedStarts> shared;
   const std::unique_ptr<Runner> placing;
-  const std::unique_ptr<Runner> pruning;
+  const std::unique_ptr<Runner> dropping;
   const std::unique_ptr<Cache> cache;
 };
 

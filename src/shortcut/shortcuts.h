@@ -16,7 +16,7 @@ namespace cubake {
 
 /// Work that steps share: precompiled headers and snapshots of a parser. All calls are thread-safe,
 /// and all that it holds ends with it.
-class SharedPrefixes : public Runner {
+class SharedStarts : public Runner {
  public:
   /// A compile has been planned. Knowing what is to come lets it tell whether sharing will pay.
   virtual void expect(const Plan& plan) = 0;
@@ -30,11 +30,11 @@ class SharedPrefixes : public Runner {
 
 /// `scratch` is a private folder that lasts as long as the build. `settings.jobs` is the number of
 /// steps that really run at once.
-std::unique_ptr<SharedPrefixes> make_shared_prefixes(Runner& inner, const Settings& settings,
-                                                     const std::string& scratch);
+std::unique_ptr<SharedStarts> make_shared_starts(Runner& inner, const Settings& settings,
+                                                 const std::string& scratch);
 
 /// Drops the header declarations that a file does not use before `inner` parses it.
-std::unique_ptr<Runner> make_pruning_runner(Runner& inner, const Settings& settings);
+std::unique_ptr<Runner> make_dropping_runner(Runner& inner, const Settings& settings);
 
 /// Gives the compilers that `inner` starts huge pages.
 std::unique_ptr<Runner> make_huge_page_runner(Runner& inner, const Settings& settings);

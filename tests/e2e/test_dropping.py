@@ -28,7 +28,7 @@ def steps():
     return json.loads(report())["steps"]
 
 
-def pruned_tools():
+def reduced_tools():
     return {step["tool"] for step in steps() if "dropping" in step["shortcuts"]}
 
 
@@ -47,13 +47,13 @@ def notes():
 )
 def test_hostile_headers_give_the_plain_object(flags, tools):
     cubake("--verify", *command(*flags, "hostile.cu"))
-    assert pruned_tools() == tools
+    assert reduced_tools() == tools
 
 
 @pytest.mark.parametrize("way", [1, 2, 3])
 def test_a_kernel_that_only_a_library_template_instantiates_stays(way):
     cubake("--verify", *command(f"-DWAY={way}", "callback.cu"))
-    assert pruned_tools() == BOTH_TOOLS
+    assert reduced_tools() == BOTH_TOOLS
     assert b"_Z4fillIdEvPT_" in Path("out.o").read_bytes()
 
 
@@ -67,7 +67,7 @@ def test_warnings_in_own_files_are_unchanged():
     )
     arguments = command("-Xcompiler=-Wsign-compare", "warns.cu")
     result = cubake("--quiet", "--verify", *arguments)
-    assert pruned_tools() == BOTH_TOOLS
+    assert reduced_tools() == BOTH_TOOLS
     assert "idle" in result.stderr and "sign-compare" in result.stderr
     assert result.stderr == run(*arguments).stderr
 
@@ -82,7 +82,7 @@ def test_a_device_function_that_looks_like_the_hosts_is_compiled_plainly():
         }
     )
     cubake("--verify", *command("-gencode=arch=compute_80,code=compute_80", "late.cu"))
-    assert "cicc" not in pruned_tools()
+    assert "cicc" not in reduced_tools()
     assert "dropping was undone" in notes()
 
 
@@ -100,15 +100,15 @@ def test_a_name_that_counts_dropped_declarations_is_compiled_plainly():
 def test_unchecked_versions_are_tested_first():
     arguments = ["--no-cache", *command("hostile.cu")]
     cubake(*arguments)
-    assert not pruned_tools()
+    assert not reduced_tools()
     assert notes().count("dropping passed its self-test with nvcc-") == 2
     assert "torch-0.1.2" in notes()
 
     cubake(*arguments)
-    assert pruned_tools() == BOTH_TOOLS
+    assert reduced_tools() == BOTH_TOOLS
 
     cubake("--no-shortcuts", *arguments)
-    assert not pruned_tools()
+    assert not reduced_tools()
 
 
 def test_files_still_share_the_parse_of_their_start():

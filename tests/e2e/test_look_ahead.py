@@ -107,7 +107,7 @@ def test_a_slow_file_listed_last_starts_early_once_its_time_is_known(here):
 
 
 @pytest.mark.parametrize("stale", [False, True])
-def test_a_header_that_the_scout_cannot_see_yet(here, stale):
+def test_a_header_that_look_ahead_cannot_see_yet(here, stale):
     prelude = """
 class Generate(build_ext):
     def build_extension(self, extension):
@@ -182,14 +182,14 @@ class Steps(build_ext):
 @pytest.mark.parametrize(
     "step", ["log.write(b'x')", "log.write(numbers.read(1))", "native()", "count()", "send()"]
 )
-def test_the_scout_has_no_other_way_out(here, step):
+def test_look_ahead_has_no_other_way_out(here, step):
     write({**c_sources("a.c", "b.c"), "numbers": "xxyy"})
     write({"setup.py": setup_py(TWO, EFFECTS.format(step), "Steps")})
     launch(*BUILD_IN_PLACE)
     assert Path("log").read_text() == "xx"
 
 
-def test_without_landlock_the_scout_runs_no_native_code(here):
+def test_without_landlock_look_ahead_runs_no_native_code(here):
     code = """
 import sqlite3
 from cubake_hook.write_guard import WriteGuard, WriteRefused
@@ -204,7 +204,7 @@ except WriteRefused as error:
     assert "native code" in result.stdout and not Path("database").read_bytes()
 
 
-def test_a_scout_that_crashes_is_reported(here):
+def test_a_look_ahead_that_crashes_is_reported(here):
     prelude = """
 real_build = os.getpid()
 class Crash(build_ext):
@@ -214,7 +214,7 @@ class Crash(build_ext):
         super().build_extension(extension)
 """
     write({**c_sources("a.c", "b.c"), "setup.py": setup_py(TWO, prelude, "Crash")})
-    assert "look-ahead failed: the scout crashed" in launch(*BUILD_IN_PLACE).stderr
+    assert "look-ahead failed: it crashed" in launch(*BUILD_IN_PLACE).stderr
     assert len(list(here.glob("*.so"))) == 2
 
 

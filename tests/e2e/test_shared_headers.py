@@ -1,4 +1,4 @@
-"""Sharing of parsed headers, through the real program. tests/unit/prefix has the hard cases."""
+"""Sharing of parsed headers, through the real program. tests/unit/shared_start has the hard cases."""
 
 import json
 from pathlib import Path

@@ -2,9 +2,9 @@
 
 #include "shortcut/opening/directives.h"
 #include "shortcut/opening/preprocessed_text.h"
-#include "shortcut/precompile/repetition.h"
-#include "shortcut/precompile/unnamed_namespaces.h"
-#include "shortcut/precompile/warnings.h"
+#include "shortcut/precompiled_header/repetition.h"
+#include "shortcut/precompiled_header/unnamed_namespaces.h"
+#include "shortcut/precompiled_header/warnings.h"
 #include "support/error.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, size_t size) {

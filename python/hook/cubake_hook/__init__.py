@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 
 # Once the module on the left has been imported, it is passed to `patch` in ours on the right.
 PATCHES = {
-    "distutils.command.build_ext": "scout",
-    "setuptools._distutils.command.build_ext": "scout",
+    "distutils.command.build_ext": "look_ahead",
+    "setuptools._distutils.command.build_ext": "look_ahead",
     "distutils.dist": "unbuilt_cuda",
     "setuptools._distutils.dist": "unbuilt_cuda",
     "distutils.file_util": "narrowing",

@@ -9,7 +9,7 @@ import subprocess
 # Read now: a build may clear its environment later.
 LAUNCH_FOLDER = os.environ.get("_CUBAKE_FOLDER", "")
 HELPERS_FOLDER = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
-SCOUT_VARIABLE = "_CUBAKE_SCOUT"
+LOOK_AHEAD_VARIABLE = "_CUBAKE_LOOK_AHEAD"
 _CLIENT = os.path.join(HELPERS_FOLDER, "cubake-client")
 
 
@@ -18,9 +18,9 @@ def note(text: str) -> None:
     _run("--note", text)
 
 
-def announce(scratch: str, scout_build_temp: str, real_build_temp: str) -> None:
-    """Sends the compiles that the scout has written down since the last call."""
-    _run("--announce", scratch, scout_build_temp, real_build_temp)
+def announce(scratch: str, scratch_build_temp: str, real_build_temp: str) -> None:
+    """Sends the compiles that the look-ahead process has written down since the last call."""
+    _run("--announce", scratch, scratch_build_temp, real_build_temp)
 
 
 def _run(*arguments: str) -> None:

@@ -1,4 +1,4 @@
-"""Forks a process that can change nothing outside one folder. See `src/capture/scout`."""
+"""Forks a process that can change nothing outside one folder. See `src/capture/look_ahead`."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ def fork(folder: str, channel: int) -> tuple[int, bool]:
 
     In the child, every descriptor but `channel` leads to /dev/null.
     """
-    library = ctypes.CDLL(os.path.join(client.HELPERS_FOLDER, "libcubake-scout.so"))
+    library = ctypes.CDLL(os.path.join(client.HELPERS_FOLDER, "libcubake-look-ahead.so"))
     path = ctypes.create_string_buffer(os.fsencode(folder))
     kernel_guards_files = bool(library.cubake_confine_forks(path, channel))
     try:

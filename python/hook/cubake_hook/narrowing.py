@@ -21,7 +21,7 @@ def expiring(build_extension: Callable[[Any, Any], Any]) -> Callable[[Any, Any],
 
     @functools.wraps(build_extension)
     def build_and_expire(command: Any, ext: Any) -> Any:
-        if client.SCOUT_VARIABLE in os.environ or not os.path.isdir(client.LAUNCH_FOLDER):
+        if client.LOOK_AHEAD_VARIABLE in os.environ or not os.path.isdir(client.LAUNCH_FOLDER):
             return build_extension(command, ext)
         library = command.get_ext_fullpath(ext.name)
         before = _date_of(library)

@@ -1,4 +1,4 @@
-"""What the scout must know about torch's extension builder."""
+"""What the look-ahead process must know about torch's extension builder."""
 
 from __future__ import annotations
 
@@ -39,11 +39,11 @@ def device_targets(extensions: Iterable[Any]) -> list[str] | None:
     return None
 
 
-def prepare_scout(targets: list[str] | None) -> None:
+def prepare_look_ahead(targets: list[str] | None) -> None:
     builder = _builder()
     if builder is None:
         return
-    # These start programs for each extension, which is most of what a scout would cost.
+    # These start programs for each extension, which is most of what a look-ahead process would cost.
     for name in ("verify_ninja_availability", "get_compiler_abi_compatibility_and_version"):
         if hasattr(builder, name):
             setattr(builder, name, functools.lru_cache(maxsize=None)(getattr(builder, name)))

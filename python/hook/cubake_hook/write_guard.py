@@ -1,6 +1,6 @@
 """Ends an extension's look-ahead at its first side effect, and names it.
 
-The kernel would refuse most of these too, but with an error that a package may catch, and the scout
+The kernel would refuse most of these too, but with an error that a package may catch, and the look-ahead process
 would then guess at a build that never happens.
 """
 
@@ -58,7 +58,7 @@ class WriteGuard:
         if event not in _CHANGES or isinstance(arguments[0], int):
             return
         if event == "open" and not arguments[2] & _WRITING:
-            # What the scout read from a pipe, the real build would miss.
+            # What the look-ahead process read from a pipe, the real build would miss.
             if os.path.exists(arguments[0]) and stat.S_ISFIFO(os.stat(arguments[0]).st_mode):
                 raise WriteRefused(f"its build code reads the pipe {arguments[0]}")
             return

@@ -33,9 +33,9 @@ void record_announcement(const Request& request, const std::string& scratch) {
   if (!file || !write_all(file.get(), encode(request))) throw system_error("cannot write " + path);
 }
 
-Command as_in_real_build(Command command, const ScoutFolders& folders) {
+Command as_in_real_build(Command command, const LookAheadFolders& folders) {
   const auto map = [&](std::string_view text) {
-    return replace_all(replace_all(text, folders.scout_build_temp, folders.real_build_temp),
+    return replace_all(replace_all(text, folders.scratch_build_temp, folders.real_build_temp),
                        folders.scratch, "");
   };
   for (std::string& word : command.argv) word = map(word);
@@ -52,7 +52,7 @@ Command as_in_real_build(Command command, const ScoutFolders& folders) {
   return command;
 }
 
-void send_announcements(const ScoutFolders& folders, const std::string& launch_folder) {
+void send_announcements(const LookAheadFolders& folders, const std::string& launch_folder) {
   const std::string path = announcements_file(folders.scratch);
   std::string recorded = try_read_file(path).value_or("");
   ::unlink(path.c_str());

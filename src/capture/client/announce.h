@@ -1,5 +1,5 @@
 #pragma once
-// The scout's compiles are written down as they come and sent in one burst, so that the engine can
+// The look-ahead process's compiles are written down as they come and sent in one burst, so that the engine can
 // choose among them all.
 
 #include <string>
@@ -8,18 +8,18 @@
 
 namespace cubake {
 
-/// The scout's `build_temp` is the real one's absolute path, under `scratch`.
-struct ScoutFolders {
+/// The look-ahead process's `build_temp` is the real one's absolute path, under `scratch`.
+struct LookAheadFolders {
   std::string scratch;
-  std::string scout_build_temp;  ///< Both as the build spells them: relative, as a rule.
+  std::string scratch_build_temp;  ///< Both as the build spells them: relative, as a rule.
   std::string real_build_temp;
 };
 
 /// Writes `request` down in `scratch` if it compiles a source into there.
 void record_announcement(const Request& request, const std::string& scratch);
-/// What the real build will run in place of the scout's `command`.
-Command as_in_real_build(Command command, const ScoutFolders& folders);
+/// What the real build will run in place of the look-ahead process's `command`.
+Command as_in_real_build(Command command, const LookAheadFolders& folders);
 /// Sends, and forgets, what has been written down.
-void send_announcements(const ScoutFolders& folders, const std::string& launch_folder);
+void send_announcements(const LookAheadFolders& folders, const std::string& launch_folder);
 
 }  // namespace cubake

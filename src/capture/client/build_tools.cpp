@@ -41,15 +41,16 @@ bool may_widen(const Command& command, const NinjaCall& call, const Launch& laun
 
 }  // namespace
 
-void become_ninja(Command command, Launch launch, const std::string& scout) {
+void become_ninja(Command command, Launch launch, const std::string& look_ahead) {
   const std::optional<NinjaCall> call = read_ninja_call(command.argv);
-  // Elsewhere, ninja would log commands as done that the scout only wrote down.
-  if (!scout.empty() && (!call || call->folder != "." || !is_inside(command.cwd, scout))) {
-    throw Error("the scout runs ninja only in its scratch folder");
+  // Elsewhere, ninja would log commands as done that the look-ahead process only wrote down.
+  if (!look_ahead.empty() &&
+      (!call || call->folder != "." || !is_inside(command.cwd, look_ahead))) {
+    throw Error("the look-ahead process runs ninja only in its scratch folder");
   }
   if (call) {
-    const bool is_wide =
-        !scout.empty() || (may_widen(command, *call, launch) && connect_to_engine(launch.folder));
+    const bool is_wide = !look_ahead.empty() ||
+                         (may_widen(command, *call, launch) && connect_to_engine(launch.folder));
     launch.group = new_group();
     // A ninja that has its own width also knows best what to do after a failure.
     launch.keep_going = call->keep_going || !is_wide;
@@ -60,7 +61,7 @@ void become_ninja(Command command, Launch launch, const std::string& scout) {
     if (is_wide && launch.wide_ninja == 0) launch.wide_ninja = ::getpid();
   }
   command.env = with_capture(command.env, launch);
-  if (!scout.empty()) command.env = command.env.with(kScoutVariable, scout);
+  if (!look_ahead.empty()) command.env = command.env.with(kLookAheadVariable, look_ahead);
   become(command);
 }
 

@@ -7,8 +7,8 @@
 
 namespace cubake {
 
-/// `scout` is the scout's scratch folder, or empty.
-[[noreturn]] void become_ninja(Command command, Launch launch, const std::string& scout);
+/// `look_ahead` is the look-ahead process's scratch folder, or empty.
+[[noreturn]] void become_ninja(Command command, Launch launch, const std::string& look_ahead);
 /// The make that builds one target of a CMake project.
 [[noreturn]] void become_make_of_target(Command command, const Launch& launch);
 

@@ -22,11 +22,11 @@
 namespace cubake {
 namespace {
 
-// In each function, `command` has none of capture's variables, and `scout` is the scout's scratch
-// folder or empty.
+// In each function, `command` has none of capture's variables, and `look_ahead` is the look-ahead process's
+// scratch folder or empty.
 
 ExitStatus stand_in_for_compiler(const Command& command, const Launch& launch,
-                                 const std::string& scout) {
+                                 const std::string& look_ahead) {
   const std::optional<Command> compiler = without_compiler_cache(command);
   if (compiler && !is_known_tool(compiler->program)) {
     // It runs unchanged and under capture, so the command that it finally runs comes here too.
@@ -36,16 +36,16 @@ ExitStatus stand_in_for_compiler(const Command& command, const Launch& launch,
       request.command.program = compiler->argv[0];
     }
     request.text = compiler->program + " is a wrapper or an unknown compiler";
-    if (!scout.empty()) throw Error(request.text);
+    if (!look_ahead.empty()) throw Error(request.text);
     return submit(request, launch);
   }
-  if (scout.empty()) {
+  if (look_ahead.empty()) {
     // A cache that picks the compiler itself runs whole, in a slot.
     if (!compiler) return submit(make_request(RequestKind::kSlot, command, launch), launch);
     return submit(make_request(RequestKind::kCompile, *compiler, launch), launch);
   }
   if (!compiler) throw Error("cannot find the compiler behind " + command.program);
-  record_announcement(make_request(RequestKind::kAnnounce, *compiler, launch), scout);
+  record_announcement(make_request(RequestKind::kAnnounce, *compiler, launch), look_ahead);
   return {};
 }
 
@@ -71,10 +71,10 @@ ExitStatus stand_in(std::string_view call, const Words& argv, const Environment&
   // A script sees this path as `$0`, and may hand it on to a compiler.
   if (role != Role::kUnknownCompiler) command.program = join_path(*cwd, command.program);
 
-  const std::string scout = env.get(kScoutVariable);
-  if (role == Role::kCompiler) return stand_in_for_compiler(command, *launch, scout);
-  if (role == Role::kNinja) become_ninja(command, *launch, scout);
-  if (!scout.empty()) throw Error("the scout runs nothing but compilers");
+  const std::string look_ahead = env.get(kLookAheadVariable);
+  if (role == Role::kCompiler) return stand_in_for_compiler(command, *launch, look_ahead);
+  if (role == Role::kNinja) become_ninja(command, *launch, look_ahead);
+  if (!look_ahead.empty()) throw Error("the look-ahead process runs nothing but compilers");
   if (role == Role::kUnknownCompiler) become_unknown_compiler(command, *launch);
   if (role == Role::kMakeOfTarget) become_make_of_target(command, *launch);
   return submit(make_request(RequestKind::kSlot, command, *launch), *launch);

@@ -89,16 +89,16 @@ class EnvironmentBuilder {
 
 }  // namespace
 
-std::string_view scout_folder() {
-  const char* folder = variable_value(kScoutVariable);
-  return folder != nullptr ? folder : preload_state().scout.view();
+std::string_view look_ahead_folder() {
+  const char* folder = variable_value(kLookAheadVariable);
+  return folder != nullptr ? folder : preload_state().look_ahead.view();
 }
 
 size_t room_for_environment(Strings env, std::string_view call) {
   const PreloadState& state = preload_state();
   const size_t count = count_entries(env);
-  size_t room =
-      (count + kAddedEntries) * sizeof(char*) + kRoomForNames + call.size() + scout_folder().size();
+  size_t room = (count + kAddedEntries) * sizeof(char*) + kRoomForNames + call.size() +
+                look_ahead_folder().size();
   for (const FixedText* text : {&state.folder, &state.helpers, &state.context, &state.library}) {
     room += text->view().size();
   }
@@ -119,7 +119,7 @@ Strings watched_environment(Strings env, std::string_view call, void* room) {
   builder.set(kFolderVariable, state.folder.view());
   builder.set(kHelpersVariable, state.helpers.view());
   builder.set(kContextVariable, state.context.view());
-  if (!scout_folder().empty()) builder.set(kScoutVariable, scout_folder());
+  if (!look_ahead_folder().empty()) builder.set(kLookAheadVariable, look_ahead_folder());
   if (!call.empty()) builder.set(kCallVariable, call);
   return builder.finish();
 }

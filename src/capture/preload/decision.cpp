@@ -39,8 +39,8 @@ bool is_shell_call(std::string_view program, Strings argv) {
          std::string_view(argv[1]) == "-c" && argv[2] != nullptr && argv[3] == nullptr;
 }
 
-// The real build runs everything again, so the scout keeps to programs that change nothing.
-bool scout_may_run(std::string_view program, Role role) {
+// The real build runs everything again, so the look-ahead process keeps to programs that change nothing.
+bool look_ahead_may_run(std::string_view program, Role role) {
   return role == Role::kCompiler || role == Role::kNinja ||
          (role == Role::kUnwatched && !is_compiler_cache_name(program)) ||
          is_among(after_last('/', program), {"which", "pkg-config", "uname"});
@@ -50,18 +50,21 @@ bool scout_may_run(std::string_view program, Role role) {
 
 bool launch_is_there() {
   const PreloadState& state = preload_state();
-  const bool under_wide_ninja = !state.context.view().ends_with(",0") && scout_folder().empty();
+  const bool under_wide_ninja =
+      !state.context.view().ends_with(",0") && look_ahead_folder().empty();
   return (under_wide_ninja || ::access(state.folder.c_str(), X_OK) == 0) &&
          ::access(state.client.c_str(), X_OK) == 0;
 }
 
-bool is_the_scout() { return preload_state().scout.empty() && !scout_folder().empty(); }
+bool is_look_ahead_process() {
+  return preload_state().look_ahead.empty() && !look_ahead_folder().empty();
+}
 
 Decision decide(const char* program, Lookup lookup, Strings argv) {
   Decision decision;
   if (!launch_is_there()) {
     decision.role = Role::kUnwatched;
-    decision.refused = !scout_folder().empty();
+    decision.refused = !look_ahead_folder().empty();
     return decision;
   }
   decision.role = role_of(program, argv);
@@ -69,7 +72,7 @@ Decision decide(const char* program, Lookup lookup, Strings argv) {
     decision.lone_compile = is_lone_compiler_call(argv[2]);
     if (!decision.lone_compile) decision.role = Role::kEdge;
   }
-  decision.refused = is_the_scout() && !scout_may_run(program, decision.role);
+  decision.refused = is_look_ahead_process() && !look_ahead_may_run(program, decision.role);
   if (goes_to_client(decision.role) && !locate(program, lookup, decision.role, decision.call)) {
     decision.role = Role::kOther;
   }

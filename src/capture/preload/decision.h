@@ -10,7 +10,7 @@ enum class Lookup { kAsGiven, kOnPath };
 
 struct Decision {
   Role role = Role::kOther;
-  bool refused = false;       ///< The scout may not run this.
+  bool refused = false;       ///< The look-ahead process may not run this.
   bool lone_compile = false;  ///< ninja's shell has only a compiler to start.
   FixedText call;             ///< For the client, if the role goes there.
 };
@@ -20,6 +20,6 @@ Decision decide(const char* program, Lookup lookup, Strings argv);
 /// False once the launch has ended; a process that outlives it then hands nothing down. Below a
 /// wide ninja it stays true, because only the client keeps those edges from all running at once.
 bool launch_is_there();
-bool is_the_scout();
+bool is_look_ahead_process();
 
 }  // namespace cubake

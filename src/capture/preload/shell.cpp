@@ -67,7 +67,7 @@ const char* watched_command(const char* command, ShellLine& line) {
 }
 
 bool refuses_shell() {
-  if (!preload_state().active || !is_the_scout()) return false;
+  if (!preload_state().active || !is_look_ahead_process()) return false;
   errno = EPERM;
   return true;
 }

@@ -61,7 +61,7 @@ void join_launch() {
                  state.library.assign({state.helpers.view(), kLibraryName}) &&
                  state.client.assign({state.helpers.view(), kClientName}) &&
                  state.hook.assign({state.helpers.view(), kHookName});
-  remember(state.scout, kScoutVariable);
+  remember(state.look_ahead, kLookAheadVariable);
   state.in_ninja = is_ninja_name(program);
   if (state.active && &Py_Initialize != nullptr) put_hook_on_python_path();
 }

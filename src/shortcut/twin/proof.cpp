@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "shortcut/prefix/source_compile.h"
+#include "shortcut/shared_start/source_compile.h"
 #include "support/error.h"
 #include "support/files.h"
 

@@ -4,9 +4,9 @@
 #include <map>
 #include <mutex>
 
-#include "shortcut/precompile/precompiled_header.h"
-#include "shortcut/prefix/grouping.h"
-#include "shortcut/prefix/source_compile.h"
+#include "shortcut/precompiled_header/precompiled_header.h"
+#include "shortcut/shared_start/grouping.h"
+#include "shortcut/shared_start/source_compile.h"
 #include "shortcut/twin/proof.h"
 #include "support/error.h"
 
@@ -15,8 +15,8 @@ namespace {
 
 constexpr std::string_view kObject = "twin.o";
 
-struct FirstTwin : Piece {
-  using Piece::Piece;
+struct FirstTwin : SharedWork {
+  using SharedWork::SharedWork;
 
   std::string out;
   std::string err;

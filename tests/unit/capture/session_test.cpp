@@ -55,12 +55,12 @@ TEST(Session, JoinsOnlyALaunchThatAnswersHoweverDeepItsFolder) {
 TEST(Announce, MapsBothSpellingsOfTheScratchFolder) {
   const TemporaryFolder project;
   const std::string real = real_path(project.path()).value() + "/build/temp";
-  const ScoutFolders folders{"/s/scout-1", "../../s/scout-1" + real, "build/temp"};
-  const Command scouted{"/bin/cc",
-                        {"cc", "-I" + folders.scout_build_temp, "/s/scout-1" + real + "/a.o"},
-                        "/s/scout-1" + real,
-                        Environment(Words{"PWD=/s/scout-1" + real})};
-  const Command mapped = as_in_real_build(scouted, folders);
+  const LookAheadFolders folders{"/s/look-ahead-1", "../../s/look-ahead-1" + real, "build/temp"};
+  const Command announced{"/bin/cc",
+                          {"cc", "-I" + folders.scratch_build_temp, "/s/look-ahead-1" + real + "/a.o"},
+                          "/s/look-ahead-1" + real,
+                          Environment(Words{"PWD=/s/look-ahead-1" + real})};
+  const Command mapped = as_in_real_build(announced, folders);
   EXPECT_EQ(mapped.argv, (Words{"cc", "-Ibuild/temp", real + "/a.o"}));
   EXPECT_EQ(mapped.cwd, real);
   EXPECT_EQ(mapped.env.get("PWD"), real);

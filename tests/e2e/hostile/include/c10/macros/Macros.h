@@ -1,5 +1,5 @@
 #pragma once
-// This folder poses as torch's, so that its headers are pruned.
+// This folder poses as torch's, so that its headers are reduced.
 
 #define BOTH __host__ __device__
 #define JOIN_TOKENS(a, b) a##b

@@ -1,0 +1,17 @@
+#pragma once
+// Blanks the declarations in torch's and the platform's headers that a file's device code cannot
+// depend on. The result is fit for cicc alone: a host compiler would miss code in it.
+
+#include <string>
+#include <string_view>
+
+namespace cubake::dropping {
+
+/// The bodies of host functions are replaced by this instruction, which is no valid PTX.
+constexpr std::string_view kHollowMark = ".dropped_by_cubake";
+
+/// Takes and gives preprocessed CUDA; all that stays is on the line where it was. Throws Error,
+/// with the reason, if the text cannot be reduced.
+std::string drop_unused(std::string_view text);
+
+}  // namespace cubake::dropping

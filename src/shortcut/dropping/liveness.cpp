@@ -1,0 +1,373 @@
+#include "shortcut/dropping/liveness.h"
+
+#include <algorithm>
+#include <array>
+#include <deque>
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include "shortcut/dropping/conditions.h"
+#include "shortcut/dropping/effects.h"
+#include "shortcut/dropping/uses.h"
+#include "support/text.h"
+
+namespace cubake::dropping {
+namespace {
+
+struct ImplicitUse {
+  std::string_view name;
+  Reach reach;
+  Form form;
+};
+
+/// What the compiler looks up for range-for and structured bindings.
+constexpr ImplicitUse kImplicitUses[] = {
+    {"begin", Reach::kMember, Form::kAny},
+    {"begin", Reach::kArgument, Form::kCall},
+    {"end", Reach::kMember, Form::kAny},
+    {"end", Reach::kArgument, Form::kCall},
+    {"get", Reach::kMember, Form::kAny},
+    {"get", Reach::kArgument, Form::kCallWithArguments},
+    {"tuple_size", Reach::kAnywhere, Form::kAny},
+    {"tuple_element", Reach::kAnywhere, Form::kAny},
+    {"type", Reach::kMember, Form::kAny},
+    {"value", Reach::kMember, Form::kAny},
+};
+
+/// It defines, specializes or instantiates an earlier declaration, and shares its fate.
+bool follows(const Entity& entity) {
+  return !entity.is_friend && (!entity.qualifier.empty() || entity.is_specialization ||
+                               entity.is_instantiation || entity.kind == Kind::kDeductionGuide);
+}
+
+class Liveness : UseListener {
+ public:
+  explicit Liveness(const Outline& outline)
+      : outline_(outline),
+        tokens_(outline.tokens()),
+        entities_(outline.entities()),
+        finder_(outline),
+        instantiates_(find_instantiators(outline)),
+        states_(entities_.size()),
+        groups_(outline.groups().size()),
+        names_(tokens_.vocabulary().size()) {
+    for (Index group = 0; group < groups_.size(); ++group) {
+      for (const Index id : outline.groups()[group].entities) states_[id].groups.push_back(group);
+    }
+    for (Index id = 0; id < entities_.size(); ++id) {
+      for (const Word name : {entities_[id].word, entities_[id].suffix}) {
+        if (is_name(name)) names_[name].entities.push_back(id);
+      }
+      for (const Index at : entities_[id].other_names) names_[tokens_[at]].entities.push_back(id);
+    }
+  }
+
+  std::vector<Fate> solve() {
+    add_roots();
+    spread_all();
+    if (has_live_callback()) {
+      hollows_templates_ = false;
+      for (Index id = 0; id < entities_.size(); ++id) {
+        if (states_[id].is_live && entities_[id].in_template) pending_.push_back(id);
+      }
+      spread_all();
+    }
+    std::vector<Fate> fates(entities_.size(), Fate::kKept);
+    for (Index id = 0; id < entities_.size(); ++id) {
+      if (entities_[id].source == Source::kPrelude) continue;
+      if (!states_[id].is_live) {
+        fates[id] = Fate::kDropped;
+      } else if (is_hollow(id)) {
+        fates[id] = Fate::kHollowed;
+      }
+    }
+    add_stand_ins(fates);
+    return fates;
+  }
+
+ private:
+  /// The freest form in which something has been looked up, if it has.
+  using Lookups = std::optional<Form>;
+
+  struct EntityState {
+    bool is_live = false;
+    Lookups lookups;
+    Indices groups;
+    std::unique_ptr<Conditions> conditions;
+  };
+  struct GroupState {
+    bool is_live = false;  ///< One of its entities that follow no other is.
+    Lookups lookups;
+    Indices waiting;  ///< The entities whose conditions name it.
+  };
+  struct NameState {
+    std::array<Lookups, kReaches> lookups;
+    Indices entities;
+  };
+
+  static bool widens(Lookups& lookups, Form form) {
+    if (lookups >= form) return false;
+    lookups = form;
+    return true;
+  }
+
+  Index owner_of(Index id) const { return outline_.scopes()[entities_[id].scope].entity; }
+
+  void spread_all() {
+    for (; !pending_.empty(); pending_.pop_front()) spread(pending_.front());
+  }
+
+  /// A member counts with its class, since only a hollowed body may name it.
+  bool has_live_callback() const {
+    const Indices callbacks = find_callbacks(outline_, instantiates_);
+    return std::any_of(callbacks.begin(), callbacks.end(), [&](Index id) {
+      const Indices& homes = entities_[id].homes;
+      const Index owner = homes.empty() ? owner_of(id) : outline_.scopes()[homes.front()].entity;
+      return states_[owner == kNone ? id : owner].is_live;
+    });
+  }
+
+  /// A name starts to hide others at its first declaration in a scope.
+  void add_stand_ins(std::vector<Fate>& fates) const {
+    for (Index group = 0; group < groups_.size(); ++group) {
+      std::vector<std::string_view> declared;
+      for (const Index id : outline_.groups()[group].entities) {
+        const Entity& entity = entities_[id];
+        if (entity.kind != Kind::kFunction || entity.is_friend || follows(entity)) continue;
+        if (entity.is_special ? outline_.is_class(entity.scope) : !states_[id].lookups) continue;
+        const std::string_view name = function_name(entity, tokens_);
+        if (std::find(declared.begin(), declared.end(), name) != declared.end()) continue;
+        declared.push_back(name);
+        if (fates[id] == Fate::kDropped && entity.scope != Outline::kGlobal)
+          fates[id] = Fate::kStandIn;
+      }
+    }
+  }
+
+  bool is_orphan(Index id) const {
+    if (!follows(entities_[id])) return false;
+    if (!entities_[id].qualifier.empty() && entities_[id].homes.empty()) return true;
+    return std::none_of(states_[id].groups.begin(), states_[id].groups.end(), [&](Index group) {
+      const Indices& others = outline_.groups()[group].entities;
+      return std::any_of(others.begin(), others.end(), [&](Index other) {
+        return !follows(entities_[other]) && entities_[other].kind != Kind::kUsingDeclaration;
+      });
+    });
+  }
+
+  void add_roots() {
+    for (Index id = 0; id < entities_.size(); ++id) {
+      const Entity& entity = entities_[id];
+      if (entity.must_keep || has_effect(entity, outline_) || is_orphan(id) ||
+          (instantiates_[id] && !entity.in_template)) {
+        for (Index at = id; at != kNone; at = owner_of(at)) keep(at);
+        if (entity.is_instantiation && !entity.is_extern && entity.kind == Kind::kClass) {
+          for (const Index other : names_[entity.word].entities) find_all_members(other);
+        }
+      } else if (owner_of(id) == kNone && matters_unnamed(entity)) {
+        review(id);
+      }
+    }
+    for (const auto& [spelling, reach, form] : kImplicitUses) use_spelling(spelling, reach, form);
+    for (const Directive& directive : tokens_.directives()) {
+      if (kind_of(directive) != DirectiveKind::kUnknown) continue;
+      for (const auto word : split_fields(directive.line, " \t()[]{}<>,:;.=+-*/&|!?\"")) {
+        use_spelling(word, Reach::kAnywhere, Form::kAny);
+      }
+    }
+  }
+
+  void use_spelling(std::string_view spelling, Reach reach, Form form) {
+    const Word name = tokens_.vocabulary().find(spelling);
+    if (is_name(name)) use_name(name, reach, form);
+  }
+
+  /// An explicit instantiation emits them all.
+  void find_all_members(Index id) {
+    if (entities_[id].inner == kNone) return;
+    for (const Index member : outline_.scopes()[entities_[id].inner].members) {
+      if (states_[member].lookups == Form::kAny && entities_[member].inner == kNone) continue;
+      find(member, Form::kAny);
+      for (const Index group : states_[member].groups) {
+        for (const Index other : outline_.groups()[group].entities) {
+          if (other >= member) find_all_members(other);
+        }
+      }
+    }
+  }
+
+  /// It matters, if its class does, although nothing names it.
+  bool matters_unnamed(const Entity& entity) const {
+    const bool in_class = outline_.is_class(entity.scope);
+    switch (entity.kind) {
+      case Kind::kOpaque:
+        return true;
+      case Kind::kAssertion:
+      case Kind::kFriendClass:
+        return in_class;
+      case Kind::kUsingDeclaration:
+        return in_class || entity.word == kOperator;
+      case Kind::kClass:
+      case Kind::kEnumeration:  // Unnamed types are numbered.
+        return entity.word == kEnd;
+      case Kind::kVariable:
+        return in_class && !entity.is_static;
+      case Kind::kFunction:
+        return (entity.is_special && entity.suffix == kEnd) || entity.is_virtual ||
+               entity.is_emitted || (entity.is_friend && entity.body.empty());
+      default:
+        return false;
+    }
+  }
+
+  bool any_live(const Indices& groups) const {
+    return std::any_of(groups.begin(), groups.end(), [&](Index id) { return groups_[id].is_live; });
+  }
+
+  bool all_exist(const Types& types) const {
+    return std::all_of(types.begin(), types.end(),
+                       [&](const auto& type) { return any_live(type); });
+  }
+
+  const Conditions& conditions_of(Index id) {
+    auto& conditions = states_[id].conditions;
+    if (conditions) return *conditions;
+    conditions = std::make_unique<Conditions>(finder_.of(entities_[id]));
+    for (const Types* types :
+         {&conditions->required, &conditions->for_any_call, &conditions->for_deducing_call}) {
+      for (const Indices& type : *types) {
+        for (const Index group : type) groups_[group].waiting.push_back(id);
+      }
+    }
+    return *conditions;
+  }
+
+  bool can_be_chosen(Index id) {
+    const Conditions& conditions = conditions_of(id);
+    if (!all_exist(conditions.required)) return false;
+    const Entity& entity = entities_[id];
+    const Index home = entity.homes.empty() ? entity.scope : entity.homes.front();
+    // Constructors and the like shape their class, whether they are called or not.
+    if (entity.is_special && outline_.is_class(home) && !entity.is_friend) return true;
+    // An operand is never a braced list.
+    const Form form = states_[id].lookups.value_or(Form::kCall);
+    if (form == Form::kAny) return true;
+    if (form == Form::kEmptyCall && conditions.needs_argument) return false;
+    return all_exist(conditions.for_any_call) &&
+           (form == Form::kCallWithArguments || all_exist(conditions.for_deducing_call));
+  }
+
+  /// Keeps the entity if what is known now demands it.
+  void review(Index id) {
+    const Entity& entity = entities_[id];
+    const EntityState& state = states_[id];
+    const Index owner = owner_of(id);
+    if (state.is_live || (owner != kNone && !states_[owner].is_live)) return;
+    const bool is_wanted =
+        follows(entity) ? any_live(state.groups) : state.lookups || matters_unnamed(entity);
+    if (is_wanted && can_be_chosen(id)) keep(id);
+  }
+
+  void keep(Index id) {
+    if (!std::exchange(states_[id].is_live, true)) pending_.push_back(id);
+  }
+
+  void find(Index id, Form form) {
+    if (!widens(states_[id].lookups, form)) return;
+    if (states_[id].is_live && entities_[id].kind == Kind::kUsingDeclaration)
+      pending_.push_back(id);
+    review(id);
+  }
+
+  void use_group(Index group, Form form) override {
+    if (!widens(groups_[group].lookups, form)) return;
+    for (const Index id : outline_.groups()[group].entities) find(id, form);
+  }
+
+  void use_first_of(Index group) override {
+    const Indices& entities = outline_.groups()[group].entities;
+    if (!entities.empty()) find(entities.front(), Form::kAny);
+  }
+
+  void use_name(Word name, Reach reach, Form form) override {
+    if (!widens(names_[name].lookups[static_cast<size_t>(reach)], form)) return;
+    for (const Index id : names_[name].entities) {
+      if (is_within(id, reach)) find(id, form);
+    }
+  }
+
+  bool is_within(Index id, Reach reach) const {
+    const Entity& entity = entities_[id];
+    const Index owner = entity.is_friend ? kNone : owner_of(id);
+    const bool is_function = entity.kind == Kind::kFunction;
+    if (entity.suffix != kEnd) return reach == Reach::kSuffix;
+    switch (reach) {
+      case Reach::kMember:
+        return owner != kNone;
+      case Reach::kArgument:
+        return owner == kNone && (is_function || entity.kind == Kind::kUsingDeclaration);
+      case Reach::kOverrider:
+        return owner != kNone && is_function && entities_[owner].has_bases;
+      case Reach::kSuffix:
+        return false;
+      case Reach::kAnywhere:
+        break;
+    }
+    return true;
+  }
+
+  /// Host code matters to the device only through what it computes at compile time, and through
+  /// the kernels that it instantiates.
+  bool is_hollow(Index id) const {
+    const Entity& entity = entities_[id];
+    return runs_only_on_host(entity) && (hollows_templates_ || !entity.in_template) &&
+           !instantiates_[id];
+  }
+
+  /// Keeps all that a live entity names, holds or enables.
+  void spread(Index id) {
+    const Entity& entity = entities_[id];
+    const Indices& groups = states_[id].groups;
+    for (const Index group : groups) {
+      if (follows(entity) || std::exchange(groups_[group].is_live, true)) continue;
+      for (const Index other : outline_.groups()[group].entities) review(other);
+      for (const Index other : std::exchange(groups_[group].waiting, {})) review(other);
+    }
+    if (entity.inner != kNone) {
+      for (const Index member : outline_.scopes()[entity.inner].members) review(member);
+    }
+    // Earlier declarations of the same thing give it attributes and default arguments.
+    for (const Index group : groups) use_group(group, entity.must_keep ? Form::kAny : Form::kCall);
+    if (entity.is_virtual) use_name(entity.word, Reach::kOverrider, Form::kAny);
+    if (entity.kind == Kind::kOpaque && entity.source != Source::kPrelude) {
+      for (Index at = entity.tokens.begin; at < entity.tokens.end; at = tokens_.after(at)) {
+        const bool may_be_declared = is_name(tokens_[at]) && tokens_[at + 1] != kScope;
+        if (may_be_declared) use_name(tokens_[at], Reach::kAnywhere, Form::kAny);
+      }
+    }
+    Range text = entity.tokens;
+    if (entity.inner != kNone || is_hollow(id)) text.end = entity.body.begin;
+    // In a class, a using-declaration also matters unnamed.
+    const bool is_forwarding = !entity.must_keep && !outline_.is_class(entity.scope);
+    find_uses(outline_, entity, text,
+              is_forwarding ? states_[id].lookups.value_or(Form::kAny) : Form::kAny, *this);
+  }
+
+  const Outline& outline_;
+  const Tokens& tokens_;
+  const std::vector<Entity>& entities_;
+  const ConditionFinder finder_;
+  const std::vector<bool> instantiates_;
+  std::vector<EntityState> states_;
+  std::vector<GroupState> groups_;
+  std::vector<NameState> names_;
+  std::deque<Index> pending_;  ///< Live, and not yet spread.
+  bool hollows_templates_ = true;
+};
+
+}  // namespace
+
+std::vector<Fate> decide_fates(const Outline& outline) { return Liveness(outline).solve(); }
+
+}  // namespace cubake::dropping

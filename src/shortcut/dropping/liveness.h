@@ -1,0 +1,22 @@
+#pragma once
+// Decides what becomes of each entity. docs/dropping.md has the rules and why they are safe.
+
+#include <cstdint>
+#include <vector>
+
+#include "shortcut/dropping/outline.h"
+
+namespace cubake::dropping {
+
+enum class Fate : std::uint8_t {
+  kDropped,   ///< No lookup can find it.
+  kHollowed,  ///< Its body is replaced by one that shows in the PTX if it is ever emitted.
+  kStandIn,   ///< A function that cannot be chosen, but whose name hides others. One that nothing
+              ///< can call takes its place.
+  kKept,
+};
+
+/// One fate for each of the outline's entities.
+std::vector<Fate> decide_fates(const Outline& outline);
+
+}  // namespace cubake::dropping

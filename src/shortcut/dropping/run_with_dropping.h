@@ -1,0 +1,23 @@
+#pragma once
+// One run of cicc or cudafe++ on less than its full input.
+
+#include <optional>
+#include <string>
+
+#include "run/runner.h"
+
+namespace cubake::dropping {
+
+/// The name of the preprocessed text that `step` reads, if that may be reduced.
+std::optional<std::string> droppable_input(const Step& step);
+
+/// Nothing if the input has none of torch's headers. Otherwise the result has a shortcut if it
+/// stands for the plain step's, and else a note that says why it does not.
+std::optional<StepResult> run_with_dropping(const Step& step, const std::string& input,
+                                            Runner& inner, StepContext& context);
+
+/// What is the same in the step's outputs, whether it was reduced or not. Empty if they hold too
+/// little to prove anything.
+std::string essence_of_outputs(const Step& step, const std::string& input);
+
+}  // namespace cubake::dropping

@@ -1,0 +1,49 @@
+#pragma once
+// Which combinations of toolkit, host compiler and torch are known to give the same code
+// with and without dropping.
+
+#include <cstdint>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "plan/step.h"
+
+namespace cubake::dropping {
+
+/// As in "nvcc-13.0.88-torch-2.13.0", from the command that preprocesses a CUDA file. Nothing if
+/// none of its include folders is torch's.
+std::optional<std::string> versions_in(const Command& preprocessor);
+
+/// As in "gcc-12" or "clang-14": the host compiler that cicc or cudafe++ imitates.
+std::string host_compiler_in(const Command& tool);
+
+enum class Verdict : std::uint8_t {
+  kUntested,
+  kSame,
+  kSameFromNextBuild,  ///< This one has shared work that was done on full texts.
+  kDifferent,
+};
+
+/// Verdicts last from build to build, as one small file each. Thread-safe.
+class Trust {
+ public:
+  /// With an empty `folder`, they last for this build only.
+  explicit Trust(std::string folder) : folder_(std::move(folder)) {}
+
+  /// `versions` ends in the host compiler and the tool, as in "-gcc-12-cicc".
+  Verdict verdict_on(const std::string& versions);
+  /// True only once in a build, so that versions on which tests decide nothing cost little.
+  bool begin_test(const std::string& versions);
+  void record(const std::string& versions, Verdict verdict);
+
+ private:
+  const std::string folder_;
+  std::mutex mutex_;
+  std::map<std::string, Verdict> verdicts_;
+  std::set<std::string> tested_;
+};
+
+}  // namespace cubake::dropping

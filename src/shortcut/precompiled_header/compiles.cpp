@@ -1,0 +1,308 @@
+// A C or C++ source is compiled as it is, after a precompiled header made of its opening, which it
+// then includes again to no effect. The preprocessor, run with the header and without, proves that
+// the same code follows, and gives the depfile.
+
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "shortcut/precompiled_header/precompiled_header.h"
+#include "shortcut/precompiled_header/repetition.h"
+#include "shortcut/shared_start/grouping.h"
+#include "shortcut/shared_start/source_compile.h"
+#include "support/error.h"
+
+namespace cubake {
+namespace {
+
+constexpr std::string_view kAnySource = "source";
+
+bool has(const Words& words, const std::string& word) {
+  return std::find(words.begin(), words.end(), word) != words.end();
+}
+
+Words without_macros(const Words& flags, const Words& options) {
+  Words kept;
+  for (size_t i = 0; i < flags.size(); ++i) {
+    const std::string flag =
+        flags[i] == "-D" && i + 1 < flags.size() ? "-D" + flags[++i] : flags[i];
+    if (!flag.starts_with("-D") || !has(options, flag)) kept.push_back(flag);
+  }
+  return kept;
+}
+
+// Under -g, gcc's second line names the current folder. A precompiled header does not hold it.
+std::string read_preprocessed(const std::string& path) {
+  std::string text = read_file(path);
+  const size_t begin = text.find('\n') + 1;
+  const std::string_view line =
+      std::string_view(text).substr(begin, text.find('\n', begin) - begin);
+  if (line.starts_with("# 1 \"") && line.ends_with("//\"")) text.erase(begin, line.size() + 1);
+  return text;
+}
+
+// The name that a file has in the header is then no longer one to which the map applies.
+bool maps_relative_names(const std::string& flag) {
+  return flag.starts_with("-f") && contains(flag, "-prefix-map=") &&
+         !contains(flag, "-prefix-map=/");
+}
+
+// Leaves out the precompiled header, and the pragmas that are repeated after it.
+std::string_view after_command_line(std::string_view text, std::string_view source) {
+  const size_t header = text.find("\n#pragma GCC pch_preprocess ");
+  const size_t begin = text.find(fmt::format("\n# 1 \"{}\"\n", source), header);
+  if (begin == std::string_view::npos) throw Error("the preprocessor's output is unfamiliar");
+  return text.substr(begin);
+}
+
+struct SourceHeader : PrecompiledHeader {
+  using PrecompiledHeader::PrecompiledHeader;
+
+  Words macros;  ///< The `-D` options that it was made with.
+};
+
+class SourceFile : public SharingFile {
+ public:
+  explicit SourceFile(StepInHand& hand)
+      : hand_(hand),
+        opening_(hand.member.opening),
+        line_(read_compile_line(hand.step.command, hand.step.source).value_or(CompileLine{})),
+        own_(hand.step.work_folder, "start-"),
+        here_(hand.step.command.cwd + "/./") {
+    const Step preprocessing = preprocessing_of(hand.step, {"-dD"}, own_ / "source.ii");
+    accesses_ = hand.run_aside(preprocessing.command.argv, "it does not preprocess").accesses;
+    const auto is_precompiled = [&](const std::string& path) {
+      return exists(join_path(hand.step.command.cwd, path) + ".gch");
+    };
+    // It may lie in a folder of its own, where the header itself was looked for in vain.
+    if (accesses_ && std::ranges::any_of(accesses_->read + accesses_->absent, is_precompiled)) {
+      throw Error("the build has one of its own");
+    }
+    text_.emplace(read_preprocessed(own_ / "source.ii"));
+    language_ = contains(text_->text(), "\n#define __cplusplus ") ? "c++" : "c";
+    // The header lies elsewhere, and has to name by full paths what the source names by relative.
+    if (!hand.step.source.starts_with('/')) {
+      if (std::ranges::any_of(line_.flags, maps_relative_names) || contains(text_->text(), here_)) {
+        throw Error("its headers would get other names");
+      }
+      line_.flags.push_back("-ffile-prefix-map=" + here_ + "=");
+    }
+  }
+
+  const PreprocessedText& text() const override { return *text_; }
+
+  std::unique_ptr<ParsedStart> parse_start(size_t count, const Words& late,
+                                           const TemporaryFolder& folder) override {
+    // A header that is kept should also serve the extensions of other names.
+    for (const std::string& option : hand_.member.options) {
+      if (hand_.member.is_kept && macro_in(option) == "TORCH_EXTENSION_NAME" &&
+          !has(late, option)) {
+        if (auto header = precompile(count, late + Words{option}, folder)) return header;
+      }
+    }
+    return precompile(count, late, folder);
+  }
+
+  std::optional<StepResult> finish(ParsedStart& start) override {
+    const auto& header = dynamic_cast<const SourceHeader&>(start);
+    if (!begins_with(header) || !goes_on_alike(header)) return std::nullopt;
+    std::optional<StepResult> result = header.compile(
+        line_.flags + Words{"-c", "-x", language_, hand_.step.source, "-o", line_.object}, hand_);
+    if (!result) return std::nullopt;
+    result->outcome.err = with_own_names(result->outcome.err, header.path());
+    result->accesses =
+        result->accesses ? with_own_accesses(std::move(*result->accesses)) : std::nullopt;
+    return result;
+  }
+
+ private:
+  std::unique_ptr<ParsedStart> precompile(size_t count, const Words& late,
+                                          const TemporaryFolder& folder) {
+    const Words flags = without_macros(line_.flags, late);
+    TextCheck check = shorten_to_pass(count);
+    std::string start = start_of(count);
+    const auto recipe = [&](std::string_view header) {
+      return PrecompiledHeader::Recipe{flags, language_, header, start, check};
+    };
+    // One that was kept has been through these trials.
+    if (is_touched(late, start) || !PrecompiledHeader::is_kept(recipe(header_text(count)), hand_)) {
+      std::string header_start;
+      while (!try_header(flags, count, header_start)) {
+        if (size_of(count) < kSmallestStart) throw Error("a shared header has no include guard");
+        check = shorten_to_pass(count);
+      }
+      start = start_of(count);
+      if (header_start != start || is_touched(late, start)) {
+        if (!late.empty()) return nullptr;
+        throw Error("the shared headers depend on the file that includes them");
+      }
+    }
+    auto header = std::make_unique<SourceHeader>(recipe(header_text(count)), folder, hand_);
+    header->count = count;
+    header->digest = digest_of(start);
+    take_options(flags, header->macros);
+    std::erase_if(header->macros,
+                  [](const std::string& option) { return macro_in(option).empty(); });
+    return header;
+  }
+
+  std::string start_of(size_t count) const {
+    return text_->start(opening_[count - 1].place, kAnySource);
+  }
+
+  size_t size_of(size_t count) const {
+    return count == 0 ? 0 : text_->end_of(opening_[count - 1].place);
+  }
+
+  std::string header_text(size_t count) const { return header_of(opening_, count, here_); }
+
+  // Lowers `count` to leave out the items that the check refuses.
+  TextCheck shorten_to_pass(size_t& count) const {
+    while (true) {
+      TextCheck check(text_->text().substr(0, size_of(count)), language_ == "c");
+      const std::optional<Refusal>& refusal = check.refusal();
+      if (!refusal) return check;
+      while (size_of(count) > refusal->offset) --count;
+      if (size_of(count) < kSmallestStart) throw Error("the shared headers have " + refusal->what);
+      while (size_of(count - 1) == size_of(count)) --count;
+    }
+  }
+
+  // Preprocesses the header twice over. If the second round has an effect, lowers `count` to leave
+  // out the item that has it. Otherwise gives the text of the first round.
+  bool try_header(const Words& flags, size_t& count, std::string& start) {
+    const std::string header = header_text(count);
+    write_file(own_ / "twice.h", header + header);
+    hand_.run_aside(
+        flags + Words{"-E", "-dD", "-x", language_, own_ / "twice.h", "-o", own_ / "twice.ii"},
+        "the shared headers do not preprocess by themselves");
+    const PreprocessedText twice(
+        replace_all(read_preprocessed(own_ / "twice.ii"), '"' + here_, "\""));
+    const size_t lines = last_line_in_header(opening_, count - 1);
+    const size_t middle = twice.end_of({lines});
+    const auto is_idle_until = [&](size_t end) {
+      return changes_nothing(twice.text().substr(0, middle),
+                             twice.text().substr(middle, end - middle));
+    };
+    if (is_idle_until(twice.text().size())) {
+      start = twice.start({lines}, kAnySource);
+      return true;
+    }
+    size_t good = 0;
+    while (good + 1 < count &&
+           is_idle_until(twice.end_of({lines + last_line_in_header(opening_, good)}))) {
+      ++good;
+    }
+    while (good > 1 && size_of(good - 1) == size_of(good)) --good;
+    count = good;
+    return false;
+  }
+
+  static bool is_touched(const Words& options, std::string_view start) {
+    return std::any_of(options.begin(), options.end(), [&](const std::string& option) {
+      return !macro_in(option).empty() && touches_macro(start, macro_in(option));
+    });
+  }
+
+  bool begins_with(const SourceHeader& header) const {
+    Words late = hand_.member.options;
+    for (const std::string& macro : header.macros) {
+      if (std::erase(late, macro) == 0) return false;
+    }
+    const std::string start = start_of(header.count);
+    return digest_of(start) == header.digest && !is_touched(late, start);
+  }
+
+  // gcc does not restore all of its preprocessor's state. For one, it takes any `#pragma once` file
+  // with the bytes of a precompiled one for that one. False if gcc turns the header down.
+  bool goes_on_alike(const SourceHeader& header) {
+    const std::string_view rest = text_->text().substr(size_of(header.count));
+    header.check_rest(rest);
+    const std::string output = own_ / "rest.ii";
+    const std::optional<StepResult> result =
+        header.compile(line_.flags + Words{"-E", "-dD", "-fpch-preprocess", "-x", language_,
+                                           hand_.step.source, "-o", output},
+                       hand_);
+    if (!result) return false;
+    add_usage(hand_.usage, result->outcome.usage);
+    if (!result->outcome.status.ok() ||
+        placed_code(after_command_line(read_file(output), text_->source()), here_) !=
+            placed_code(rest, here_)) {
+      throw Misfit("it would preprocess differently");
+    }
+    return true;
+  }
+
+  std::optional<Accesses> with_own_accesses(Accesses compile) const {
+    std::optional<Accesses> all = accesses_;
+    if (!all) return all;
+    std::erase_if(compile.read, [&](const std::string& path) { return path.starts_with(here_); });
+    const auto identities = std::exchange(compile.identities, {});
+    all->merge(compile);
+    for (const auto& [path, identity] : identities) {
+      const std::string own_path = replace_all(path, here_, "");
+      if (all->identities.contains(own_path) || has(compile.read, path))
+        all->note_identity(own_path, identity);
+    }
+    return all;
+  }
+
+  // A chain of includes ends at a line of the header, and below that at the command line.
+  std::string with_own_names(std::string messages, const std::string& header) const {
+    for (size_t at = 0; (at = messages.find(header + ':', at)) != std::string::npos; ++at) {
+      const size_t digits = at + header.size() + 1;
+      const size_t end =
+          std::min(messages.find_first_not_of("0123456789", digits), messages.size());
+      const size_t line = parse_number<size_t>(messages.substr(digits, end - digits)).value_or(0);
+      size_t index = 0;
+      while (index + 1 < opening_.size() && last_line_in_header(opening_, index) < line) ++index;
+      const OpeningItem& item = opening_[index];
+      const size_t own_line = item.place.back() + line - last_line_in_header(opening_, index);
+      messages.replace(at, end - at, fmt::format("{}:{}", item.file, own_line));
+    }
+    return replace_all(messages, here_, "");
+  }
+
+  StepInHand& hand_;
+  const Opening& opening_;
+  CompileLine line_;
+  TemporaryFolder own_;
+  std::string here_;
+  std::optional<Accesses> accesses_;
+  std::optional<PreprocessedText> text_;
+  std::string language_;
+};
+
+class SourcePrecompiling : public Method {
+ public:
+  std::string name() const override { return "precompiled-header"; }
+  double making_cost() const override { return kPrecompilingCost; }
+  bool can_keep() const override { return true; }
+
+  std::optional<Member> describe(const Plan& /*plan*/, const Step& step) const override {
+    const std::optional<CompileLine> line = read_compile_line(step.command, step.source);
+    const std::string extension(extension_of(step.source));
+    if (!line || !is_one_of(extension, {".c", ".cc", ".cpp", ".cxx", ".c++", ".C"})) {
+      return std::nullopt;
+    }
+    Member member{.opening = read_opening(step.source, step.command.cwd)};
+    Words flags = take_options(line->flags, member.options);
+    std::erase_if(flags,
+                  [](const std::string& flag) { return flag.starts_with("-frandom-seed="); });
+    member.family = family_of(step, flags + Words{extension == ".c" ? "c" : "c++"}, member.options);
+    return member;
+  }
+
+  std::unique_ptr<SharingFile> open(StepInHand& hand, size_t count) override {
+    const bool heavy = opens_heavily(hand.step, hand.member.opening, count);
+    return heavy ? std::make_unique<SourceFile>(hand) : nullptr;
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Sharing> share_compiles(const SharingSetup& setup) {
+  return share_by(std::make_unique<SourcePrecompiling>(), setup);
+}
+
+}  // namespace cubake

@@ -1,0 +1,168 @@
+// nvcc's host compile reads what cudafe++ wrote: one text, with every header's code in it. Its
+// start is cut off and precompiled.
+
+#include <utility>
+
+#include "shortcut/precompiled_header/precompiled_header.h"
+#include "shortcut/precompiled_header/unnamed_namespaces.h"
+#include "support/error.h"
+
+namespace cubake {
+namespace {
+
+std::string input_of(const Step& step) { return join_path(step.work_folder, step.inputs.front()); }
+
+// These name the file or its folder, and count only once code is generated.
+Words shared_flags(Words flags, const Step& step) {
+  std::erase_if(flags, [&](const std::string& flag) {
+    return flag.starts_with("-frandom-seed=") || contains(flag, step.work_folder);
+  });
+  return flags;
+}
+
+// cudafe++ adds the namespace aliases that a header needs to the last line of the one before.
+size_t end_before_aliases(std::string_view start) {
+  constexpr std::string_view kBlank = " \n";
+  const size_t last_line = start.rfind('\n', start.find_last_not_of(kBlank)) + 1;
+  const size_t alias = start.find("namespace __T", last_line);
+  if (start.find_first_of("{}", alias) == std::string_view::npos) start = start.substr(0, alias);
+  return start.find_last_not_of(kBlank) + 1;
+}
+
+class HostFile : public SharingFile {
+ public:
+  HostFile(StepInHand& hand, std::unique_ptr<PreprocessedText> text)
+      : hand_(hand),
+        preprocessed_(std::move(text)),
+        line_(read_compile_line(hand.step.command, input_of(hand.step)).value_or(CompileLine{})),
+        text_(read_file(input_of(hand.step))),
+        own_namespace_(own_namespace(text_)) {}
+
+  const PreprocessedText& text() const override { return *preprocessed_; }
+
+  std::unique_ptr<ParsedStart> parse_start(size_t count, const Words& /*late*/,
+                                           const TemporaryFolder& folder) override {
+    const TextCheck check = shorten_to_pass(count);
+    const std::string start = common_start();
+    auto header = std::make_unique<PrecompiledHeader>(
+        PrecompiledHeader::Recipe{shared_flags(line_.flags, hand_.step), "c++", start, start,
+                                  check},
+        folder, hand_);
+    header->count = count;
+    header->digest = digest_of(start);
+    return header;
+  }
+
+  std::optional<StepResult> finish(ParsedStart& start) override {
+    if (!cut_after(start.count) || digest_of(common_start()) != start.digest) return std::nullopt;
+    const auto& header = dynamic_cast<const PrecompiledHeader&>(start);
+    header.check_rest(rest_);
+    if (const auto refusal = check_unnamed_namespaces(rest_, ""))
+      throw Misfit("it has " + refusal->what);
+    // The input's base name goes into symbols, so it stays.
+    const TemporaryFolder own(hand_.step.work_folder, "rest-");
+    const std::string input = own / hand_.step.inputs.front();
+    const std::string aliases =
+        own_namespace_.empty() ? "" : namespace_aliases(start_, own_namespace_);
+    write_file(input, aliases + std::string(rest_));
+    const Words argv = line_.flags + Words{"-iquote", hand_.step.work_folder, "-x", "c++", input};
+    if (aliases.empty()) return header.compile(argv + Words{"-c", "-o", line_.object}, hand_);
+
+    const std::string assembly = own / "host.s";
+    std::optional<StepResult> result = header.compile(argv + Words{"-S", "-o", assembly}, hand_);
+    if (result && result->outcome.status.ok()) assemble(assembly, *result);
+    return result;
+  }
+
+ private:
+  // Lowers `count` to leave out the items that a check refuses, and cuts there.
+  TextCheck shorten_to_pass(size_t& count) {
+    Refusal last{std::string::npos, "an unnamed namespace that it reopens"};
+    for (; count > 0 && text().end_of(hand_.member.opening[count - 1].place) >= kSmallestStart;
+         --count) {
+      if (!cut_after(count) || start_.size() > last.offset) continue;
+      TextCheck check(start_, false);
+      const std::optional<Refusal> refusal =
+          check.refusal() ? check.refusal() : check_unnamed_namespaces(start_, own_namespace_);
+      if (!refusal) return check;
+      last = *refusal;
+    }
+    throw Error("the shared headers have " + last.what);
+  }
+
+  // cudafe++ keeps no trace of includes, so the cut is at the first marker of a later file.
+  bool cut_after(size_t count) {
+    const std::set<std::string_view> later =
+        text().files_after(hand_.member.opening[count - 1].place);
+    const std::string_view body = std::string_view(text_).substr(text_.find('\n') + 1);
+    size_t cut = 0;
+    bool in_headers = false;  // What cudafe++ adds at the top is marked as the source's.
+    for_each_line_marker(body, [&](const LineMarker& marker) {
+      const bool is_later = later.contains(marker.quoted) || marker.quoted.ends_with(".stub.c");
+      if (is_later && in_headers && cut == 0) cut = marker.line.data() - body.data();
+      in_headers |= !is_later;
+    });
+    cut = end_before_aliases(body.substr(0, cut));
+    start_ = body.substr(0, cut);
+    rest_ = body.substr(cut);
+    return cut != 0 &&
+           (own_namespace_.empty() || !share_a_namespace(start_, rest_, own_namespace_));
+  }
+
+  std::string common_start() const {
+    std::string start = "# 1 \"<nvcc>\"\n";
+    start += own_namespace_.empty() ? std::string(start_)
+                                    : replace_all(start_, own_namespace_, kCommonNamespace);
+    return start += '\n';
+  }
+
+  void assemble(const std::string& assembly, StepResult& result) {
+    add_usage(hand_.usage, std::exchange(result.outcome.usage, {}));
+    write_file(assembly, with_own_namespace(read_file(assembly), own_namespace_));
+    const StepResult assembled =
+        hand_.run_aside(line_.flags + Words{"-c", "-x", "assembler", assembly, "-o", line_.object},
+                        "the assembler fails");
+    result.outcome.err += assembled.outcome.err;
+    if (!assembled.accesses) result.accesses.reset();
+    if (result.accesses) result.accesses->merge(*assembled.accesses);
+  }
+
+  StepInHand& hand_;
+  std::unique_ptr<PreprocessedText> preprocessed_;
+  CompileLine line_;
+  std::string text_;
+  std::string own_namespace_;
+  std::string_view start_;
+  std::string_view rest_;
+};
+
+class HostPrecompiling : public Method {
+ public:
+  std::string name() const override { return "precompiled-header"; }
+  double making_cost() const override { return kPrecompilingCost; }
+  bool can_keep() const override { return true; }
+
+  std::optional<Member> describe(const Plan& plan, const Step& step) const override {
+    const std::optional<CompileLine> line = read_compile_line(step.command, input_of(step));
+    if (!line) return std::nullopt;
+    Words options;
+    const Words others = take_options(shared_flags(line->flags, step), options);
+    // Nothing in the start is an #include, so folders may differ.
+    std::erase_if(options, [](const std::string& option) { return option.starts_with("-I"); });
+    return describe_cuda_step(plan, step, others + options);
+  }
+
+  std::unique_ptr<SharingFile> open(StepInHand& hand, size_t /*count*/) override {
+    std::unique_ptr<PreprocessedText> text = read_heavy_text(hand.member);
+    if (!text || text->is_from_clang()) return nullptr;
+    return std::make_unique<HostFile>(hand, std::move(text));
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Sharing> share_host_compiles(const SharingSetup& setup) {
+  return share_by(std::make_unique<HostPrecompiling>(), setup);
+}
+
+}  // namespace cubake

@@ -1,0 +1,143 @@
+#include "shortcut/precompiled_header/precompiled_header.h"
+
+#include <unistd.h>
+
+#include "shortcut/precompiled_header/warnings.h"
+#include "shortcut/shared_start/known_commands.h"
+#include "support/error.h"
+
+namespace cubake {
+namespace {
+
+// Empty if the header is for this build only.
+std::string key_to_keep(const PrecompiledHeader::Recipe& recipe, const StepInHand& hand) {
+  if (!hand.member.is_kept) return "";
+  const Command& command = hand.step.command;
+  Hasher hasher;
+  hasher.add_field(std::to_string(kShortcutsVersion));
+  hasher.add_field(real_path(command.program).value_or("")).add_field(recipe.language);
+  hasher.add_field(recipe.header).add_field(recipe.preprocessed);
+  for (const char* variable : {"GCC_EXEC_PREFIX", "COMPILER_PATH", "LANG", "LANGUAGE", "LC_ALL",
+                               "LC_CTYPE", "LC_MESSAGES"}) {
+    hasher.add_field(command.env.get(variable));
+  }
+  for (const std::string& flag : recipe.flags) {
+    if (flag.starts_with("-frandom-seed=")) continue;
+    hasher.add_field(replace_all(flag, hand.step.work_folder, "WORK"));
+    if (flag.starts_with("-g")) hasher.add_field(command.cwd);
+  }
+  return hasher.finish().hex();
+}
+
+// gcc collects garbage when its heap has doubled, which is near the end of most files, and then
+// walks all of the header. This lets the heap triple. The size is rounded, as debug information
+// records the option.
+Words later_collection(const std::string& header, const Words& flags) {
+  constexpr Bytes kStep = 128 * kMiB;
+  const Bytes size = identity_at(header).value_or(FileIdentity{}).size;
+  const auto is_own_choice = [](const std::string& flag) { return contains(flag, "ggc-min-"); };
+  if (size < kStep || std::ranges::any_of(flags, is_own_choice)) return {};
+  const Bytes heap = (size + size / 2 + kStep / 2) / kStep * kStep;
+  return {"--param", "ggc-min-heapsize=" + std::to_string(heap / 1024)};
+}
+
+}  // namespace
+
+std::optional<CompileLine> read_compile_line(const Command& command, const std::string& input) {
+  const Words& argv = command.argv;
+  CompileLine line;
+  for (size_t i = 0; i < argv.size(); ++i) {
+    const std::string& word = argv[i];
+    const std::string value = i + 1 < argv.size() ? argv[i + 1] : "";
+    if (word == "-o") {
+      line.object = value;
+      ++i;
+    } else if (word.starts_with("-x")) {
+      if (word != "-x" || !is_one_of(value, {"c", "c++"})) return std::nullopt;
+      ++i;
+    } else if (is_one_of(word, {"-MF", "-MT", "-MQ"})) {
+      ++i;
+    } else if (!is_one_of(word, {"-c", "-MD", "-MMD", "-MP", input}) &&
+               !starts_with_any(word, {"-MT", "-MQ"})) {
+      line.flags.push_back(word);
+    }
+  }
+  if (line.object.empty() || std::count(argv.begin(), argv.end(), input) != 1 ||
+      !are_known_options(line.flags) || !runs_gcc(command)) {
+    return std::nullopt;
+  }
+  return line;
+}
+
+PrecompiledHeader::PrecompiledHeader(const Recipe& recipe, const TemporaryFolder& folder,
+                                     StepInHand& hand)
+    : folder_(folder.path()),
+      path_(folder / "start.h"),
+      made_as_(path_),
+      pragmas_(recipe.preprocessed),
+      check_(recipe.check) {
+  const std::string result = path_ + ".gch";
+  make(recipe, result, hand);
+  remove_tree(path_);  // Or gcc would quietly parse it if it does not like the precompiled one.
+  write_file(folder / "pragmas.h", pragmas_.to_repeat());
+  flags_to_use_ = Words{"-include", path_, "-include", folder / "pragmas.h"} +
+                  later_collection(result, recipe.flags);
+}
+
+bool PrecompiledHeader::is_kept(const Recipe& recipe, const StepInHand& hand) {
+  const std::string key = key_to_keep(recipe, hand);
+  return !key.empty() && hand.setup.kept.find(key, hand.step.command.cwd);
+}
+
+void PrecompiledHeader::make(const Recipe& recipe, const std::string& result, StepInHand& hand) {
+  const std::string key = key_to_keep(recipe, hand);
+  std::optional<std::string> kept_file;
+  if (const auto kept =
+          key.empty() ? std::nullopt : hand.setup.kept.find(key, hand.step.command.cwd)) {
+    kept_file = kept->file;
+    made_as_ = kept->made_as;
+    making_.outcome.err = kept->messages;
+    making_.accesses.emplace();
+  } else {
+    write_file(path_, recipe.header);
+    making_ =
+        hand.run_aside(recipe.flags + Words{"-x", recipe.language + "-header", path_, "-o", result},
+                       "the shared headers do not compile by themselves");
+    if (!key.empty() && making_.accesses) {
+      kept_file =
+          hand.setup.kept.keep(key, {result, path_, making_.outcome.err}, *making_.accesses);
+    }
+  }
+  if (kept_file && ::symlink(kept_file->c_str(), result.c_str()) != 0) {
+    throw system_error("cannot link to " + *kept_file);
+  }
+}
+
+void PrecompiledHeader::check_rest(std::string_view rest) const {
+  if (const auto refusal = check_.refusal_of_rest(rest)) throw Misfit("it has " + refusal->what);
+}
+
+std::optional<StepResult> PrecompiledHeader::compile(const Words& argv,
+                                                     const StepInHand& hand) const {
+  Step step = hand.step;
+  step.command.argv = argv + flags_to_use_;
+  StepResult result = hand.setup.plain.run(step, hand.context);
+  std::string& messages = result.outcome.err;
+  if (!result.outcome.status.ok() && contains(messages, path_ + ": ")) return std::nullopt;
+  messages = making_.outcome.err + without_silenced(messages, pragmas_);
+
+  if (!making_.accesses) result.accesses.reset();
+  if (!result.accesses) return result;
+  Accesses& accesses = *result.accesses;
+  const auto is_ours = [&](const std::string& path) { return is_inside(path, folder_); };
+  std::erase_if(accesses.read, is_ours);
+  std::erase_if(accesses.absent, is_ours);
+  // A header that was edited after it was precompiled then counts as changed under the step.
+  for (const auto& [path, identity] : making_.accesses->identities) {
+    accesses.note_identity(path, identity);
+  }
+  std::erase_if(accesses.identities, [&](const auto& entry) { return is_ours(entry.first); });
+  return result;
+}
+
+}  // namespace cubake

@@ -1,0 +1,183 @@
+#include "shortcut/shared_start/groups.h"
+
+#include <set>
+
+#include "shortcut/shared_start/grouping.h"
+
+namespace cubake {
+namespace {
+
+std::vector<size_t> common_lengths(const Member& member, const std::vector<const Member*>& peers) {
+  std::vector<size_t> common;
+  common.reserve(peers.size());
+  for (const Member* peer : peers) common.push_back(common_length(member.opening, peer->opening));
+  return common;
+}
+
+// The last, small includes are the ones that get edited, and that other files lack.
+size_t length_to_keep(const std::vector<size_t>& sizes) {
+  const auto is_nearly_all = [&](size_t size) { return size >= sizes.back() / 10 * 9; };
+  return std::find_if(sizes.begin(), sizes.end(), is_nearly_all) - sizes.begin();
+}
+
+std::set<std::string_view> macro_names(const Words& options) {
+  std::set<std::string_view> names;
+  for (const std::string_view option : options) {
+    if (option.starts_with("-D")) names.insert(option.substr(0, option.find('=')));
+  }
+  return names;
+}
+
+bool agree(const Words& a, const Words& b, Strictness strictness) {
+  return strictness == Strictness::kAny || a == b ||
+         (strictness == Strictness::kSameMacroNames && macro_names(a) == macro_names(b));
+}
+
+}  // namespace
+
+void Groups::expect(const Step& step, Words arguments, Member member) {
+  const std::lock_guard lock(mutex_);
+  entries_[step.work_folder] = {std::move(arguments), std::make_shared<Member>(std::move(member))};
+}
+
+std::shared_ptr<const Member> Groups::find(const Step& step, const Words& arguments) const {
+  const std::lock_guard lock(mutex_);
+  const auto entry = entries_.find(step.work_folder);
+  const bool known = entry != entries_.end() && entry->second.arguments == arguments;
+  return known ? entry->second.member : nullptr;
+}
+
+void Groups::leave(const Step& step) {
+  Starts unwanted;
+  const std::lock_guard lock(mutex_);
+  entries_.at(step.work_folder).is_coming = false;
+  unwanted = drop_unwanted();
+}
+
+void Groups::forget(const std::string& work_folder) {
+  Starts unwanted;
+  const std::lock_guard lock(mutex_);
+  if (entries_.erase(work_folder) != 0) unwanted = drop_unwanted();
+}
+
+Strictness Groups::strictness_of(const std::string& family) const {
+  const auto known = strictness_.find(family);
+  return known != strictness_.end() ? known->second : Strictness::kAny;
+}
+
+bool Groups::may_use(const Member& member, const SharedStart& start) const {
+  return member.family == start.family && !start.is_expired() &&
+         common_length(member.opening, start.opening) == start.opening.size() &&
+         agree(member.options, start.options, strictness_of(member.family));
+}
+
+std::shared_ptr<SharedStart> Groups::longest_start(const Member& member) const {
+  std::shared_ptr<SharedStart> best;
+  for (const auto& known : starts_) {
+    const auto start = known.lock();
+    if (!start || !may_use(member, *start)) continue;
+    if (!best || start->opening.size() > best->opening.size()) best = start;
+  }
+  return best;
+}
+
+std::vector<const Member*> Groups::peers_of(const Member& member) const {
+  std::vector<const Member*> peers;
+  // A piece that costs more than the parse that it saves delays its files if cores stand idle.
+  if (making_cost_ > 1 && !setup_.is_busy()) return peers;
+  const Strictness strictness = strictness_of(member.family);
+  for (const auto& [folder, entry] : entries_) {
+    const Member& other = *entry.member;
+    const auto chosen = entry.chosen.lock();
+    if (chosen && may_use(other, *chosen)) continue;
+    if (entry.is_coming && &other != &member && other.family == member.family &&
+        agree(other.options, member.options, strictness)) {
+      peers.push_back(&other);
+    }
+  }
+  return peers;
+}
+
+size_t Groups::most_to_share(const Step& step) const {
+  const std::lock_guard lock(mutex_);
+  const Member& member = *entries_.at(step.work_folder).member;
+  const auto start = longest_start(member);
+  if (start && start->has_failed()) return 0;
+  if (member.is_kept) return member.opening.size();
+  std::vector<size_t> common = common_lengths(member, peers_of(member));
+  std::sort(common.rbegin(), common.rend());
+  const auto needed = static_cast<size_t>(making_cost_);
+  return std::max(start ? start->opening.size() : 0,
+                  common.size() >= needed ? common[needed - 1] : 0);
+}
+
+Groups::Match Groups::choose(const Step& step, const std::vector<size_t>& sizes) {
+  const std::lock_guard lock(mutex_);
+  Entry& entry = entries_.at(step.work_folder);
+  const Member& member = *entry.member;
+  const auto work = [&](size_t count) {
+    return sizes[count] >= kSmallestStart ? static_cast<double>(sizes[count]) : 0;
+  };
+  std::shared_ptr<SharedStart> start = longest_start(member);
+  Cut cut = best_cut(common_lengths(member, peers_of(member)), work, making_cost_);
+  if (member.is_kept) {
+    cut.length = length_to_keep(sizes);
+    cut.saving = work(cut.length);
+  }
+  const bool is_new = cut.saving > (start ? work(start->opening.size()) : 0);
+  if (is_new) {
+    size_t count = cut.length;
+    while (sizes[count - 1] == sizes[count]) --count;  // More files may then fit.
+    start = add_start(member, count);
+  }
+  entry.chosen = start;
+  return {std::move(start), is_new};
+}
+
+std::shared_ptr<SharedStart> Groups::add_start(const Member& member, size_t count) {
+  auto start = std::make_shared<SharedStart>(setup_.scratch);
+  start->family = member.family;
+  start->options = member.options;
+  start->opening = member.opening;
+  start->opening.resize(count);
+  start->strictness = strictness_of(member.family);
+  std::vector<const Member*> peers = peers_of(member);
+  std::erase_if(peers, [&](const Member* peer) { return !may_use(*peer, *start); });
+  for (const std::string& option : member.options) {
+    const auto lacks = [&](const Member* peer) {
+      return std::count(peer->options.begin(), peer->options.end(), option) == 0;
+    };
+    if (std::any_of(peers.begin(), peers.end(), lacks)) start->late.push_back(option);
+  }
+  starts_.push_back(start);
+  setup_.pieces.keep(start);
+  return start;
+}
+
+void Groups::tell_options_apart(const SharedStart& start, const Member* misfit) {
+  const std::lock_guard lock(mutex_);
+  const bool names_may_do =
+      start.strictness == Strictness::kAny &&
+      (misfit == nullptr || !agree(misfit->options, start.options, Strictness::kSameMacroNames));
+  Strictness& strictness = strictness_[start.family];
+  strictness =
+      std::max(strictness, names_may_do ? Strictness::kSameMacroNames : Strictness::kSameOptions);
+}
+
+Groups::Starts Groups::drop_unwanted() {
+  Starts unwanted;
+  std::erase_if(starts_, [&](const auto& known) {
+    const auto start = known.lock();
+    if (!start) return true;
+    const auto wants = [&](const auto& entry) {
+      return entry.second.is_coming && may_use(*entry.second.member, *start);
+    };
+    if (std::any_of(entries_.begin(), entries_.end(), wants)) return false;
+    setup_.pieces.drop(*start);
+    unwanted.push_back(start);
+    return true;
+  });
+  return unwanted;
+}
+
+}  // namespace cubake

@@ -1,0 +1,98 @@
+#include "shortcut/shared_start/kept_headers.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "cache/fields.h"
+#include "cache/layout.h"
+#include "support/error.h"
+#include "system/private_files.h"
+
+namespace cubake {
+namespace {
+
+constexpr unsigned kPartsOfCache = 4;  // They get one.
+
+std::string spelled(const std::optional<FileIdentity>& file) {
+  return file ? fmt::format("{} {} {} {}", file->device, file->inode, file->size, file->changed_ns)
+              : "absent";
+}
+
+}  // namespace
+
+KeptHeaders::KeptHeaders(const Settings& settings)
+    : folder_(settings.cache && !settings.cache_dir.empty() ? CacheLayout(settings).headers : ""),
+      limit_(settings.cache_size / kPartsOfCache) {}
+
+bool KeptHeaders::are_wanted_for(const Step& step) const {
+  return !folder_.empty() && step.command.env.get("CUBAKE_EXPECT_EDITS") == "1";
+}
+
+std::optional<KeptHeader> KeptHeaders::find(const std::string& key, const std::string& cwd) const
+    try {
+  const std::string entry = join_path(folder_, key), file = join_path(entry, "start.gch");
+  const std::string notes = read_file(join_path(entry, "notes"));
+  const std::string_view body = std::string_view(notes).substr(0, notes.size() - sizeof(Digest));
+  if (notes.substr(body.size()) != bytes_of(digest_of(body))) return std::nullopt;
+  const std::vector<std::string_view> fields = read_fields(body, 2);
+  if (fields.size() < 4 || fields[2] != file) return std::nullopt;
+  for (size_t i = 2; i < fields.size(); i += 2) {
+    if (spelled(identity_at(join_path(cwd, fields[i]))) != fields[i + 1]) return std::nullopt;
+  }
+  ::utimensat(AT_FDCWD, entry.c_str(), nullptr, 0);
+  return KeptHeader{file, std::string(fields[0]), std::string(fields[1])};
+} catch (const Error&) {
+  return std::nullopt;
+}
+
+std::optional<std::string> KeptHeaders::keep(const std::string& key, const KeptHeader& header,
+                                             const Accesses& making) const {
+  const std::optional<FileIdentity> made = identity_at(header.file);
+  if (!made || static_cast<Bytes>(made->size) > limit_ || making.used_clock) return std::nullopt;
+  const std::string entry = join_path(folder_, key), file = join_path(entry, "start.gch");
+  try {
+    make_private_folders(entry);
+    move_file(header.file, file);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+
+  std::string notes;
+  const auto note = [&](std::string_view first, std::string_view second) {
+    append_field(notes, first);
+    append_field(notes, second);
+  };
+  note(header.made_as, header.messages);
+  note(file, spelled(identity_at(file)));
+  for (const std::string& path : making.programs) note(path, spelled(identity_at(path)));
+  for (const auto& [path, identity] : making.identities) {
+    if (!is_inside(path, folder_of(header.file))) note(path, spelled(identity));
+  }
+  try {
+    write_private_file(join_path(entry, "notes"), notes + std::string(bytes_of(digest_of(notes))));
+  } catch (const Error&) {
+    return file;  // It still serves this build.
+  }
+  trim(entry);
+  return file;
+}
+
+void KeptHeaders::trim(const std::string& newest) const {
+  std::vector<std::pair<std::int64_t, std::string>> by_use;
+  for (const std::string& name : list_folder(folder_)) {
+    if (name.size() != base_name(newest).size()) continue;  // Not a key.
+    const std::string entry = join_path(folder_, name);
+    const std::optional<FileIdentity> identity = identity_at(entry);
+    if (identity && entry != newest) by_use.emplace_back(identity->modified_ns, entry);
+  }
+  std::sort(by_use.rbegin(), by_use.rend());
+  Bytes size = tree_size(newest);
+  for (const auto& [used, entry] : by_use) {
+    size += tree_size(entry);
+    if (size > limit_) remove_tree(entry);
+  }
+}
+
+}  // namespace cubake

@@ -1,0 +1,166 @@
+#include "shortcut/shared_start/method.h"
+
+#include <sys/stat.h>
+
+#include "shortcut/shared_start/grouping.h"
+#include "shortcut/shared_start/groups.h"
+#include "support/error.h"
+
+namespace cubake {
+namespace {
+
+class StartSharing : public Sharing {
+ public:
+  StartSharing(std::unique_ptr<Method> method, const SharingSetup& setup)
+      : method_(std::move(method)), setup_(setup), groups_(setup, method_->making_cost()) {}
+
+  void expect(const Plan& plan, const Step& step) override {
+    std::optional<Member> member = method_->describe(plan, step);
+    if (!member) return;
+    member->is_kept = method_->can_keep() && setup_.kept.are_wanted_for(step);
+    groups_.expect(step, method_->fixed_arguments(step), std::move(*member));
+  }
+
+  void forget(const std::string& work_folder) override { groups_.forget(work_folder); }
+
+  StepResult run(const Step& step, StepContext& context) override {
+    const std::shared_ptr<const Member> member = groups_.find(step, method_->fixed_arguments(step));
+    if (!member) return setup_.plain.run(step, context);
+
+    StepInHand hand{step, *member, setup_, context};
+    std::optional<StepResult> result;
+    std::string note;
+    try {
+      result = run_shared(hand);
+    } catch (const Error& error) {
+      note = "no " + method_->name() + ": " + error.what();
+    }
+    groups_.leave(step);
+    if (!result && context.stopped()) return stopped_result();
+    if (!result) {
+      result = setup_.plain.run(step, context);
+      result->note = note;
+    }
+    add_usage(result->outcome.usage, hand.usage);
+    return std::move(*result);
+  }
+
+ private:
+  std::optional<StepResult> run_shared(StepInHand& hand) {
+    const size_t most = groups_.most_to_share(hand.step);
+    const std::unique_ptr<SharingFile> file = most > 0 ? method_->open(hand, most) : nullptr;
+    if (!file) return std::nullopt;
+    std::vector<size_t> sizes{0};
+    for (const OpeningItem& item : hand.member.opening) {
+      sizes.push_back(file->text().end_of(item.place));
+    }
+
+    while (true) {
+      const Groups::Match match = groups_.choose(hand.step, sizes);
+      if (!match.start) return std::nullopt;
+      SharedStart& start = *match.start;
+      if (match.is_new) make(start, *file, hand);
+      if (!start.await(hand.context)) {
+        if (hand.context.stopped() || !start.is_expired()) return std::nullopt;
+        continue;
+      }
+      if (std::optional<StepResult> result = finish(start, *file, hand.context)) {
+        result->shortcuts.push_back(method_->name());
+        return result;
+      }
+      if (start.options == hand.member.options) {
+        throw Error("its headers differ from those of files that open alike");
+      }
+      groups_.tell_options_apart(start, &hand.member);
+    }
+  }
+
+  void make(SharedStart& start, SharingFile& file, StepInHand& hand) {
+    const auto parse = [&] {
+      start.parsed = file.parse_start(start.opening.size(), start.late, start.folder());
+      if (start.parsed) {
+        start.set_resident(start.parsed->resident);
+      } else {
+        groups_.tell_options_apart(start);
+        start.expire();
+      }
+    };
+    if (const auto failure = start.make(parse, hand.context)) throw Error(*failure);
+  }
+
+  // After a failure the file is compiled again plainly. The others are spared that.
+  static std::optional<StepResult> finish(SharedStart& start, SharingFile& file,
+                                          const StepContext& context) {
+    try {
+      std::optional<StepResult> result = file.finish(*start.parsed);
+      if (result && result->outcome.status.code != 0 && !context.stopped()) start.fail();
+      return result;
+    } catch (const Misfit&) {
+      throw;
+    } catch (const Error&) {
+      if (!context.stopped()) start.fail();
+      throw;
+    }
+  }
+
+  const std::unique_ptr<Method> method_;
+  const SharingSetup setup_;
+  Groups groups_;
+};
+
+}  // namespace
+
+StepResult StepInHand::run_aside(Words argv, const std::string& failure) {
+  Step aside = step;
+  aside.command.argv = std::move(argv);
+  StepResult result = setup.plain.run(aside, context);
+  add_usage(usage, result.outcome.usage);
+  if (!result.outcome.status.ok()) throw Error(failure);
+  return result;
+}
+
+std::unique_ptr<Sharing> share_by(std::unique_ptr<Method> method, const SharingSetup& setup) {
+  return std::make_unique<StartSharing>(std::move(method), setup);
+}
+
+Words take_options(const Words& argv, Words& options) {
+  Words others;
+  for (size_t i = 0; i < argv.size(); ++i) {
+    if (is_one_of(argv[i], {"-D", "-I"}) && i + 1 < argv.size()) {
+      options.push_back(argv[i] + argv[i + 1]);
+      ++i;
+    } else {
+      (starts_with_any(argv[i], {"-D", "-I"}) ? options : others).push_back(argv[i]);
+    }
+  }
+  return others;
+}
+
+std::optional<Member> describe_cuda_step(const Plan& plan, const Step& step, Words flags) {
+  const auto preprocess = std::find_if(plan.steps.begin(), plan.steps.end(), [](const Step& other) {
+    return other.kind == StepKind::kPreprocess && other.target.empty() && !other.outputs.empty();
+  });
+  if (preprocess == plan.steps.end()) return std::nullopt;
+  Member member{.opening = read_opening(step.source, step.command.cwd),
+                .text_path = join_path(step.work_folder, preprocess->outputs.front())};
+  for (std::string& word : take_options(preprocess->command.argv, member.options)) {
+    if (word != step.source && !contains(word, step.work_folder) &&
+        !word.starts_with("-frandom-seed=")) {
+      flags.push_back(std::move(word));
+    }
+  }
+  if (marks_current_folder(preprocess->command.argv)) flags.push_back(step.command.cwd);
+  member.family = family_of(step, flags, member.options);
+  return member;
+}
+
+std::unique_ptr<PreprocessedText> read_heavy_text(const Member& member) {
+  struct stat info {};
+  if (::stat(member.text_path.c_str(), &info) != 0 ||
+      static_cast<size_t>(info.st_size) < kSmallestStart) {
+    return nullptr;
+  }
+  return std::make_unique<PreprocessedText>(read_file(member.text_path));
+}
+
+}  // namespace cubake

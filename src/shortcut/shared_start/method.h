@@ -1,0 +1,94 @@
+#pragma once
+// What the ways to parse a shared start once have in common: files are grouped by their openings,
+// the first of a group parses the start, and each checks that its own text really begins with it.
+
+#include <memory>
+#include <optional>
+
+#include "shortcut/opening/opening.h"
+#include "shortcut/opening/preprocessed_text.h"
+#include "shortcut/shared_start/sharing.h"
+#include "support/digest.h"
+#include "support/error.h"
+
+namespace cubake {
+
+/// A start with less preprocessed text than this is parsed in about half a second.
+constexpr size_t kSmallestStart = 3 * kMiB;
+
+/// What is known of a step before it runs.
+struct Member {
+  std::string family;
+  /// The `-D` and `-I` options, each as one word. Files may differ in them if their text does not.
+  Words options;
+  Opening opening;
+  std::string text_path;  ///< Where nvcc's host preprocessor leaves its output.
+  bool is_kept = false;   ///< Its start will also serve later builds, so it needs no peer.
+};
+
+struct ParsedStart {
+  virtual ~ParsedStart() = default;
+
+  size_t count = 0;  ///< Of the opening's items.
+  Digest digest;
+  pid_t resident = 0;  ///< The process group that holds it in memory, if one does.
+};
+
+struct StepInHand {
+  const Step& step;
+  const Member& member;
+  const SharingSetup& setup;
+  StepContext& context;
+  Usage usage;  ///< Of all that was run for it on the side.
+
+  /// Runs the step's tool with other arguments. Throws Error, with `failure`, unless that succeeds.
+  StepResult run_aside(Words argv, const std::string& failure);
+};
+
+/// One file cannot use a start, which still serves the others.
+struct Misfit : Error {
+  using Error::Error;
+};
+
+/// One step's part. Its functions throw Error, with the reason, if the step has to run plainly.
+class SharingFile {
+ public:
+  virtual ~SharingFile() = default;
+
+  virtual const PreprocessedText& text() const = 0;
+  /// May take fewer items than `count`. `late` are the options that others of the group lack; null
+  /// if it cannot do without them.
+  virtual std::unique_ptr<ParsedStart> parse_start(size_t count, const Words& late,
+                                                   const TemporaryFolder& folder) = 0;
+  /// Nothing if the file does not begin with `start`, which is of this method's own making.
+  virtual std::optional<StepResult> finish(ParsedStart& start) = 0;
+};
+
+class Method {
+ public:
+  virtual ~Method() = default;
+
+  /// As reports show it.
+  virtual std::string name() const = 0;
+  /// What `parse_start` costs, against a plain parse of the same text.
+  virtual double making_cost() const = 0;
+  /// Whether a parsed start can outlast the build.
+  virtual bool can_keep() const { return false; }
+  /// A step that comes with others than were expected runs plainly.
+  virtual Words fixed_arguments(const Step& step) const { return step.command.argv; }
+  /// Nothing if the step has to run plainly.
+  virtual std::optional<Member> describe(const Plan& plan, const Step& step) const = 0;
+  /// Null if a quick look shows that `count` items, the most that it could share, are too little.
+  virtual std::unique_ptr<SharingFile> open(StepInHand& hand, size_t count) = 0;
+};
+
+std::unique_ptr<Sharing> share_by(std::unique_ptr<Method> method, const SharingSetup& setup);
+
+/// Moves the `-D` and `-I` options of `argv` to `options`, and gives the other words.
+Words take_options(const Words& argv, Words& options);
+/// For a step that reads, at first or second hand, the output of `plan`'s host preprocessor.
+std::optional<Member> describe_cuda_step(const Plan& plan, const Step& step, Words flags);
+/// The text for such a step, or null if there is too little of it.
+std::unique_ptr<PreprocessedText> read_heavy_text(const Member& member);
+
+}  // namespace cubake

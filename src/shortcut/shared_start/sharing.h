@@ -1,0 +1,40 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "plan/plan.h"
+#include "shortcut/shared_start/kept_headers.h"
+#include "shortcut/shared_start/shared_work.h"
+
+namespace cubake {
+
+/// One way to share work, for one kind of step. It runs a step plainly if that will not pay or does
+/// not work. Thread-safe.
+class Sharing : public Runner {
+ public:
+  virtual void expect(const Plan& plan, const Step& step) = 0;
+  virtual void forget(const std::string& work_folder) = 0;
+};
+
+struct SharingSetup {
+  Runner& plain;
+  SharedWorkPool& pieces;
+  std::string scratch;
+  /// There are more compiles than cores, so to save work is to save time.
+  std::function<bool()> is_busy;
+  KeptHeaders kept;
+};
+
+/// Forks gcc's preprocessor after the includes that sources start with.
+std::unique_ptr<Sharing> share_preprocessors(const SharingSetup& setup);
+/// Forks cudafe++ after the headers that its inputs start with.
+std::unique_ptr<Sharing> share_front_ends(const SharingSetup& setup);
+/// Precompiles the start of what cudafe++ wrote.
+std::unique_ptr<Sharing> share_host_compiles(const SharingSetup& setup);
+/// Precompiles the opening of C and C++ sources.
+std::unique_ptr<Sharing> share_compiles(const SharingSetup& setup);
+/// Compiles a source once for all commands whose options make no difference to it, with `inner`.
+std::unique_ptr<Sharing> share_twins(std::unique_ptr<Sharing> inner, const SharingSetup& setup);
+
+}  // namespace cubake
