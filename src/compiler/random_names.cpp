@@ -6,8 +6,8 @@
 
 #include "elf/object_file.h"
 #include "support/error.h"
-#include "support/text.h"
 #include "support/files.h"
+#include "support/text.h"
 
 namespace cubake {
 namespace {

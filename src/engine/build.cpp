@@ -5,6 +5,7 @@
 
 #include "arch/narrower.h"
 #include "cache/remote/remote_cache.h"
+#include "support/process.h"
 #include "system/process_status.h"
 #include "system/processes.h"
 

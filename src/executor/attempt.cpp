@@ -1,6 +1,7 @@
 #include "executor/attempt.h"
 
 #include <csignal>
+#include <utility>
 
 #include "support/error.h"
 #include "support/process_group.h"

@@ -1,4 +1,4 @@
-"""Sharing of parsed headers, through the real program. tests/unit/shared_start has the hard cases."""
+"""Shared headers, through the real program. tests/unit/shared_start has the hard cases."""
 
 import json
 from pathlib import Path

@@ -91,7 +91,7 @@ def _run_in_child(
                 os._exit(1)
         theirs.close()
         try:
-            # The look-ahead process has no sockets of its own, so this process speaks to the engine for it.
+            # The child has no sockets of its own, so this process speaks to the engine for it.
             while message := ours.recv(_LONGEST_MESSAGE):
                 client.announce(scratch, build_temp, real)
                 if message != _ANNOUNCE:

@@ -43,7 +43,7 @@ def prepare_look_ahead(targets: list[str] | None) -> None:
     builder = _builder()
     if builder is None:
         return
-    # These start programs for each extension, which is most of what a look-ahead process would cost.
+    # These start programs for each extension, which is most of what look-ahead would cost.
     for name in ("verify_ninja_availability", "get_compiler_abi_compatibility_and_version"):
         if hasattr(builder, name):
             setattr(builder, name, functools.lru_cache(maxsize=None)(getattr(builder, name)))

@@ -1,7 +1,7 @@
 """Ends an extension's look-ahead at its first side effect, and names it.
 
-The kernel would refuse most of these too, but with an error that a package may catch, and the look-ahead process
-would then guess at a build that never happens.
+The kernel would refuse most of these too, but with an error that a package may catch, and
+look-ahead would then announce a build that never happens.
 """
 
 from __future__ import annotations

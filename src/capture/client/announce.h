@@ -1,6 +1,6 @@
 #pragma once
-// The look-ahead process's compiles are written down as they come and sent in one burst, so that the engine can
-// choose among them all.
+// The look-ahead process's compiles are written down as they come and sent in one burst, so that
+// the engine can choose among them all.
 
 #include <string>
 

@@ -2,7 +2,7 @@
 // own arguments. The Python hook runs it as
 //
 //     cubake-client --note TEXT
-//     cubake-client --announce SCRATCH SCOUT_BUILD_TEMP REAL_BUILD_TEMP
+//     cubake-client --announce SCRATCH SCRATCH_BUILD_TEMP REAL_BUILD_TEMP
 
 #include "capture/client/announce.h"
 #include "capture/client/build_tools.h"
@@ -22,8 +22,8 @@
 namespace cubake {
 namespace {
 
-// In each function, `command` has none of capture's variables, and `look_ahead` is the look-ahead process's
-// scratch folder or empty.
+// In each function, `command` has none of capture's variables, and `look_ahead` is the look-ahead
+// process's scratch folder or empty.
 
 ExitStatus stand_in_for_compiler(const Command& command, const Launch& launch,
                                  const std::string& look_ahead) {

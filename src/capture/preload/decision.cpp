@@ -39,7 +39,8 @@ bool is_shell_call(std::string_view program, Strings argv) {
          std::string_view(argv[1]) == "-c" && argv[2] != nullptr && argv[3] == nullptr;
 }
 
-// The real build runs everything again, so the look-ahead process keeps to programs that change nothing.
+// The real build runs everything again, so the look-ahead process keeps to programs that change
+// nothing.
 bool look_ahead_may_run(std::string_view program, Role role) {
   return role == Role::kCompiler || role == Role::kNinja ||
          (role == Role::kUnwatched && !is_compiler_cache_name(program)) ||

@@ -69,8 +69,8 @@ struct PreloadState {
   FixedText folder;
   FixedText helpers;
   FixedText context;
-  FixedText
-      look_ahead;  ///< Empty in the look-ahead process itself, which sets the variable after it has started.
+  FixedText look_ahead;  ///< Empty in the look-ahead process itself, which sets the variable after
+                         ///< it has started.
   FixedText library;
   FixedText client;
   FixedText hook;

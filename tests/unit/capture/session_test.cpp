@@ -56,10 +56,11 @@ TEST(Announce, MapsBothSpellingsOfTheScratchFolder) {
   const TemporaryFolder project;
   const std::string real = real_path(project.path()).value() + "/build/temp";
   const LookAheadFolders folders{"/s/look-ahead-1", "../../s/look-ahead-1" + real, "build/temp"};
-  const Command announced{"/bin/cc",
-                          {"cc", "-I" + folders.scratch_build_temp, "/s/look-ahead-1" + real + "/a.o"},
-                          "/s/look-ahead-1" + real,
-                          Environment(Words{"PWD=/s/look-ahead-1" + real})};
+  const Command announced{
+      "/bin/cc",
+      {"cc", "-I" + folders.scratch_build_temp, "/s/look-ahead-1" + real + "/a.o"},
+      "/s/look-ahead-1" + real,
+      Environment(Words{"PWD=/s/look-ahead-1" + real})};
   const Command mapped = as_in_real_build(announced, folders);
   EXPECT_EQ(mapped.argv, (Words{"cc", "-Ibuild/temp", real + "/a.o"}));
   EXPECT_EQ(mapped.cwd, real);

@@ -90,7 +90,7 @@ TEST(Dropping, DropsAnOperatorOnlyIfNoOperandCanFit) {
 
 TEST(Dropping, ANameThatIsLookedUpStillHidesOthers) {
   EXPECT_THAT(reduced("namespace n { struct A {}; void f(A); int operator+(A, A); }",
-                     "namespace n { void g() { f(1); } }"),
+                      "namespace n { void g() { f(1); } }"),
               AllOf(lacks("struct A"), HasSubstr("void f();"), HasSubstr("operator +(")));
 }
 
@@ -101,7 +101,7 @@ TEST(Dropping, KeepsLiteralOperatorsByTheirSuffix) {
 
 TEST(Dropping, PragmasGoWithWhatTheyBindTo) {
   EXPECT_THAT(reduced("#pragma nv_exec_check_disable\ntemplate <class T> void f();\n"
-                     "#pragma pack(1)\nstruct S {};\n#pragma novel\nvoid bound();"),
+                      "#pragma pack(1)\nstruct S {};\n#pragma novel\nvoid bound();"),
               AllOf(lacks("nv_exec_check_disable"), HasSubstr("#pragma pack(1)"), lacks("struct S"),
                     HasSubstr("#pragma novel\nvoid bound();")));
 }

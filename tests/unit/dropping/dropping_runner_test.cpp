@@ -120,7 +120,8 @@ TEST_F(Dropping, ABuildStopsTryingAfterADearFailure) {
 }
 
 TEST_F(Dropping, AWarningThatDroppingMayHaveCausedIsRerunPlainly) {
-  reduced_.err = "/t/c10/a.h(3): warning #177-D: function \"f\" was declared but never referenced\n";
+  reduced_.err =
+      "/t/c10/a.h(3): warning #177-D: function \"f\" was declared but never referenced\n";
   EXPECT_THAT(build().outcome.err, IsEmpty());
 }
 

@@ -1,5 +1,6 @@
-// Takes from the look-ahead process every means of changing what the real build will find. The Python hook loads
-// this library, and the work is done inside fork, before any of Python's own handlers can run.
+// Takes from the look-ahead process every means of changing what the real build will find. The
+// Python hook loads this library, and the work is done inside fork, before any of Python's own
+// handlers can run.
 
 #include <dirent.h>
 #include <fcntl.h>
