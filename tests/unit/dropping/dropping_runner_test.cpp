@@ -17,9 +17,9 @@ using testing::IsEmpty;
 constexpr std::string_view kPlainPtx = ".entry kernel";
 
 /// The runner between a quiet engine and a cicc that the test directs.
-class Dropping : public testing::Test, Runner, StepContext {
+class DroppingRunner : public testing::Test, Runner, StepContext {
  protected:
-  Dropping() {
+  DroppingRunner() {
     make_folders(folder_ / "t/c10/macros");
     make_folders(folder_ / "t/torch/headeronly");
     write_file(folder_ / "t/c10/macros/Macros.h", "");
@@ -76,18 +76,18 @@ class Dropping : public testing::Test, Runner, StepContext {
   void wait_without_slot(const std::function<bool()>& /*ready*/) override {}
 };
 
-TEST_F(Dropping, CheckedVersionsNeedNoTest) {
+TEST_F(DroppingRunner, CheckedVersionsNeedNoTest) {
   EXPECT_THAT(build().shortcuts, ElementsAre("dropping"));
   EXPECT_THAT(runs_, ElementsAre("reduced"));
 }
 
-TEST_F(Dropping, AFileWithoutTorchRunsPlainly) {
+TEST_F(DroppingRunner, AFileWithoutTorchRunsPlainly) {
   text_ = "# 1 \"a.cu\"\nstruct Spare {};\n";
   EXPECT_THAT(build().note, IsEmpty());
   EXPECT_THAT(runs_, ElementsAre("plain"));
 }
 
-TEST_F(Dropping, AFailureIsRerunPlainlyAndOnlyThatRunSpeaks) {
+TEST_F(DroppingRunner, AFailureIsRerunPlainlyAndOnlyThatRunSpeaks) {
   reduced_.status.code = 1;
   reduced_.err = "error";
   const StepResult result = build();
@@ -98,13 +98,13 @@ TEST_F(Dropping, AFailureIsRerunPlainlyAndOnlyThatRunSpeaks) {
   EXPECT_EQ(result.outcome.usage.cpu, 2);
 }
 
-TEST_F(Dropping, AHollowBodyInThePtxIsRerunPlainly) {
+TEST_F(DroppingRunner, AHollowBodyInThePtxIsRerunPlainly) {
   reduced_ptx_ += kHollowMark;
   EXPECT_THAT(build().note, HasSubstr("undone"));
   EXPECT_EQ(ptx(), kPlainPtx);
 }
 
-TEST_F(Dropping, ANameThatCountsDroppedThingsIsRerunPlainly) {
+TEST_F(DroppingRunner, ANameThatCountsDroppedThingsIsRerunPlainly) {
   reduced_ptx_ = ".global .b8 $str$1[2]; bra $L__BB0_1;";
   build();
   EXPECT_THAT(runs_, ElementsAre("reduced"));
@@ -113,25 +113,25 @@ TEST_F(Dropping, ANameThatCountsDroppedThingsIsRerunPlainly) {
   EXPECT_THAT(runs_, ElementsAre("reduced", "plain"));
 }
 
-TEST_F(Dropping, ABuildStopsTryingAfterADearFailure) {
+TEST_F(DroppingRunner, ABuildStopsTryingAfterADearFailure) {
   reduced_ = {.status = {.code = 1}, .usage = {.cpu = 100}};
   build(2);
   EXPECT_THAT(runs_, ElementsAre("reduced", "plain", "plain"));
 }
 
-TEST_F(Dropping, AWarningThatDroppingMayHaveCausedIsRerunPlainly) {
+TEST_F(DroppingRunner, AWarningThatDroppingMayHaveCausedIsRerunPlainly) {
   reduced_.err =
       "/t/c10/a.h(3): warning #177-D: function \"f\" was declared but never referenced\n";
   EXPECT_THAT(build().outcome.err, IsEmpty());
 }
 
-TEST_F(Dropping, AKilledStepIsLeftToTheEngine) {
+TEST_F(DroppingRunner, AKilledStepIsLeftToTheEngine) {
   reduced_.status.signal = SIGKILL;
   EXPECT_EQ(build().outcome.status.signal, SIGKILL);
   EXPECT_THAT(runs_, ElementsAre("reduced"));
 }
 
-TEST_F(Dropping, OtherVersionsAreTestedOnce) {
+TEST_F(DroppingRunner, OtherVersionsAreTestedOnce) {
   install_torch(99);
   EXPECT_THAT(build().note,
               HasSubstr("passed its self-test with nvcc-13.0.88-torch-2.99.0-gcc-12"));
@@ -140,7 +140,7 @@ TEST_F(Dropping, OtherVersionsAreTestedOnce) {
   EXPECT_THAT(runs_, ElementsAre("reduced"));
 }
 
-TEST_F(Dropping, ADifferenceInTheTestEndsDroppingForThoseVersions) {
+TEST_F(DroppingRunner, ADifferenceInTheTestEndsDroppingForThoseVersions) {
   install_torch(99);
   reduced_ptx_ = ".entry other";
   EXPECT_THAT(build().note, HasSubstr("failed its self-test"));
@@ -149,7 +149,7 @@ TEST_F(Dropping, ADifferenceInTheTestEndsDroppingForThoseVersions) {
   EXPECT_THAT(runs_, ElementsAre("plain"));
 }
 
-TEST_F(Dropping, AFileThatCannotBeReducedDecidesNothing) {
+TEST_F(DroppingRunner, AFileThatCannotBeReducedDecidesNothing) {
   install_torch(99);
   reduced_.status.code = 1;
   build();
@@ -157,7 +157,7 @@ TEST_F(Dropping, AFileThatCannotBeReducedDecidesNothing) {
   EXPECT_THAT(build().note, HasSubstr("passed its self-test"));
 }
 
-TEST_F(Dropping, AKernelBoundFileIsNotCompiledTwiceForATest) {
+TEST_F(DroppingRunner, AKernelBoundFileIsNotCompiledTwiceForATest) {
   install_torch(99);
   plain_.usage.cpu = 100;
   build();

@@ -1,6 +1,7 @@
 #pragma once
 // Real compiles, planned together and then run step by step, against the plain command.
 
+#include "compiler/random_names.h"
 #include "compiler/read_compile.h"
 #include "support/process.h"
 #include "unit/shared_start/fixture.h"
@@ -36,7 +37,7 @@ class SharedBuild : public SharingTest {
 
   Plan announce(const Command& command) {
     const Compile parsed = read_compile(command);
-    Plan plan = parsed.compiler->plan(parsed, new_work_folder(), "");
+    Plan plan = parsed.compiler->plan(parsed, new_work_folder(), fresh_seed());
     shared_->expect(plan);
     return plan;
   }
