@@ -5,7 +5,16 @@ if(NOT CUBAKE_LIBRARIES)
   set(CUBAKE_LIBRARIES "${PROJECT_BINARY_DIR}/libraries")
 endif()
 
-if(NOT EXISTS "${CUBAKE_LIBRARIES}/lib/libzstd.a" OR NOT EXISTS "${CUBAKE_LIBRARIES}/include/curl")
+# One file of each library, so that a folder from before a library was added is filled again.
+set(is_complete TRUE)
+foreach(file include/CLI/CLI.hpp include/curl/curl.h include/fmt/format.h include/nlohmann/json.hpp
+        include/toml++/toml.h lib/libcryptopp.a lib/libzstd.a)
+  if(NOT EXISTS "${CUBAKE_LIBRARIES}/${file}")
+    set(is_complete FALSE)
+  endif()
+endforeach()
+
+if(NOT is_complete)
   find_package(Python REQUIRED COMPONENTS Interpreter)
   execute_process(
     COMMAND "${Python_EXECUTABLE}" "${PROJECT_SOURCE_DIR}/tools/fetch_libraries.py"

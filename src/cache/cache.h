@@ -59,7 +59,4 @@ class RemoteCache;
 /// null, and must outlive it.
 std::unique_ptr<Cache> open_cache(const Settings& settings, RemoteCache* remote);
 
-/// `cubake cache ARGUMENTS`; returns the exit status.
-int cache_command(const Settings& settings, const Words& arguments);
-
 }  // namespace cubake

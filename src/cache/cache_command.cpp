@@ -1,9 +1,8 @@
-// `cubake cache stats|verify|trim|clear`
+#include "cache/cache_command.h"
 
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include "cache/cache.h"
 #include "cache/cache_folder.h"
 #include "cache/clearing.h"
 #include "cache/layout.h"
@@ -18,23 +17,22 @@ void print_tally(std::string_view label, const Holdings& tally) {
 
 }  // namespace
 
-int cache_command(const Settings& settings, const Words& arguments) {
-  const std::string action = arguments.size() == 1 ? arguments.front() : "";
+int cache_command(const Settings& settings, CacheAction action) {
   const Environment env = Environment::current();
   protect_cache_folder(settings, env);
   FolderStore store(CacheLayout(settings).folder, settings.cache_size);
   int status = 0;
 
-  if (action == "stats") {
+  if (action == CacheAction::kStats) {
     fmt::print("folder     {}\nlimit      {}\n", printable(settings.cache_dir),
                format_size(settings.cache_size));
-  } else if (action == "verify") {
+  } else if (action == CacheAction::kVerify) {
     const Holdings damaged = store.remove_damaged();
     print_tally("damaged", damaged);
     status = damaged.entries > 0 ? 1 : 0;
-  } else if (action == "trim") {
+  } else if (action == CacheAction::kTrim) {
     print_tally("removed", store.trim());
-  } else if (action == "clear") {
+  } else {
     Clearing clearing;
     clear_cache(settings.cache_dir, clearing);
     if (const std::string spare = spare_cache_folder(env, false); !spare.empty()) {
@@ -47,9 +45,6 @@ int cache_command(const Settings& settings, const Words& arguments) {
                  printable(path));
     }
     status = clearing.left.empty() ? 0 : 1;
-  } else {
-    fmt::print(stderr, "usage: cubake cache stats|verify|trim|clear\n");
-    return 2;
   }
   print_tally("entries", store.count());
   print_tally("libraries", count_in_cache(settings.cache_dir, CachePart::Kind::kLibraries));

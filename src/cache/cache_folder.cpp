@@ -5,7 +5,7 @@
 
 #include "cache/layout.h"
 #include "cache/parts.h"
-#include "config/invocation.h"
+#include "config/settings.h"
 #include "support/error.h"
 #include "system/private_files.h"
 

@@ -1,108 +1,129 @@
+// Each script walks the words before the cursor to find the command that is being typed, such as
+// "cubake cache". Once a user's program starts, it hands over to that program's own completion.
+
+#include "cli/completion.h"
+
 #include <fmt/format.h>
 
-#include "cli/help.h"
-#include "config/options.h"
-#include "support/error.h"
 #include "support/text.h"
 
-namespace cubake {
+namespace cubake::cli {
 namespace {
 
-struct OwnCommand {
-  std::string_view name;
-  std::string_view words;
-};
-
-constexpr OwnCommand kOwnCommands[] = {{"doctor", "--json"},
-                                       {"report", "--html --trace --json --cores --memory --nodes"},
-                                       {"cache", "stats verify trim clear"},
-                                       {"completion", "bash zsh fish"},
-                                       {"help", ""}};
-
 constexpr std::string_view kBashScript = R"script(_cubake() {{
-  local i word=${{COMP_WORDS[COMP_CWORD]}}
+  local i at=cubake flags names word=${{COMP_WORDS[COMP_CWORD]}}
   for ((i = 1; i < COMP_CWORD; i++)); do
-    case ${{COMP_WORDS[i]}} in
+    case "$at ${{COMP_WORDS[i]}}" in
       {with_values}) ((++i == COMP_CWORD)) && return ;;
-{own_cases}      -*) ;;
-      *) declare -F _command_offset >/dev/null && _command_offset "$i"; return ;;
+      {commands}) at="$at ${{COMP_WORDS[i]}}" ;;
+      'cubake -'*) ;;
+      *) [[ $at == cubake ]] || continue
+         declare -F _command_offset >/dev/null && _command_offset "$i"; return ;;
     esac
   done
+  case $at in
+{cases}  esac
   if [[ $word == -* ]]; then
-    COMPREPLY=($(compgen -W '{flags} --help --version' -- "$word"))
+    COMPREPLY=($(compgen -W "$flags" -- "$word"))
+  elif [[ $at == cubake ]]; then
+    COMPREPLY=($(compgen -W "$names" -c -- "$word"))
   else
-    COMPREPLY=($(compgen -W '{own_names}' -c -- "$word"))
+    COMPREPLY=($(compgen -W "$names" -- "$word"))
   fi
 }}
 complete -o default -F _cubake cubake
 )script";
 
-// The first word after cubake's own options and their values; fails if there is none yet.
-constexpr std::string_view kFishScript = R"script(function __cubake_command
+constexpr std::string_view kFishScript = R"script(function __cubake_at
+  set -l at cubake
   set -l words (commandline -opc)[2..]
-  while set -q words[1]; and string match -q -- '-*' $words[1]
-    contains -- $words[1] {with_values}; and set -e words[1]
+  while set -q words[1]
+    if contains -- "$at $words[1]" {with_values}
+      set -e words[1]
+    else if contains -- "$at $words[1]" {commands}
+      set at "$at $words[1]"
+    else if test "$at" = cubake; and not string match -q -- '-*' $words[1]
+      set at program
+      break
+    end
     set -e words[1]
   end
-  set -q words[1]; and echo $words[1]
+  contains -- $at $argv
 end
-complete -c cubake -n 'not contains -- (__cubake_command; or echo .) {own_names}' \
-  -a '(__fish_complete_subcommand {with_values})'
+complete -c cubake -n '__cubake_at cubake program' -a '(__fish_complete_subcommand {own_values})'
 )script";
 
-Words flags_with_values() {
+Words flags_with_values(const Command& command) {
   Words flags;
-  for (const Option& option : all_options()) {
-    if (option.value_name.empty()) continue;
-    flags.push_back(fmt::format("--{}", option.name));
-    if (option.letter != 0) flags.push_back(fmt::format("-{}", option.letter));
+  for (const Argument& argument : command.arguments) {
+    if (argument.name.empty() || argument.value_name.empty()) continue;
+    flags.push_back(argument.flag());
+    if (argument.letter != 0) flags.push_back(fmt::format("-{}", argument.letter));
   }
   return flags;
 }
 
-Words own_names() {
-  Words names;
-  for (const OwnCommand& command : kOwnCommands) names.emplace_back(command.name);
-  return names;
-}
+// Quoted for a shell, such as 'cubake report --html' and 'cubake cache trim'.
+struct Patterns {
+  Words with_values;
+  Words commands;
+};
 
-std::string bash_script() {
-  Words flags;
-  for (const Option& option : all_options()) flags.push_back(fmt::format("--{}", option.name));
-  std::string cases;
-  for (const OwnCommand& command : kOwnCommands) {
-    cases += fmt::format("      {}) COMPREPLY=($(compgen -W '{}' -- \"$word\")); return ;;\n",
-                         command.name, command.words);
-  }
-  return fmt::format(kBashScript, fmt::arg("with_values", join(flags_with_values(), "|")),
-                     fmt::arg("own_cases", cases), fmt::arg("flags", join(flags, " ")),
-                     fmt::arg("own_names", join(own_names(), " ")));
-}
-
-std::string fish_script() {
-  std::string script =
-      fmt::format(kFishScript, fmt::arg("with_values", join(flags_with_values(), " ")),
-                  fmt::arg("own_names", join(own_names(), " ")));
-  for (const Option& option : all_options()) {
-    script += fmt::format("complete -c cubake -n 'not __cubake_command' -l {}{} -d \"{}\"\n",
-                          option.name, option.value_name.empty() ? "" : " -r", option.help);
-  }
-  for (const OwnCommand& command : kOwnCommands) {
-    script += fmt::format(
-        "complete -c cubake -n 'not __cubake_command' -a {0}\n"
-        "complete -c cubake -n 'contains -- {0} (__cubake_command)' -a '{1}'\n",
-        command.name, command.words);
-  }
-  return script;
+Patterns patterns_of(const Command& root) {
+  Patterns patterns;
+  for_each_command(root, "cubake", [&](const Command& command, const std::string& path) {
+    if (&command != &root) patterns.commands.push_back(fmt::format("'{}'", path));
+    for (const std::string& flag : flags_with_values(command)) {
+      patterns.with_values.push_back(fmt::format("'{} {}'", path, flag));
+    }
+  });
+  return patterns;
 }
 
 }  // namespace
 
-std::string completion_script(std::string_view shell) {
-  if (shell == "bash") return bash_script();
-  if (shell == "zsh") return "autoload -Uz bashcompinit && bashcompinit\n" + bash_script();
-  if (shell == "fish") return fish_script();
-  throw Error("completion needs the name of a shell: bash, zsh or fish");
+std::string bash_completion(const Command& root) {
+  std::string cases;
+  for_each_command(root, "cubake", [&](const Command& command, const std::string& path) {
+    Words flags = {"--help"};
+    for (const Argument& argument : command.arguments) {
+      if (!argument.name.empty()) flags.push_back(argument.flag());
+    }
+    Words names;
+    for (const Command& below : command.subcommands) names.emplace_back(below.name);
+    cases += fmt::format("    '{}') flags='{}' names='{}' ;;\n", path, join(flags, " "),
+                         join(names, " "));
+  });
+  const Patterns patterns = patterns_of(root);
+  return fmt::format(kBashScript, fmt::arg("with_values", join(patterns.with_values, "|")),
+                     fmt::arg("commands", join(patterns.commands, "|")), fmt::arg("cases", cases));
 }
 
-}  // namespace cubake
+std::string zsh_completion(const Command& root) {
+  return "autoload -Uz bashcompinit && bashcompinit\n" + bash_completion(root);
+}
+
+std::string fish_completion(const Command& root) {
+  const Patterns patterns = patterns_of(root);
+  std::string script =
+      fmt::format(kFishScript, fmt::arg("with_values", join(patterns.with_values, " ")),
+                  fmt::arg("commands", join(patterns.commands, " ")),
+                  fmt::arg("own_values", join(flags_with_values(root), " ")));
+  for_each_command(root, "cubake", [&](const Command& command, const std::string& path) {
+    const auto offer = [&](const std::string& what, std::string_view help) {
+      script += fmt::format("complete -c cubake -n '__cubake_at \"{}\"' {} -d {}\n", path, what,
+                            shell_join({std::string(help)}));
+    };
+    for (const Argument& argument : command.arguments) {
+      if (argument.name.empty()) continue;
+      offer(fmt::format("-l {}{}", argument.name, argument.value_name.empty() ? "" : " -r"),
+            argument.help);
+    }
+    for (const Command& below : command.subcommands) {
+      offer(fmt::format("-a {}", below.name), below.summary);
+    }
+  });
+  return script;
+}
+
+}  // namespace cubake::cli

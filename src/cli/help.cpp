@@ -2,55 +2,67 @@
 
 #include <fmt/format.h>
 
-#include "config/options.h"
+#include <cctype>
+
 #include "support/table.h"
 
-namespace cubake {
+namespace cubake::cli {
 namespace {
 
-constexpr size_t kFlagWidth = 21;
+constexpr size_t kLabelWidth = 21;
 constexpr size_t kHelpWidth = 80;
 
-constexpr std::string_view kUsage =
-    R"(Fast CUDA and C++ builds: every core, inside memory, nothing twice.
-
-Usage:
-  cubake [OPTIONS] [--] COMMAND...   run pip, uv, python, cmake, make, nvcc...
-  cubake doctor [--json]             can this environment build?
-  cubake report [--html FILE] [--trace FILE] [--json] [--cores N]
-                                     where the last build's time went
-  cubake cache stats|verify|trim|clear
-  cubake completion bash|zsh|fish
-
-Examples:
-  cubake pip install flash-attn --no-build-isolation
-  cubake --arch native uv pip install --no-build-isolation causal-conv1d
-  cubake -j 8 --memory 24G cmake --build build
-  cubake nvcc -c kernel.cu -arch=sm_90
-
-Options:
-)";
-
-constexpr std::string_view kClosing = R"(  -h, --help
-  --version
-
-Each option is also a variable (CUBAKE_CACHE_DIR) and a key (cache_dir) in
-~/.config/cubake/cubake.toml.
-)";
+std::string help_row(std::string_view label, std::string_view help) {
+  const std::string indent(2 + kLabelWidth, ' ');
+  std::string text = fmt::format("  {:<{}}", label, kLabelWidth);
+  if (label.size() + 2 > kLabelWidth) text += "\n" + indent;
+  return text + join(wrap_text(help, kHelpWidth - indent.size()), "\n" + indent) + "\n";
+}
 
 }  // namespace
 
-std::string help_text() {
-  std::string text(kUsage);
-  for (const Option& option : all_options()) {
-    const std::string letter = option.letter != 0 ? fmt::format("-{}, ", option.letter) : "";
-    const std::string flag = fmt::format("{}--{} {}", letter, option.name, option.value_name);
-    const std::string indent(2 + kFlagWidth, ' ');
-    text += fmt::format("  {:<{}}", trim(flag), kFlagWidth);
-    if (trim(flag).size() + 2 > kFlagWidth) text += "\n" + indent;
-    text += join(wrap_text(option.help, kHelpWidth - indent.size()), "\n" + indent) + "\n";
-  }
-  return text.append(kClosing);
+std::string as_sentence(std::string_view phrase) {
+  std::string text = fmt::format("{}.", phrase);
+  text[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(text[0])));
+  return text;
 }
 
-}  // namespace cubake
+std::string label_of(const Argument& argument) {
+  Words parts;
+  if (argument.letter != 0) parts.push_back(fmt::format("-{},", argument.letter));
+  if (!argument.name.empty()) parts.push_back(argument.flag());
+  if (!argument.value_name.empty()) parts.emplace_back(argument.value_name);
+  return join(parts, " ");
+}
+
+std::string usage_of(const Command& command, const std::string& path) {
+  bool has_options = false;
+  std::string positionals = command.subcommands.empty() ? "" : " COMMAND";
+  for (const Argument& argument : command.arguments) {
+    has_options |= !argument.name.empty();
+    if (argument.name.empty()) positionals += " " + label_of(argument);
+  }
+  return path + (has_options ? " [OPTIONS]" : "") + positionals;
+}
+
+std::string help_text(const Command& command, const std::string& path) {
+  std::string text = join(wrap_text(as_sentence(command.summary), kHelpWidth), "\n");
+  text += "\n\nUsage:\n";
+  if (path == "cubake") {
+    text += "  cubake [OPTIONS] [--] PROGRAM...   run pip, uv, python, cmake, make, nvcc...\n";
+  }
+  text += "  " + usage_of(command, path) + "\n";
+  if (!command.subcommands.empty()) text += "\nCommands:\n";
+  for (const Command& below : command.subcommands) text += help_row(below.name, below.summary);
+  text += "\nOptions:\n";
+  for (const Argument& argument : command.arguments) {
+    std::string help(argument.help);
+    if (!argument.default_text.empty())
+      help += fmt::format(" (default: {})", argument.default_text);
+    text += help_row(label_of(argument), help);
+  }
+  text += help_row("-h, --help", "show this help");
+  return command.details.empty() ? text : fmt::format("{}\n{}", text, command.details);
+}
+
+}  // namespace cubake::cli

@@ -1,50 +1,61 @@
 #include <fmt/format.h>
 
-#include "cache/cache.h"
+#include "cli/commands.h"
 #include "cli/help.h"
-#include "config/invocation.h"
-#include "doctor/doctor.h"
+#include "cli/parse.h"
 #include "launch/launch.h"
-#include "report/reporter.h"
 #include "support/error.h"
 #include "support/fd.h"
 #include "support/installation.h"
 
-namespace cubake {
+namespace cubake::cli {
 namespace {
 
 constexpr int kUsageError = 2;
 
-int print(std::string_view text) { return write_all(STDOUT_FILENO, text) ? 0 : 1; }
+Words without_first(const Words& words) { return {words.begin() + 1, words.end()}; }
+
+int run_subcommand(const Command& command, const std::string& parent, const Words& words,
+                   const Settings& settings) {
+  const std::string path = fmt::format("{} {}", parent, command.name);
+  const auto [wants_help, rest] = parse_arguments(command, path, words);
+  if (wants_help) return print(help_text(command, path));
+  if (command.run) return command.run(settings);
+  if (const Command* next = rest.empty() ? nullptr : command.subcommand(rest.front())) {
+    return run_subcommand(*next, path, without_first(rest), settings);
+  }
+  Words names;
+  for (const Command& below : command.subcommands) names.emplace_back(below.name);
+  throw Error(fmt::format("`{}` needs one of {}{}", path, join(names, ", "),
+                          rest.empty() ? "" : fmt::format(", not '{}'", rest.front())));
+}
 
 int run(const Words& arguments) {
-  const Environment env = Environment::current();
-  const auto [settings, words, is_plain] = read_invocation(arguments, env);
-  if (words.empty()) throw Error("no command was given; `cubake --help` has examples");
-  if (is_plain) return launch(settings, words, env);
+  GlobalOptions options;
+  const Command root = root_command(options);
+  auto [wants_help, words] = parse_arguments(root, "cubake", arguments);
+  if (wants_help) return print(help_text(root, "cubake"));
+  if (options.wants_version) return print(fmt::format("cubake {}\n", version()));
 
-  const std::string& name = words.front();
-  const Words rest(words.begin() + 1, words.end());
-  if (is_one_of(name, {"help", "-h", "--help"})) return print(help_text());
-  if (name == "--version") return print(fmt::format("cubake {}\n", version()));
-  if (name == "completion") return print(completion_script(rest.size() == 1 ? rest[0] : ""));
-  if (name == "cache") return cache_command(settings, rest);
-  if (name == "doctor") return doctor_command(settings, rest);
-  if (name == "report") return report_command(settings, rest);
-  if (name == "watch")
-    throw Error("'watch' is a reserved word; `cubake -- watch` runs the program");
+  const Environment env = Environment::current();
+  const Settings settings = read_settings(env, options.flags);
+  if (const Command* own = words.empty() ? nullptr : root.subcommand(words.front())) {
+    return run_subcommand(*own, "cubake", without_first(words), settings);
+  }
+  if (!words.empty() && words.front() == "--") words = without_first(words);
+  if (words.empty()) throw Error("no command was given; `cubake --help` has examples");
   return launch(settings, words, env);
 }
 
 }  // namespace
-}  // namespace cubake
+}  // namespace cubake::cli
 
 int main(int argc, char** argv) {
   using namespace cubake;
   try {
-    return run(Words(argv + std::min(argc, 1), argv + argc));
+    return cli::run(Words(argv + std::min(argc, 1), argv + argc));
   } catch (const std::exception& error) {
     complain(error.what());
-    return kUsageError;
+    return cli::kUsageError;
   }
 }

@@ -1,5 +1,6 @@
 #pragma once
-// Every option, once. Flags, variables, the configuration file, help and completion come from here.
+// Every option, once. Its flag, its variable, its key in the configuration file, the help, the
+// completion and docs/reference.md all come from this table.
 
 #include <span>
 #include <string>
@@ -13,6 +14,7 @@ struct Option {
   std::string_view name;        ///< The flag without its dashes.
   std::string_view value_name;  ///< Empty for a switch.
   std::string_view help;
+  std::string_view default_text;  ///< Empty if the option is off or unset by default.
   /// Throws Error with what the value should have been. A switch gets a word for yes or no.
   void (*apply)(Settings& settings, std::string_view value);
   char letter = 0;

@@ -2,7 +2,10 @@
 
 #include <optional>
 #include <string>
+#include <utility>
+#include <vector>
 
+#include "support/environment.h"
 #include "support/units.h"
 
 namespace cubake {
@@ -29,5 +32,14 @@ struct Settings {
   std::string debug_dir;  ///< Absolute; empty keeps nothing.
   std::string cluster;    ///< "ray", or empty for none.
 };
+
+/// The options of the command line in their order, each as its name in the table and its value.
+using Flags = std::vector<std::pair<std::string, std::string>>;
+
+/// A flag beats a variable, which beats MAX_JOBS, which beats the configuration file. Throws Error
+/// with one line that names the bad value and where it came from.
+Settings read_settings(const Environment& env, const Flags& flags = {});
+/// Where the cache is if the user names no folder. Empty if there is no home folder.
+std::string default_cache_folder(const Environment& env);
 
 }  // namespace cubake

@@ -21,16 +21,6 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 constexpr int kDoctorVersion = 1;
-constexpr std::string_view kDoctorUsage = R"(Usage: cubake doctor [--json]
-
-Checks whether this environment can build CUDA extensions, and gives the
-command that fixes each problem. It changes nothing. The exit status is 1 if
-no build can work.
-
-Examples:
-  cubake doctor
-  TORCH_CUDA_ARCH_LIST='8.0;9.0a' cubake doctor --json
-)";
 
 std::string_view name_of(Verdict verdict) {
   return verdict == Verdict::kOk ? "ok" : verdict == Verdict::kWarning ? "warning" : "problem";
@@ -130,17 +120,13 @@ std::string as_json(const Checks& checks, const Survey& survey) {
 
 namespace cubake {
 
-int doctor_command(const Settings& settings, const Words& arguments) {
+int doctor_command(const Settings& settings, bool json) {
   using namespace doctor;
-  for (const std::string& word : arguments) {
-    if (is_one_of(word, {"-h", "--help"})) return write_all(STDOUT_FILENO, kDoctorUsage) ? 0 : 1;
-    if (word != "--json") throw Error(fmt::format("doctor takes only --json, not '{}'", word));
-  }
   ::signal(SIGCHLD, SIG_DFL);  // If it were ignored, no tool's exit status could be read.
   const Environment env = Environment::current();
   const Survey survey = take_survey(env, scratch_or_nothing(settings, env));
   const Checks checks = all_checks(survey, settings, env);
-  const std::string text = arguments.empty() ? as_text(checks, env) : as_json(checks, survey);
+  const std::string text = json ? as_json(checks, survey) : as_text(checks, env);
   if (!write_all(STDOUT_FILENO, text) && errno != EPIPE) throw system_error("cannot print");
   return count_of(Verdict::kProblem, checks) > 0 ? 1 : 0;
 }

@@ -1,11 +1,10 @@
 #pragma once
 
 #include "config/settings.h"
-#include "support/text.h"
 
 namespace cubake {
 
-/// `cubake doctor ARGUMENTS`; returns 1 if no CUDA extension can be built here.
-int doctor_command(const Settings& settings, const Words& arguments);
+/// `cubake doctor`. Returns 1 if no CUDA extension can be built here.
+int doctor_command(const Settings& settings, bool json);
 
 }  // namespace cubake

@@ -5,7 +5,7 @@
 #include "cache/layout.h"
 #include "cache/store/range_lock.h"
 #include "capture/session.h"
-#include "config/invocation.h"
+#include "config/settings.h"
 #include "load/building.h"
 #include "load/caller.h"
 #include "load/copy.h"
@@ -109,7 +109,7 @@ void hand_over(const Extension& extension, const Build& build, const Store& stor
 
 void serve(const Request& request, const Environment& env) {
   const Environment plain = without_capture(env);
-  const Settings settings = read_invocation({}, plain).settings;
+  const Settings settings = read_settings(plain);
   const Store store(settings, plain);
   const FileDigests digests(table_of_digests(store));
   Gpus gpus(request.gpus, store, plain);

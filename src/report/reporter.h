@@ -37,7 +37,4 @@ void restore_terminal(const Environment& env);
 /// Prints the closing lines, writes `--summary`, and keeps the record for `cubake report`.
 void close_build(const BuildRecord& record, const Settings& settings, const Environment& env);
 
-/// `cubake report ARGUMENTS`; returns the exit status.
-int report_command(const Settings& settings, const Words& arguments);
-
 }  // namespace cubake

@@ -152,7 +152,7 @@ def test_odd_names_and_output_stay_text(here):
 @pytest.mark.parametrize(
     "arguments, words",
     [
-        (["--cores", "0"], "--cores takes a number"),
+        (["--cores", "0"], "--cores is '0', but should be a whole number"),
         (["--cores", "2", "--memory", "lots"], "'lots'"),
         (["--html", "--json"], "--html needs a value"),
         (["--colour"], "'--colour'"),

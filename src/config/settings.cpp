@@ -1,4 +1,4 @@
-#include "config/invocation.h"
+#include "config/settings.h"
 
 #include <fmt/format.h>
 #include <pwd.h>
@@ -6,6 +6,7 @@
 
 #include "config/config_file.h"
 #include "config/options.h"
+#include "config/values.h"
 #include "support/error.h"
 #include "support/files.h"
 
@@ -14,11 +15,7 @@ namespace {
 
 void apply_option(const Option& option, Settings& settings, std::string_view value,
                   std::string_view origin) {
-  try {
-    option.apply(settings, value);
-  } catch (const Error& wanted) {
-    throw Error(fmt::format("{} is '{}', but should be {}", origin, value, wanted.what()));
-  }
+  store_value([&](std::string_view text) { option.apply(settings, text); }, value, origin);
 }
 
 std::string home_folder(const Environment& env) {
@@ -57,34 +54,6 @@ void read_variables(Settings& settings, const Environment& env) {
   }
 }
 
-const Option& option_of_flag(std::string_view flag) {
-  for (const Option& option : all_options()) {
-    if (flag.starts_with("--") ? flag.substr(2) == option.name : flag[1] == option.letter) {
-      return option;
-    }
-  }
-  throw Error(fmt::format("there is no option '{}'; `cubake --help` lists them", flag));
-}
-
-// Returns how many arguments the flag at `index` took.
-size_t read_flag(Settings& settings, const Words& arguments, size_t index) {
-  const std::string_view word = arguments[index];
-  const size_t end = word.starts_with("--") ? std::min(word.find('='), word.size()) : 2;
-  const std::string_view flag = word.substr(0, end);
-  const Option& option = option_of_flag(flag);
-  if (end < word.size()) {
-    apply_option(option, settings, word.substr(word[end] == '=' ? end + 1 : end), flag);
-    return 1;
-  }
-  if (option.value_name.empty()) {
-    option.apply(settings, "true");
-    return 1;
-  }
-  if (index + 1 == arguments.size()) throw Error(fmt::format("{} needs a value", flag));
-  apply_option(option, settings, arguments[index + 1], flag);
-  return 2;
-}
-
 // No shell expands `~` in a configuration file, or after `--flag=`.
 std::string absolute_setting(const std::string& path, const Environment& env) {
   if (path.empty() || path.starts_with('/')) return path;
@@ -98,21 +67,14 @@ std::string default_cache_folder(const Environment& env) {
   return xdg_folder(env, "XDG_CACHE_HOME", ".cache");
 }
 
-Invocation read_invocation(const Words& arguments, const Environment& env) {
-  Invocation invocation;
-  Settings& settings = invocation.settings;
+Settings read_settings(const Environment& env, const Flags& flags) {
+  Settings settings;
   settings.cache_dir = default_cache_folder(env);
   read_configuration(settings, env);
   read_variables(settings, env);
-
-  size_t next = 0;
-  while (next < arguments.size() && arguments[next].size() > 1 && arguments[next][0] == '-' &&
-         !is_one_of(arguments[next], {"--", "-h", "--help", "--version"})) {
-    next += read_flag(settings, arguments, next);
+  for (const auto& [name, value] : flags) {
+    apply_option(*find_option(name), settings, value, "--" + name);
   }
-  invocation.is_plain = next < arguments.size() && arguments[next] == "--";
-  invocation.words.assign(arguments.begin() + next + (invocation.is_plain ? 1 : 0),
-                          arguments.end());
 
   if (settings.cache_dir.empty()) {
     throw Error("HOME is not set, so there is no place for the cache; give --cache-dir");
@@ -122,7 +84,7 @@ Invocation read_invocation(const Words& arguments, const Environment& env) {
   settings.debug_dir = absolute_setting(settings.debug_dir, env);
   // The plain command embeds real paths, so only then can the two objects be equal.
   settings.exact_paths |= settings.verify;
-  return invocation;
+  return settings;
 }
 
 }  // namespace cubake

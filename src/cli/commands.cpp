@@ -1,0 +1,144 @@
+// Every subcommand, once. To add one, write a function like those here and list it in root_command.
+// The options that are settings are in config/options.cpp.
+
+#include "cli/commands.h"
+
+#include <unistd.h>
+
+#include <memory>
+
+#include "cache/cache_command.h"
+#include "cli/completion.h"
+#include "cli/help.h"
+#include "cli/reference.h"
+#include "config/options.h"
+#include "config/values.h"
+#include "doctor/doctor.h"
+#include "report/report_command.h"
+#include "support/fd.h"
+
+namespace cubake::cli {
+namespace {
+
+using Value = std::string_view;
+
+constexpr unsigned kMostCores = 65536;
+constexpr unsigned kMostNodes = 1024;
+
+Command doctor() {
+  const auto json = std::make_shared<bool>();
+  return {.name = "doctor",
+          .summary = "check whether this environment can build CUDA extensions",
+          .arguments = {{"json", "", "print the checks as JSON",
+                         [=](Value v) { *json = read_switch(v); }}},
+          .run = [=](const Settings& settings) { return doctor_command(settings, *json); },
+          .details = R"(It gives the command that fixes each problem, and changes nothing. The exit
+status is 1 if no build can work.
+
+Examples:
+  cubake doctor
+  TORCH_CUDA_ARCH_LIST='8.0;9.0a' cubake doctor --json
+)"};
+}
+
+Command report() {
+  const auto options = std::make_shared<ReportOptions>();
+  return {.name = "report",
+          .summary = "show where the last build's time and memory went",
+          .arguments = {{"html", "FILE", "write one page with a timeline and a table of all steps",
+                         [=](Value v) { options->html = read_path(v); }},
+                        {"trace", "FILE", "write a trace for Perfetto",
+                         [=](Value v) { options->trace = read_path(v); }},
+                        {"json", "", "print the report as JSON",
+                         [=](Value v) { options->json = read_switch(v); }},
+                        {"cores", "N", "estimate the build's time on a machine with N cores",
+                         [=](Value v) { options->cores = read_count(v, kMostCores); }},
+                        {"memory", "SIZE", "estimate it with this much memory for the steps",
+                         [=](Value v) { options->memory = read_size(v); }, "enough"},
+                        {"nodes", "N", "estimate it on a cluster of N such machines",
+                         [=](Value v) { options->nodes = read_count(v, kMostNodes); }, "1"}},
+          .run = [=](const Settings& settings) { return report_command(settings, *options); },
+          .details = R"(Examples:
+  cubake report --html build.html
+  cubake report --cores 48 --memory 192G
+)"};
+}
+
+Command cache() {
+  const auto action = [](std::string_view name, std::string_view summary, CacheAction chosen) {
+    return Command{.name = name, .summary = summary, .run = [=](const Settings& settings) {
+                     return cache_command(settings, chosen);
+                   }};
+  };
+  return {.name = "cache",
+          .summary = "inspect or clean the local cache",
+          .subcommands = {
+              action("stats", "show the cache's folder, limit and contents", CacheAction::kStats),
+              action("verify", "remove damaged entries, and exit with 1 if there were any",
+                     CacheAction::kVerify),
+              action("trim", "remove entries until the cache fits its limit", CacheAction::kTrim),
+              action("clear", "empty the cache", CacheAction::kClear)}};
+}
+
+Command completion() {
+  const auto shell = [](std::string_view name, std::string_view summary, auto script) {
+    return Command{.name = name, .summary = summary, .run = [=](const Settings&) {
+                     GlobalOptions unused;
+                     return print(script(root_command(unused)));
+                   }};
+  };
+  return {.name = "completion",
+          .summary = "print a script that completes cubake's commands in a shell",
+          .subcommands = {shell("bash", "print the completion script for bash", bash_completion),
+                          shell("zsh", "print the completion script for zsh", zsh_completion),
+                          shell("fish", "print the completion script for fish", fish_completion)}};
+}
+
+Command help() {
+  const auto topic = std::make_shared<std::string>();
+  const auto markdown = std::make_shared<bool>();
+  return {.name = "help",
+          .summary = "show the help of cubake or of one command",
+          .arguments = {{"markdown", "", "print every command and option as Markdown tables",
+                         [=](Value v) { *markdown = read_switch(v); }},
+                        {"", "[COMMAND]", "the command to describe", [=](Value v) { *topic = v; }}},
+          .run = [=](const Settings&) {
+            GlobalOptions unused;
+            const Command root = root_command(unused);
+            if (*markdown) return print(reference_text(root));
+            const Command* command = root.subcommand(*topic);
+            return print(command != nullptr ? help_text(*command, "cubake " + *topic)
+                                            : help_text(root, "cubake"));
+          }};
+}
+
+}  // namespace
+
+Command root_command(GlobalOptions& options) {
+  Command root{
+      .name = "cubake",
+      .summary = "fast CUDA and C++ builds: every core, inside memory, nothing twice",
+      .subcommands = {doctor(), report(), cache(), completion(), help()},
+      .details = R"(Each option is also a variable (CUBAKE_CACHE_DIR) and a key (cache_dir) in
+~/.config/cubake/cubake.toml.
+
+Examples:
+  cubake pip install flash-attn --no-build-isolation
+  cubake --arch native uv pip install --no-build-isolation causal-conv1d
+  cubake -j 8 --memory 24G cmake --build build
+  cubake nvcc -c kernel.cu -arch=sm_90
+)"};
+  for (const Option& option : all_options()) {
+    // The flags are applied later, on top of the configuration file and the variables.
+    const auto store = [&options, &option](Value v) { options.flags.emplace_back(option.name, v); };
+    root.arguments.push_back(
+        {option.name, option.value_name, option.help, store, option.default_text, option.letter});
+  }
+  root.arguments.push_back({"version", "", "print cubake's version",
+                            [&options](Value v) { options.wants_version = read_switch(v); }});
+  return root;
+}
+
+int print(std::string_view text) { return write_all(STDOUT_FILENO, text) ? 0 : 1; }
+
+}  // namespace cubake::cli
