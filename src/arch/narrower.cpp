@@ -41,7 +41,7 @@ void Narrower::explain(const Error& obstacle) const {
   note_(fmt::format("--arch: some files keep all their targets: {}", obstacle.what()));
 }
 
-Compile Narrower::foresee(Compile compile) {
+Compile Narrower::preview(Compile compile) {
   try {
     if (auto narrowed = narrow(compile)) return std::move(narrowed->compile);
   } catch (const Error& error) {

@@ -22,7 +22,7 @@ class Narrower : public Rewrite {
   /// `arch` lists GPUs, with `native` resolved. `launched` is the user's command.
   Narrower(std::string arch, const Command& launched, std::string launch_folder, Note note);
 
-  Compile foresee(Compile compile) override;
+  Compile preview(Compile compile) override;
   Compile apply(Compile compile, std::uint64_t request, pid_t caller) override;
   void on_success(std::uint64_t request) override;
 

@@ -6,26 +6,26 @@
 
 namespace cubake {
 
-void Aliases::add(Likeness likeness, const Digest& content, std::uint64_t first,
+void Aliases::add(Relation relation, const Digest& content, std::uint64_t first,
                   std::uint64_t second) {
   const auto [entry, is_new] =
-      first_places_.try_emplace({likeness, content, first, second}, place_);
+      first_places_.try_emplace({relation, content, first, second}, place_);
   if (!is_new) {
-    pattern_ += fmt::format("{}{}{} ", place_, static_cast<char>(likeness), entry->second);
+    pattern_ += fmt::format("{}{}{} ", place_, static_cast<char>(relation), entry->second);
   }
 }
 
 void Aliases::add_folder(const std::optional<FileIdentity>& folder) {
   ++place_;
-  if (folder) add(Likeness::kSameFile, {}, folder->device, folder->inode);
+  if (folder) add(Relation::kSameFile, {}, folder->device, folder->inode);
 }
 
 void Aliases::add_header(const FileState& header) {
   ++place_;
   const FileIdentity& file = header.identity;
   if (file.size == 0) return;
-  add(Likeness::kSameFile, header.digest, file.device, file.inode);
-  add(Likeness::kSameTime, header.digest, file.modified_ns / kNanosecondsPerSecond, 0);
+  add(Relation::kSameFile, header.digest, file.device, file.inode);
+  add(Relation::kSameTime, header.digest, file.modified_ns / kNanosecondsPerSecond, 0);
 }
 
 std::string ShorterPaths::of(const std::string& path) {

@@ -20,10 +20,10 @@ class Aliases {
   const std::string& pattern() const { return pattern_; }
 
  private:
-  enum class Likeness : char { kSameFile = 'f', kSameTime = 't' };
-  void add(Likeness likeness, const Digest& content, std::uint64_t first, std::uint64_t second);
+  enum class Relation : char { kSameFile = 'f', kSameTime = 't' };
+  void add(Relation relation, const Digest& content, std::uint64_t first, std::uint64_t second);
 
-  std::map<std::tuple<Likeness, Digest, std::uint64_t, std::uint64_t>, size_t> first_places_;
+  std::map<std::tuple<Relation, Digest, std::uint64_t, std::uint64_t>, size_t> first_places_;
   size_t place_ = 0;
   std::string pattern_;
 };

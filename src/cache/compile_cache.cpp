@@ -3,10 +3,10 @@
 #include <atomic>
 #include <mutex>
 
+#include "cache/input_record.h"
 #include "cache/key_maker.h"
-#include "cache/memo.h"
 #include "cache/program_search.h"
-#include "cache/receipt.h"
+#include "cache/result_transfer.h"
 #include "cache/roots.h"
 #include "cache/stable_steps.h"
 #include "cache/store/claim.h"
@@ -48,21 +48,21 @@ class CompileCache : public CachedCompile {
         compiler_(*compile.compiler),
         names_(parts.settings.exact_paths ? std::vector<Root>() : find_roots(compile), work_folder),
         keys_(parts.settings, parts.digests, names_),
-        memo_(parts, compile_, names_),
+        transfer_(parts, compile_, names_),
         source_name_(names_.stable_path(join_path(compile.original.cwd, compile.source))),
         seen_(compiler_.driver_accesses(compile)) {}
 
   std::optional<StepResult> restore() override {
     try {
-      const std::vector<const Subject*> subjects = make_subjects();
-      for (const Subject* subject : subjects) {
-        if (auto result = restore_whole(*subject)) return result;
+      const std::vector<const CacheItem*> items = make_items();
+      for (const CacheItem* item : items) {
+        if (auto result = restore_whole(*item)) return result;
       }
-      for (const Subject* subject : subjects) {
-        if (!memo_.pull(*subject, miss_reason_)) continue;
-        if (auto result = restore_whole(*subject)) return result;
+      for (const CacheItem* item : items) {
+        if (!transfer_.pull(*item, miss_reason_)) continue;
+        if (auto result = restore_whole(*item)) return result;
       }
-      if (miss_reason_.empty()) miss_reason_ = explain_absence(*subjects.back());
+      if (miss_reason_.empty()) miss_reason_ = explain_absence(*items.back());
     } catch (const std::exception& error) {
       miss_reason_ = error.what();
     }
@@ -70,8 +70,8 @@ class CompileCache : public CachedCompile {
   }
 
   void pull() {
-    for (const Subject* subject : make_subjects()) {
-      if (memo_.pull(*subject, miss_reason_)) return;
+    for (const CacheItem* item : make_items()) {
+      if (transfer_.pull(*item, miss_reason_)) return;
     }
   }
 
@@ -100,7 +100,7 @@ class CompileCache : public CachedCompile {
     } else if (result.accesses && result.outcome.status.signal == 0 && !context.stopped()) {
       const std::scoped_lock lock(mutex_);
       seen_.merge(*result.accesses);
-      leave_receipt_of_run(true);
+      write_input_record(true);
     }
     return result;
   }
@@ -110,7 +110,7 @@ class CompileCache : public CachedCompile {
   }
 
   void store(const StepResult& total) override {
-    leave_receipt_of_run(false);
+    write_input_record(false);
     if (!command_ || is_one_step()) return;
     StepResult whole{.outcome = total.outcome};
     if (all_watched_) whole.accesses = std::move(seen_);
@@ -120,25 +120,25 @@ class CompileCache : public CachedCompile {
 
  private:
   /// The command as the cache may know it; as it was spelled last.
-  std::vector<const Subject*> make_subjects() {
+  std::vector<const CacheItem*> make_items() {
     Words outputs = {std::string(kStagedObject)};
     if (compile_.depfile) outputs.emplace_back(kStagedDepfile);
-    const Subject& exact =
-        command_.emplace(Subject{source_name_, keys_.of_command(compile_), outputs, true});
+    const CacheItem& exact =
+        command_.emplace(CacheItem{source_name_, keys_.of_command(compile_), outputs, true});
     std::optional<Key> key = keys_.of_command_in_any_order(compile_);
     if (!key) return {&exact};
-    return {&command_in_any_order_.emplace(Subject{source_name_, std::move(*key), outputs, true}),
+    return {&command_in_any_order_.emplace(CacheItem{source_name_, std::move(*key), outputs, true}),
             &exact};
   }
 
-  std::optional<StepResult> restore_whole(const Subject& subject) {
-    std::optional<StepResult> result = memo_.restore(subject, miss_reason_);
-    if (result && result->accesses) receipts_.leave(*result->accesses);
+  std::optional<StepResult> restore_whole(const CacheItem& item) {
+    std::optional<StepResult> result = transfer_.restore(item, miss_reason_);
+    if (result && result->accesses) input_record_.write(*result->accesses);
     return result;
   }
 
-  void leave_receipt_of_run(bool failed) const {
-    if (command_ && all_watched_) receipts_.leave(seen_, started_ns_, failed);
+  void write_input_record(bool failed) const {
+    if (command_ && all_watched_) input_record_.write(seen_, started_ns_, failed);
   }
 
   // The cache keeps such a step under its command's key, while the step still holds the claim.
@@ -149,42 +149,42 @@ class CompileCache : public CachedCompile {
     if (step.kind == StepKind::kPreprocess || step.kind == StepKind::kWhole) {
       return run(step, inner, context);
     }
-    Subject subject{
+    CacheItem item{
         source_name_ + '\0' + std::string(name_of(step.kind)) + step.target, {}, step.outputs};
     // The others' outputs are large, or hardly outlive their command's.
-    subject.is_shared = step.kind == StepKind::kDeviceCompile || step.kind == StepKind::kAssemble;
+    item.is_shared = step.kind == StepKind::kDeviceCompile || step.kind == StepKind::kAssemble;
     try {
-      subject.key = keys_.of_step(compiler_, step);
+      item.key = keys_.of_step(compiler_, step);
     } catch (const std::exception& error) {
       context.explain("cache", std::string("not used: ") + error.what());
       StepResult result = run(step, inner, context);
       result.note = error.what();
       return result;
     }
-    return restore_or_run(subject, step, inner, context);
+    return restore_or_run(item, step, inner, context);
   }
 
-  StepResult restore_or_run(const Subject& subject, const Step& step, Runner& inner,
+  StepResult restore_or_run(const CacheItem& item, const Step& step, Runner& inner,
                             StepContext& context) {
     std::string reason;
-    if (!parts_.settings.debug_dir.empty()) context.explain(kKeyTopic, subject.key.describe());
-    Claim claim(parts_.claims, subject.key.digest());
+    if (!parts_.settings.debug_dir.empty()) context.explain(kKeyTopic, item.key.describe());
+    Claim claim(parts_.claims, item.key.digest());
     const bool taken = claim.take();
-    std::optional<StepResult> found = memo_.restore(subject, reason);
+    std::optional<StepResult> found = transfer_.restore(item, reason);
     if (!found && !taken) {
       context.wait_without_slot([&] { return claim.take(); });
       if (context.stopped()) return stopped_result();
-      found = memo_.restore(subject, reason);
+      found = transfer_.restore(item, reason);
     }
-    if (!found && memo_.pull(subject, reason, &context)) found = memo_.restore(subject, reason);
+    if (!found && transfer_.pull(item, reason, &context)) found = transfer_.restore(item, reason);
     if (found) return std::move(*found);
     if (context.stopped()) return stopped_result();
-    if (reason.empty()) reason = explain_absence(subject);
+    if (reason.empty()) reason = explain_absence(item);
     context.explain("cache", "missed: " + reason);
 
     StepResult result = run(step, inner, context);
     if (result.outcome.status.ok() && !context.stopped()) {
-      const std::string why_not = keep(subject, result, subject.key);
+      const std::string why_not = keep(item, result, item.key);
       context.explain("cache", why_not.empty() ? "stored" : "not stored: " + why_not);
     }
     result.note = result.note.empty() ? reason : reason + "; " + result.note;
@@ -214,8 +214,8 @@ class CompileCache : public CachedCompile {
     return result;
   }
 
-  bool has_random_names(const Subject& subject) const {
-    const Words& outputs = subject.outputs;
+  bool has_random_names(const CacheItem& item) const {
+    const Words& outputs = item.outputs;
     if (outputs.empty() || outputs.front() != kStagedObject) {
       return !compiler_.random_name({{.work_folder = names_.work().real, .outputs = outputs}})
                   .empty();
@@ -225,18 +225,18 @@ class CompileCache : public CachedCompile {
   }
 
   /// Returns why the result was not stored, or an empty string.
-  std::string keep(const Subject& subject, const StepResult& result, const Key& key_to_compare) {
+  std::string keep(const CacheItem& item, const StepResult& result, const Key& key_to_compare) {
     CUBAKE_ASSERT(result.outcome.status.ok());
     std::string why_not = tied_to_folder_
                               ? "it needs its real paths"
-                              : memo_.keep(subject, result, started_ns_, has_random_names(subject));
-    parts_.results.note_build(subject.name, key_to_compare, why_not);
+                              : transfer_.keep(item, result, started_ns_, has_random_names(item));
+    parts_.results.note_build(item.name, key_to_compare, why_not);
     return why_not;
   }
 
-  std::string explain_absence(const Subject& subject) const {
+  std::string explain_absence(const CacheItem& item) const {
     try {
-      return parts_.results.explain_absence(subject.name, subject.key);
+      return parts_.results.explain_absence(item.name, item.key);
     } catch (const std::exception& error) {
       return error.what();
     }
@@ -247,13 +247,13 @@ class CompileCache : public CachedCompile {
   const Compiler& compiler_;
   const StableNames names_;
   const KeyMaker keys_;
-  const Memo memo_;
-  const Receipts receipts_{compile_, parts_.settings, parts_.digests};
+  const ResultTransfer transfer_;
+  const InputRecordFile input_record_{compile_, parts_.settings, parts_.digests};
   const std::string source_name_;
   const std::int64_t begun_ns_ = exact_clock_ns();
 
-  std::optional<Subject> command_;  ///< Nothing if only its steps can be cached.
-  std::optional<Subject> command_in_any_order_;
+  std::optional<CacheItem> command_;  ///< Nothing if only its steps can be cached.
+  std::optional<CacheItem> command_in_any_order_;
   std::string miss_reason_;
   std::vector<Step> steps_;
 

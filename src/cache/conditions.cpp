@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "cache/aliases.h"
+#include "cache/environment_inputs.h"
 #include "cache/fields.h"
 #include "cache/key_maker.h"
-#include "cache/surroundings.h"
 #include "compiler/known_tools.h"
 #include "support/error.h"
 #include "support/files.h"
@@ -121,9 +121,9 @@ bool Conditions::spells_out_a_root(const std::string& path) const {
   });
 }
 
-FileState Conditions::unchanged_state(const std::string& path, Aspect aspect,
+FileState Conditions::unchanged_state(const std::string& path, DigestScope scope,
                                       const Accesses& accesses, std::int64_t started_ns) const {
-  const std::optional<FileState> state = digests_.state_of(join_path(command_.cwd, path), aspect);
+  const std::optional<FileState> state = digests_.state_of(join_path(command_.cwd, path), scope);
   const auto opened = accesses.identities.find(path);
   if (!state || may_have_changed_since(state->identity, started_ns) ||
       (opened != accesses.identities.end() && opened->second != state->identity)) {
@@ -139,7 +139,7 @@ std::string Conditions::record_programs(const Accesses& accesses, std::int64_t s
     if (!is_library_name(path) && !is_known_tool(program) && !is_ccache(program)) {
       throw Error("it runs " + path + ", which is a wrapper or an unknown tool");
     }
-    const FileState state = unchanged_state(path, Aspect::kBytes, accesses, started_ns);
+    const FileState state = unchanged_state(path, DigestScope::kBytes, accesses, started_ns);
     add_condition(recorded, kProgramRun, names_.stable_path(path), bytes_of(state.digest));
     add_condition(recorded, kProgramFound, base_name(path), where_search_leads(base_name(path)));
   }
@@ -155,7 +155,7 @@ std::string Conditions::record_paths(const Accesses& accesses, std::int64_t star
   Aliases aliases;
   for (const std::string& path : accesses.read) {
     const FileState state =
-        unchanged_state(path, aspect_read_by(compile_, path), accesses, started_ns);
+        unchanged_state(path, scope_read_by(compile_, path), accesses, started_ns);
     if (!empty_folders_of_venv(path).empty()) {
       absent.push_back(path);
       continue;
@@ -178,7 +178,7 @@ std::string Conditions::record_paths(const Accesses& accesses, std::int64_t star
   return recorded;
 }
 
-std::string Conditions::record_surroundings(const Accesses& accesses) const {
+std::string Conditions::record_environment(const Accesses& accesses) const {
   std::string hidden_options;
   for (const std::string& path : accesses.read) {
     if (adds_options(compile_, path)) hidden_options += read_file(join_path(command_.cwd, path));
@@ -223,13 +223,14 @@ std::string Conditions::record(const Accesses& accesses, std::int64_t started_ns
   if (accesses.used_clock) throw Error("it uses __DATE__, __TIME__ or __TIMESTAMP__");
   if (!accesses.written.empty()) throw Error("it also writes " + accesses.written.front());
   for (const std::string& path : accesses.embedded) {
-    const Aspect aspect = aspect_read_by(compile_, path);
-    if (aspect == Aspect::kCode || (aspect == Aspect::kInterface && is_library_name(path))) {
+    const DigestScope scope = scope_read_by(compile_, path);
+    if (scope == DigestScope::kCode ||
+        (scope == DigestScope::kInterface && is_library_name(path))) {
       throw Error("it embeds " + path + ", of which the cache checks only a part");
     }
   }
   std::string recorded = record_programs(accesses, started_ns);
-  recorded += record_surroundings(accesses);
+  recorded += record_environment(accesses);
   recorded += record_paths(accesses, started_ns);
   recorded += record_embedded_names(accesses);
   if (tied_to_roots || std::ranges::any_of(accesses.read, [&](const std::string& path) {
@@ -273,7 +274,7 @@ std::optional<std::string> Conditions::first_broken(std::string_view recorded,
     const std::string path = join_path(command_.cwd, name);
     if (kind == kFileRead || kind == kProgramRun) {
       const std::optional<FileState> state = digests_.state_of(
-          path, kind == kFileRead ? aspect_read_by(compile_, name) : Aspect::kBytes);
+          path, kind == kFileRead ? scope_read_by(compile_, name) : DigestScope::kBytes);
       if (!state) return name + " is gone";
       if (bytes_of(state->digest) != value) return name + " changed";
       if (kind == kFileRead) accesses.note_identity(name, state->identity);
@@ -309,15 +310,16 @@ std::optional<std::string> Conditions::first_broken(std::string_view recorded,
       if (std::exchange(aliases, {}).pattern() != value) {
         return "other headers or include folders count as the same one";
       }
-    } else if (auto broken = broken_tie(kind, name, value)) {
+    } else if (auto broken = broken_root_condition(kind, name, value)) {
       return broken;
     }
   }
   return std::nullopt;
 }
 
-std::optional<std::string> Conditions::broken_tie(std::string_view kind, const std::string& name,
-                                                  std::string_view value) const {
+std::optional<std::string> Conditions::broken_root_condition(std::string_view kind,
+                                                             const std::string& name,
+                                                             std::string_view value) const {
   const auto unless = [](bool holds, std::string reason) {
     return holds ? std::nullopt : std::optional(std::move(reason));
   };

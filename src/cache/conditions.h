@@ -35,11 +35,11 @@ class Conditions {
  private:
   std::string record_programs(const Accesses& accesses, std::int64_t started_ns) const;
   std::string record_paths(const Accesses& accesses, std::int64_t started_ns) const;
-  std::string record_surroundings(const Accesses& accesses) const;
+  std::string record_environment(const Accesses& accesses) const;
   std::string record_embedded_names(const Accesses& accesses) const;
-  std::optional<std::string> broken_tie(std::string_view kind, const std::string& name,
-                                        std::string_view value) const;
-  FileState unchanged_state(const std::string& path, Aspect aspect, const Accesses& accesses,
+  std::optional<std::string> broken_root_condition(std::string_view kind, const std::string& name,
+                                                   std::string_view value) const;
+  FileState unchanged_state(const std::string& path, DigestScope scope, const Accesses& accesses,
                             std::int64_t started_ns) const;
   Words empty_folders_of_venv(const std::string& path) const;
   bool may_be_skipped_as_alias(const std::string& path) const;

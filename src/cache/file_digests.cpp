@@ -32,25 +32,25 @@ constexpr std::int64_t kSettledAfterNs = 2 * kNanosecondsPerSecond;
 constexpr std::int64_t kEarliestRealTimeNs = 1'000'000'000 * kNanosecondsPerSecond;
 
 // Files that were installed together have neighbouring inodes, and so share the table's pages.
-off_t place_of(const FileIdentity& file, Aspect aspect) {
+off_t place_of(const FileIdentity& file, DigestScope scope) {
   const std::uint64_t number =
-      file.inode + file.device * 40503 + static_cast<std::uint64_t>(aspect) * 65521;
+      file.inode + file.device * 40503 + static_cast<std::uint64_t>(scope) * 65521;
   const std::uint64_t slot = static_cast<Bytes>(file.size) >= kMiB * 4
                                  ? number % kSlotsForLargeFiles
                                  : kSlotsForLargeFiles + number % kSlotsForSmallFiles;
   return static_cast<off_t>(slot * sizeof(Slot));
 }
 
-Digest check_of(const FileIdentity& file, Aspect aspect, const Digest& digest) {
+Digest check_of(const FileIdentity& file, DigestScope scope, const Digest& digest) {
   thread_local Hasher hasher;
   return hasher.add_bytes({reinterpret_cast<const char*>(&file), sizeof file})
-      .add_bytes({reinterpret_cast<const char*>(&aspect), sizeof aspect})
+      .add_bytes({reinterpret_cast<const char*>(&scope), sizeof scope})
       .add_bytes(bytes_of(digest))
       .finish();
 }
 
-std::optional<Digest> read_digest(int file, Aspect aspect) {
-  if (aspect == Aspect::kInterface) {
+std::optional<Digest> read_digest(int file, DigestScope scope) {
+  if (scope == DigestScope::kInterface) {
     if (std::optional<Digest> digest = digest_of_interface(file)) return digest;
   }
   Hasher hasher;
@@ -58,7 +58,7 @@ std::optional<Digest> read_digest(int file, Aspect aspect) {
   char buffer[1 << 16];
   ssize_t size = 0;
   while ((size = ::read(file, buffer, sizeof buffer)) > 0) {
-    if (aspect == Aspect::kCode) {
+    if (scope == DigestScope::kCode) {
       source.append(buffer, size);
     } else {
       hasher.add_bytes({buffer, static_cast<size_t>(size)});
@@ -68,12 +68,12 @@ std::optional<Digest> read_digest(int file, Aspect aspect) {
   return hasher.add_bytes(without_closing_comments(source)).finish();
 }
 
-std::optional<FileState> read_state(const std::string& path, Aspect aspect) {
+std::optional<FileState> read_state(const std::string& path, DigestScope scope) {
   const Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   struct stat before {};
   struct stat after {};
   if (!file || ::fstat(file.get(), &before) != 0) return std::nullopt;
-  const std::optional<Digest> digest = read_digest(file.get(), aspect);
+  const std::optional<Digest> digest = read_digest(file.get(), scope);
   if (!digest || ::fstat(file.get(), &after) != 0 || identity_of(before) != identity_of(after)) {
     return std::nullopt;
   }
@@ -112,7 +112,7 @@ FileDigests::FileDigests(const std::string& table) : table_(open_private_file(ta
   if (!table_) table_ = Fd(::memfd_create("digests", MFD_CLOEXEC));
 }
 
-std::optional<FileState> FileDigests::state_of(const std::string& path, Aspect aspect) const {
+std::optional<FileState> FileDigests::state_of(const std::string& path, DigestScope scope) const {
   struct stat info {};
   if (::stat(path.c_str(), &info) != 0) return std::nullopt;
   const FileIdentity identity = identity_of(info);
@@ -121,8 +121,8 @@ std::optional<FileState> FileDigests::state_of(const std::string& path, Aspect a
 
   Slot slot;
   const auto is_remembered = [&] {
-    return ::pread(table_.get(), &slot, sizeof slot, place_of(identity, aspect)) == sizeof slot &&
-           slot.check == check_of(identity, aspect, slot.digest);
+    return ::pread(table_.get(), &slot, sizeof slot, place_of(identity, scope)) == sizeof slot &&
+           slot.check == check_of(identity, scope, slot.digest);
   };
   if (is_remembered()) return FileState{slot.digest, identity};
   // In a new environment, every thread comes to the same compilers and headers at the same time.
@@ -131,11 +131,11 @@ std::optional<FileState> FileDigests::state_of(const std::string& path, Aspect a
   if (is_remembered()) return FileState{slot.digest, identity};
 
   const bool was_settled = has_settled(identity);
-  const std::optional<FileState> state = read_state(path, aspect);
+  const std::optional<FileState> state = read_state(path, scope);
   if (state && was_settled && state->identity == identity) {
-    slot = {state->digest, check_of(state->identity, aspect, state->digest)};
+    slot = {state->digest, check_of(state->identity, scope, state->digest)};
     [[maybe_unused]] const ssize_t written =
-        ::pwrite(table_.get(), &slot, sizeof slot, place_of(state->identity, aspect));
+        ::pwrite(table_.get(), &slot, sizeof slot, place_of(state->identity, scope));
   }
   return state;
 }

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "cache/aspects.h"
+#include "cache/digest_scope.h"
 #include "support/digest.h"
 #include "support/fd.h"
 #include "support/file_identity.h"
@@ -24,7 +24,8 @@ class FileDigests {
   explicit FileDigests(const std::string& table);
 
   /// Nothing if it is missing, unreadable or being written.
-  std::optional<FileState> state_of(const std::string& path, Aspect aspect = Aspect::kBytes) const;
+  std::optional<FileState> state_of(const std::string& path,
+                                    DigestScope scope = DigestScope::kBytes) const;
 
  private:
   Fd table_;

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "cache/environment_inputs.h"
 #include "cache/fields.h"
-#include "cache/surroundings.h"
 #include "compiler/gcc/options.h"
 #include "support/error.h"
 #include "support/files.h"
@@ -40,8 +40,8 @@ bool asks_for_this_processor(const Words& options) {
 }  // namespace
 
 void KeyMaker::add_file(Key& key, std::string_view name, const std::string& path,
-                        Aspect aspect) const {
-  const std::optional<FileState> state = digests_.state_of(path, aspect);
+                        DigestScope scope) const {
+  const std::optional<FileState> state = digests_.state_of(path, scope);
   if (!state) throw Error(path + " cannot be read");
   key.add(name, bytes_of(state->digest));
 }
@@ -88,7 +88,7 @@ Key KeyMaker::of_command_with(const Compile& compile, const Words& flags) const 
   key.add("the compiler's path", names_.stable_path(command.program) + '\0' +
                                      names_.stable_path(real_path(command.program).value_or("")));
   const std::string source = join_path(command.cwd, compile.source);
-  add_file(key, base_name(source), source, aspect_read_by(compile, compile.source));
+  add_file(key, base_name(source), source, scope_read_by(compile, compile.source));
   if (compile.compiler->traits.records_source_path) {
     key.add("the source's path", names_.embedded_path(source) + '\0' +
                                      names_.embedded_path(real_path(source).value_or("")));
@@ -160,7 +160,8 @@ Key KeyMaker::of_link(const Compile& link) const {
   // Conditions would cover these, but a key lists only its latest results.
   for (const std::string& word : link.arguments) {
     if (word.ends_with(".o") && !word.starts_with('-')) {
-      add_file(key, names_.stable_path(word), join_path(command.cwd, word), Aspect::kInterface);
+      add_file(key, names_.stable_path(word), join_path(command.cwd, word),
+               DigestScope::kInterface);
     }
   }
   return key;
@@ -170,11 +171,11 @@ std::string processor_named_by(const Words& flags) {
   return asks_for_this_processor(loose_options(flags)) ? this_processor() : "";
 }
 
-Aspect aspect_read_by(const Compile& compile, std::string_view path) {
-  if (compile.links) return Aspect::kInterface;
+DigestScope scope_read_by(const Compile& compile, std::string_view path) {
+  if (compile.links) return DigestScope::kInterface;
   const bool only_code =
       path == compile.source && compile.compiler->ignores_closing_comments(compile);
-  return only_code ? Aspect::kCode : Aspect::kBytes;
+  return only_code ? DigestScope::kCode : DigestScope::kBytes;
 }
 
 }  // namespace cubake

@@ -29,7 +29,7 @@ class KeyMaker {
   Key of_tool_and_flags(const Command& command, const Words& flags, bool shortcuts_apply) const;
   Key of_command_with(const Compile& compile, const Words& flags) const;
   void add_file(Key& key, std::string_view name, const std::string& path,
-                Aspect aspect = Aspect::kBytes) const;
+                DigestScope scope = DigestScope::kBytes) const;
 
   const Settings& settings_;
   const FileDigests& digests_;
@@ -40,6 +40,6 @@ class KeyMaker {
 std::string processor_named_by(const Words& flags);
 
 /// How much of the file at `path`, spelled as the tool spelled it, can reach the command's result.
-Aspect aspect_read_by(const Compile& compile, std::string_view path);
+DigestScope scope_read_by(const Compile& compile, std::string_view path);
 
 }  // namespace cubake

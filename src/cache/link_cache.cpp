@@ -2,9 +2,9 @@
 
 #include <sys/stat.h>
 
+#include "cache/input_record.h"
 #include "cache/key_maker.h"
-#include "cache/memo.h"
-#include "cache/receipt.h"
+#include "cache/result_transfer.h"
 #include "cache/roots.h"
 #include "cache/store/claim.h"
 #include "support/files.h"
@@ -37,8 +37,8 @@ class CachedLink {
         output_(join_path(link.step.command.cwd, link.compile.object)),
         names_(parts.settings.exact_paths ? std::vector<Root>() : find_roots(link.compile),
                kStableWorkFolder),
-        memo_(parts, link.compile, names_),
-        subject_{"link " + names_.stable_path(output_), {}, {std::string(kLinkedName)}} {}
+        transfer_(parts, link.compile, names_),
+        item_{"link " + names_.stable_path(output_), {}, {std::string(kLinkedName)}} {}
 
   StepResult run(Runner& watching, StepContext& context) {
     // What is read back must be this link's output, and not that of a rival in the same folder.
@@ -49,14 +49,14 @@ class CachedLink {
     bool has_key = false;
     std::string reason;
     try {
-      subject_.key = KeyMaker(parts_.settings, parts_.digests, names_).of_link(link_.compile);
-      subject_.is_shared = size_of_objects(link_.compile) <= kLargestSharedLink;
+      item_.key = KeyMaker(parts_.settings, parts_.digests, names_).of_link(link_.compile);
+      item_.is_shared = size_of_objects(link_.compile) <= kLargestSharedLink;
       has_key = true;
-      if (!parts_.settings.debug_dir.empty()) context.explain(kKeyTopic, subject_.key.describe());
+      if (!parts_.settings.debug_dir.empty()) context.explain(kKeyTopic, item_.key.describe());
       std::optional<StepResult> found = restore(reason);
-      if (!found && memo_.pull(subject_, reason, &context)) found = restore(reason);
+      if (!found && transfer_.pull(item_, reason, &context)) found = restore(reason);
       if (found) return std::move(*found);
-      if (reason.empty()) reason = parts_.results.explain_absence(subject_.name, subject_.key);
+      if (reason.empty()) reason = parts_.results.explain_absence(item_.name, item_.key);
     } catch (const std::exception& error) {
       reason = error.what();
     }
@@ -69,10 +69,10 @@ class CachedLink {
     const std::int64_t started_ns = next_tick_after(begun_ns);
     StepResult result = watching.run(step, context);
     if (has_key && result.outcome.status.ok() && !context.stopped()) {
-      parts_.results.note_build(subject_.name, subject_.key, keep(result, started_ns));
+      parts_.results.note_build(item_.name, item_.key, keep(result, started_ns));
     }
     if (has_key && result.accesses && result.outcome.status.signal == 0 && !context.stopped()) {
-      receipts_.leave(*result.accesses, started_ns, !result.outcome.status.ok());
+      input_record_.write(*result.accesses, started_ns, !result.outcome.status.ok());
     }
     result.note = reason;
     return result;
@@ -81,9 +81,9 @@ class CachedLink {
  private:
   std::optional<StepResult> restore(std::string& reason) const {
     Accesses accesses;
-    const std::optional<Result> found = memo_.find(subject_, reason, accesses);
+    const std::optional<Result> found = transfer_.find(item_, reason, accesses);
     if (!found) return std::nullopt;
-    receipts_.leave(accesses);
+    input_record_.write(accesses);
     write_file_atomically(output_, found->files.front().second, 0777 & ~link_.umask);
     return StepResult{
         .outcome = {.out = names_.real_text(found->out), .err = names_.real_text(found->err)},
@@ -110,10 +110,10 @@ class CachedLink {
       const bool names_a_root =
           std::any_of(names_.roots().begin(), names_.roots().end(),
                       [&](const Root& root) { return contains(linked, root.real); });
-      Result kept{memo_.conditions().record(*result.accesses, started_ns, names_a_root),
+      Result kept{transfer_.conditions().record(*result.accesses, started_ns, names_a_root),
                   names_.stable_text(result.outcome.out), names_.stable_text(result.outcome.err)};
       kept.files.emplace_back(kLinkedName, std::move(linked));
-      memo_.keep(subject_, kept);
+      transfer_.keep(item_, kept);
       return "";
     } catch (const std::exception& error) {
       return error.what();
@@ -124,9 +124,9 @@ class CachedLink {
   const Link& link_;
   const std::string output_;
   const StableNames names_;
-  const Memo memo_;
-  const Receipts receipts_{link_.compile, parts_.settings, parts_.digests};
-  Subject subject_;
+  const ResultTransfer transfer_;
+  const InputRecordFile input_record_{link_.compile, parts_.settings, parts_.digests};
+  CacheItem item_;
 };
 
 bool can_be_cached(const Compile& compile) {

@@ -22,8 +22,8 @@ constexpr size_t kMostParts = 32;
 // Notes of the first version hold whole flags. They are never shown, and a new one replaces them.
 constexpr std::string_view kNoteVersion = "2";
 
-Digest key_of_note(std::string_view subject) {
-  return Hasher().add_field("last build").add_field(subject).finish();
+Digest key_of_note(std::string_view item) {
+  return Hasher().add_field("last build").add_field(item).finish();
 }
 
 Digest key_of_part(std::string_view bytes) {
@@ -147,16 +147,16 @@ void Results::keep(const Key& key, const Result& result) {
   if (!store_.put(key.digest(), entry)) throw Error("the cache had no room for it");
 }
 
-void Results::note_build(std::string_view subject, const Key& key, std::string_view why_not_kept) {
+void Results::note_build(std::string_view item, const Key& key, std::string_view why_not_kept) {
   std::string note;
   append_field(note, kNoteVersion);
   append_field(note, key.outline());
   append_field(note, Redactor::of_unknown_values().text(why_not_kept));
-  store_.put(key_of_note(subject), note);
+  store_.put(key_of_note(item), note);
 }
 
-std::string Results::explain_absence(std::string_view subject, const Key& key) {
-  const std::string note = store_.get(key_of_note(subject)).value_or("");
+std::string Results::explain_absence(std::string_view item, const Key& key) {
+  const std::string note = store_.get(key_of_note(item)).value_or("");
   const std::vector<std::string_view> fields = read_fields(note);
   if (fields.empty()) return "the cache has not seen this file";
   if (fields.size() != 3 || fields[0] != kNoteVersion) {

@@ -44,10 +44,10 @@ class Results {
   /// Throws Error if the store does not take it.
   void keep(const Key& key, const Result& result);
 
-  /// Notes the key that `subject` was last built under, and why its result was not kept, if not.
-  void note_build(std::string_view subject, const Key& key, std::string_view why_not_kept);
+  /// Notes the key that `item` was last built under, and why its result was not kept, if not.
+  void note_build(std::string_view item, const Key& key, std::string_view why_not_kept);
   /// Why there is no result under `key`, by that note.
-  std::string explain_absence(std::string_view subject, const Key& key);
+  std::string explain_absence(std::string_view item, const Key& key);
 
  private:
   std::string put_part(std::string_view bytes);

@@ -12,15 +12,15 @@
 
 namespace cubake {
 
-enum class Fate : std::uint8_t {
+enum class RemoteStatus : std::uint8_t {
   kRan,          ///< The tool ended, for better or worse.
   kLost,         ///< Its worker or node went away.
   kOutOfMemory,  ///< It was killed.
   kRefused,      ///< Another try would fare no better, as in a full queue.
 };
 
-struct Delivery {
-  Fate fate = Fate::kRefused;
+struct RemoteResult {
+  RemoteStatus status = RemoteStatus::kRefused;
   std::string problem;  ///< Unless it ran.
   std::string node;
   Outcome outcome;
@@ -29,7 +29,7 @@ struct Delivery {
 
 struct BackendState {
   bool connected = false;
-  ClusterRoom room;
+  ClusterCapacity room;
   std::string problem;  ///< Why it is out of use for good.
 };
 
@@ -41,8 +41,8 @@ class Backend {
   virtual BackendState state() const = 0;
   /// Tries once, and puts the outputs that the tool wrote into `folder`. Once `stopped`, which is
   /// polled, it cancels the action and returns at once.
-  virtual Delivery run(const RemoteAction& action, Bytes memory, const std::string& folder,
-                       const std::function<bool()>& stopped) = 0;
+  virtual RemoteResult run(const RemoteAction& action, Bytes memory, const std::string& folder,
+                           const std::function<bool()>& stopped) = 0;
 };
 
 /// Connects in the background. The connection ends with the calling thread.

@@ -27,20 +27,21 @@ bool is_compile_error(const Outcome& outcome) {
 }
 
 // Turns a run that cannot be used into the failure that it is.
-Delivery judged(Delivery delivery, const RemoteAction& action, const std::string& folder) {
+RemoteResult judged(RemoteResult delivery, const RemoteAction& action, const std::string& folder) {
   const Outcome& outcome = delivery.outcome;
-  if (delivery.fate != Fate::kRan) return delivery;
+  if (delivery.status != RemoteStatus::kRan) return delivery;
   if (outcome.status.signal == SIGKILL) {
-    return {Fate::kOutOfMemory, "it was killed on " + delivery.node};
+    return {RemoteStatus::kOutOfMemory, "it was killed on " + delivery.node};
   }
   if (outcome.status.ok() ? exists(join_path(folder, action.outputs.front()))
                           : is_compile_error(outcome)) {
     return delivery;
   }
   const std::string_view said = trim(outcome.err);
-  return {Fate::kRefused, fmt::format("it gave no output on {} (status {}){}{}", delivery.node,
-                                      outcome.status.shell_code(), said.empty() ? "" : ": ",
-                                      said.substr(0, std::min<size_t>(said.find('\n'), 200)))};
+  return {RemoteStatus::kRefused,
+          fmt::format("it gave no output on {} (status {}){}{}", delivery.node,
+                      outcome.status.shell_code(), said.empty() ? "" : ": ",
+                      said.substr(0, std::min<size_t>(said.find('\n'), 200)))};
 }
 
 void take_outputs(const RemoteAction& action, const std::string& folder) {
@@ -70,7 +71,7 @@ StepResult Cluster::run(const Step& step, Runner& here, StepContext& context) {
   if (!action) return here.run(step, context);
   std::optional<StepResult> result;
   std::string note;
-  context.try_elsewhere([&](Bytes memory) {
+  context.try_remotely([&](Bytes memory) {
     result = run_away(*action, memory, context, note);
     return result.has_value();
   });
@@ -84,18 +85,18 @@ std::optional<StepResult> Cluster::run_away(const RemoteAction& action, Bytes me
                                             StepContext& context, std::string& note) {
   for (unsigned tries = 0; tries < kTriesAway; ++tries) {
     const Seconds start = monotonic_now();
-    Delivery delivery;
+    RemoteResult delivery;
     try {
       // A folder for each try, so that one that was given up cannot write over another's outputs.
       const TemporaryFolder folder(action.work_folder, "away");
       delivery = backend_->run(action, memory, folder.path(), [&] { return context.stopped(); });
       if (context.stopped()) break;
       delivery = judged(std::move(delivery), action, folder.path());
-      if (delivery.fate == Fate::kRan) take_outputs(action, folder.path());
+      if (delivery.status == RemoteStatus::kRan) take_outputs(action, folder.path());
     } catch (const Error& error) {
       delivery = {.problem = error.what()};
     }
-    if (delivery.fate == Fate::kRan) {
+    if (delivery.status == RemoteStatus::kRan) {
       const Seconds travel = std::max(0.0, monotonic_now() - start - delivery.tool_time);
       note_success(travel);
       return StepResult{.outcome = delivery.outcome, .node = delivery.node, .travel = travel};
@@ -104,9 +105,9 @@ std::optional<StepResult> Cluster::run_away(const RemoteAction& action, Bytes me
     note_failure(
         fmt::format("{} failed on the cluster: {}; such steps are run again, in the end here",
                     base_name(action.program), delivery.problem));
-    if (delivery.fate == Fate::kRefused) break;
-    if (delivery.fate == Fate::kOutOfMemory) memory *= 2;
-    const ClusterRoom room = backend_->state().room;
+    if (delivery.status == RemoteStatus::kRefused) break;
+    if (delivery.status == RemoteStatus::kOutOfMemory) memory *= 2;
+    const ClusterCapacity room = backend_->state().room;
     if (room.cores == 0 || memory > room.largest) break;
   }
   return std::nullopt;

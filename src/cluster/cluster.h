@@ -20,7 +20,7 @@ class Cluster {
   StepResult run(const Step& step, Runner& here, StepContext& context);
 
   struct Status {
-    ClusterRoom room;
+    ClusterCapacity room;
     bool connected = false;
     std::string warning;  ///< The first trouble. It never changes again.
   };

@@ -38,12 +38,12 @@ std::string find_ray_python(const Environment& env) {
   throw Error("there is no python3 on PATH; set CUBAKE_RAY_PYTHON to a Python that has Ray");
 }
 
-Delivery read_delivery(const json& message) {
-  const std::string fate = message.at("fate");
-  return {.fate = fate == "ran"             ? Fate::kRan
-                  : fate == "lost"          ? Fate::kLost
-                  : fate == "out of memory" ? Fate::kOutOfMemory
-                                            : Fate::kRefused,
+RemoteResult read_delivery(const json& message) {
+  const std::string status = message.at("fate");
+  return {.status = status == "ran"             ? RemoteStatus::kRan
+                    : status == "lost"          ? RemoteStatus::kLost
+                    : status == "out of memory" ? RemoteStatus::kOutOfMemory
+                                                : RemoteStatus::kRefused,
           .problem = message.value("problem", ""),
           .node = message.value("node", ""),
           .outcome = {.status = {message.value("code", 0), message.value("signal", 0)},
@@ -85,8 +85,8 @@ class RayBackend : public Backend {
     return state_;
   }
 
-  Delivery run(const RemoteAction& action, Bytes memory, const std::string& folder,
-               const std::function<bool()>& stopped) override {
+  RemoteResult run(const RemoteAction& action, Bytes memory, const std::string& folder,
+                   const std::function<bool()>& stopped) override {
     std::unique_lock lock(mutex_);
     const std::uint64_t id = ++last_id_;
     const auto entry = awaited_.emplace(id, std::nullopt).first;
@@ -107,7 +107,7 @@ class RayBackend : public Backend {
     while (sent && !entry->second && state_.problem.empty() && !stopped()) {
       changed_.wait_for(lock, 100ms);
     }
-    std::optional<Delivery> delivery = std::move(awaited_.extract(entry).mapped());
+    std::optional<RemoteResult> delivery = std::move(awaited_.extract(entry).mapped());
     const std::string problem = state_.problem;
     lock.unlock();
     if (!delivery) {
@@ -186,7 +186,7 @@ class RayBackend : public Backend {
   mutable std::mutex mutex_;  ///< For the next four.
   std::condition_variable changed_;
   BackendState state_;
-  std::map<std::uint64_t, std::optional<Delivery>> awaited_;
+  std::map<std::uint64_t, std::optional<RemoteResult>> awaited_;
   std::uint64_t last_id_ = 0;
   std::thread reader_;
 };

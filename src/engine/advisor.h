@@ -32,7 +32,7 @@ class Advisor {
   BuildContext& build_;
   Display& display_;
   StallWatch stalls_;
-  TargetCensus targets_;
+  TargetCounts targets_;
   Cluster::Status cluster_;  ///< As last reported.
   bool suggested_arch_ = false;
 };

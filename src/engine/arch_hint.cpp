@@ -22,14 +22,14 @@ size_t virtual_architectures_in(const Images& images) {
 
 }  // namespace
 
-bool TargetCensus::deserves_hint(Seconds elapsed, Seconds time_left) const {
+bool TargetCounts::deserves_hint(Seconds elapsed, Seconds time_left) const {
   return elapsed >= kEarliestHint && time_left >= kLongBuild &&
          std::any_of(counts_.begin(), counts_.end(), [](const auto& entry) {
            return virtual_architectures_in(entry.first.first) > 1;
          });
 }
 
-std::optional<std::string> TargetCensus::hint(const std::vector<ListedTarget>& gpus,
+std::optional<std::string> TargetCounts::hint(const std::vector<ListedTarget>& gpus,
                                               Seconds time_left) const {
   size_t all = 0;
   size_t kept = 0;

@@ -11,7 +11,7 @@
 namespace cubake {
 
 /// The lists of targets that a build compiles for, and how often each.
-class TargetCensus {
+class TargetCounts {
  public:
   void add(const Images& images, bool relocatable) { ++counts_[{images, relocatable}]; }
   /// Whether the build is long and wide enough to look for GPUs.

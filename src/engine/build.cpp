@@ -31,11 +31,11 @@ Rewrites rewrites_for(const EngineSetup& setup, Journal& journal) {
 }  // namespace
 
 Build::Build(const EngineSetup& setup, Executor& executor, Journal& journal, Fd listener,
-             Lifeline lifeline)
+             LaunchChannel channel)
     : setup_(setup),
       journal_(journal),
       display_(make_display(setup.settings, setup.command.env)),
-      lifeline_(std::move(lifeline)),
+      channel_(std::move(channel)),
       clients_(std::move(listener), setup.capacity.clients),
       context_(executor, journal, setup.settings, setup.command.env, setup.umask),
       advisor_(setup, context_, *display_),
@@ -44,7 +44,7 @@ Build::Build(const EngineSetup& setup, Executor& executor, Journal& journal, Fd 
       next_display_(monotonic_now() + kDisplayInterval) {}
 
 void Build::add_to_poll(std::vector<pollfd>& entries) {
-  entries.push_back({leave_at_ ? -1 : lifeline_.fd(), POLLIN, 0});
+  entries.push_back({leave_at_ ? -1 : channel_.fd(), POLLIN, 0});
   clients_.add_to_poll(entries);
 }
 
@@ -78,7 +78,7 @@ bool Build::is_over() const {
 }
 
 void Build::on_launch_event() {
-  const std::optional<LaunchEvent> event = lifeline_.receive();
+  const std::optional<LaunchEvent> event = channel_.receive();
   if (!event) return end_abandoned_build();
   if (event->kind == LaunchEvent::kStarted) {
     command_ = event->pid;
@@ -125,7 +125,7 @@ void Build::finish_uploads() {
   RemoteCache* remote = context_.remote_cache();
   if (remote == nullptr) return;
   remote->finish([this] {
-    pollfd launcher{lifeline_.fd(), POLLIN, 0};
+    pollfd launcher{channel_.fd(), POLLIN, 0};
     return interruption_ || abandoned_ || ::poll(&launcher, 1, 0) > 0;
   });
 }

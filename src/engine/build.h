@@ -2,7 +2,7 @@
 // What belongs to one build: its launcher, its clients, its terminal and its settings.
 
 #include "engine/advisor.h"
-#include "engine/lifeline.h"
+#include "engine/launch_channel.h"
 #include "engine/requests.h"
 #include "engine/setup.h"
 
@@ -11,7 +11,7 @@ namespace cubake {
 class Build {
  public:
   Build(const EngineSetup& setup, Executor& executor, Journal& journal, Fd listener,
-        Lifeline lifeline);
+        LaunchChannel channel);
 
   /// Appends what to wait for; `serve` takes the same entries back, once polled.
   void add_to_poll(std::vector<pollfd>& entries);
@@ -40,7 +40,7 @@ class Build {
   const EngineSetup& setup_;
   Journal& journal_;
   const std::unique_ptr<Display> display_;
-  Lifeline lifeline_;
+  LaunchChannel channel_;
   Clients clients_;
   BuildContext context_;
   Advisor advisor_;

@@ -30,10 +30,10 @@ void run_event_loop(Executor& executor, Build& build) {
 }
 
 // Returns whether the launcher was killed.
-bool serve_build(const EngineSetup& setup, Journal& journal, Fd listener, Lifeline lifeline) {
+bool serve_build(const EngineSetup& setup, Journal& journal, Fd listener, LaunchChannel channel) {
   Executor executor({setup.settings, setup.command.env, setup.machine, setup.capacity, setup.folder,
                      setup.groups});
-  Build build(setup, executor, journal, std::move(listener), std::move(lifeline));
+  Build build(setup, executor, journal, std::move(listener), std::move(channel));
   // It is destroyed before the build, because running steps use the build's pipeline.
   const struct StopSteps {
     Executor& executor;
@@ -48,13 +48,13 @@ bool serve_build(const EngineSetup& setup, Journal& journal, Fd listener, Lifeli
 
 }  // namespace
 
-void run_engine(const EngineSetup& setup, Fd listener, Lifeline lifeline) {
+void run_engine(const EngineSetup& setup, Fd listener, LaunchChannel channel) {
   Journal journal{.record = {.argv = setup.command.argv,
                              .cwd = setup.command.cwd,
                              .unix_time = std::time(nullptr),
                              .jobs = setup.capacity.slots,
                              .cpus = setup.machine.limits().cpus}};
-  const bool abandoned = serve_build(setup, journal, std::move(listener), std::move(lifeline));
+  const bool abandoned = serve_build(setup, journal, std::move(listener), std::move(channel));
   backdate_narrowed_outputs(setup.folder);
   if (abandoned) return remove_tree(setup.folder);
   journal.record.wall = journal.now();

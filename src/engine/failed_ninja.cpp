@@ -7,7 +7,7 @@ namespace cubake {
 FailedNinja::FailedNinja(Clients& clients, std::string_view source, pid_t failed_caller,
                          unsigned plain_jobs)
     : clients_(clients),
-      subject_(printable(base_name(source))),
+      failed_source_(printable(base_name(source))),
       failed_caller_(failed_caller),
       room_(std::max(plain_jobs, 1U) - 1) {}
 
@@ -20,7 +20,7 @@ bool FailedNinja::would_have_started(pid_t caller) {
 }
 
 void FailedNinja::refuse(ClientId client) {
-  const std::string line = "cubake: skipped, because " + subject_ + " failed\n";
+  const std::string line = "cubake: skipped, because " + failed_source_ + " failed\n";
   clients_.reply(client, {.outcome = {.status = {1}, .err = line}});
 }
 

@@ -29,7 +29,7 @@ class FailedNinja {
   void send_failure_if_due();
 
   Clients& clients_;
-  const std::string subject_;
+  const std::string failed_source_;
   const pid_t failed_caller_;
   unsigned room_;  ///< For the edges that a plain ninja would have run beside the failed one.
   std::set<ClientId> leaving_;

@@ -58,7 +58,7 @@ void Requests::announce(const Request& request) {
   burst_.expect_look_ahead();
   Compile compile = read_compile(request.command);
   observer_(compile);
-  for (const auto& rewrite : rewrites_) compile = rewrite->foresee(std::move(compile));
+  for (const auto& rewrite : rewrites_) compile = rewrite->preview(std::move(compile));
   if (const auto job = speculative_.announce(std::move(compile), request.group != 0)) {
     burst_.note_arrival();
     job->start();

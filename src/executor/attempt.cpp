@@ -61,9 +61,9 @@ void Attempt::grant_slot() {
   wake_.notify_all();
 }
 
-void Attempt::send_away(Bytes memory) {
+void Attempt::send_to_cluster(Bytes memory) {
   const std::lock_guard lock(mutex_);
-  memory_away_ = memory;
+  remote_memory_ = memory;
   wake_.notify_all();
 }
 
@@ -86,7 +86,7 @@ void Attempt::wait_without_slot(const std::function<bool()>& ready) {
 }
 
 // What is left of a step that has come back is too little to wait for a slot.
-void Attempt::try_elsewhere(const Elsewhere& run) {
+void Attempt::try_remotely(const RemoteRun& run) {
   if (!has_slot_) ask(hooks_.on_resume);  // It has been away before.
   if (stopped_) return;
   const std::optional<Bytes> memory = ask(hooks_.on_offer);
@@ -97,8 +97,8 @@ std::optional<Bytes> Attempt::ask(const std::function<void()>& hook) {
   std::unique_lock lock(mutex_);
   has_slot_ = false;
   hook();
-  wake_.wait(lock, [this] { return has_slot_ || memory_away_ || stopped_; });
-  return std::exchange(memory_away_, std::nullopt);
+  wake_.wait(lock, [this] { return has_slot_ || remote_memory_ || stopped_; });
+  return std::exchange(remote_memory_, std::nullopt);
 }
 
 }  // namespace cubake

@@ -19,7 +19,8 @@ class Attempt : private StepContext {
     std::function<StepResult(StepContext&)> run;
     std::function<void()> on_suspend;
     std::function<void()> on_resume;  ///< Asks for the slot back; `grant_slot` answers.
-    std::function<void()> on_offer;   ///< For the cluster; `grant_slot` or `send_away` answers.
+    std::function<void()>
+        on_offer;  ///< For the cluster; `grant_slot` or `send_to_cluster` answers.
     std::function<void()> on_end;
   };
 
@@ -32,7 +33,7 @@ class Attempt : private StepContext {
   /// Kills them, if they were asked long enough ago.
   void enforce_stop();
   void grant_slot();
-  void send_away(Bytes memory);
+  void send_to_cluster(Bytes memory);
   Bytes memory() const;
 
   /// These two are valid after `on_end`.
@@ -46,7 +47,7 @@ class Attempt : private StepContext {
   void set_process_group(pid_t group) override;
   bool stopped() const override { return stopped_; }
   void wait_without_slot(const std::function<bool()>& ready) override;
-  void try_elsewhere(const Elsewhere& run) override;
+  void try_remotely(const RemoteRun& run) override;
   /// Calls a hook that asks for a place, and waits for one. Returns the memory of one that is away.
   std::optional<Bytes> ask(const std::function<void()>& hook);
 
@@ -58,7 +59,7 @@ class Attempt : private StepContext {
   std::atomic<bool> stopped_ = false;
   std::atomic<bool> has_slot_ = true;
   Seconds kill_at_ = 0;
-  std::optional<Bytes> memory_away_;
+  std::optional<Bytes> remote_memory_;
   StepResult result_;
   int error_ = 0;
   std::thread thread_;

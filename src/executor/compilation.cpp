@@ -213,11 +213,11 @@ void Compilation::publish(unsigned umask) const {
   const std::string& cwd = compile_.original.cwd;
   const bool ok = outcome().status.ok();
   if (compile_.depfile) {
-    (ok ? publish_depfile : publish_remains)(folder_ / kStagedDepfile,
-                                             join_path(cwd, compile_.depfile->path));
+    (ok ? publish_depfile : publish_after_failure)(folder_ / kStagedDepfile,
+                                                   join_path(cwd, compile_.depfile->path));
   }
   const std::string object = join_path(cwd, compile_.object);
-  if (!ok) return publish_remains(folder_ / kStagedObject, object);
+  if (!ok) return publish_after_failure(folder_ / kStagedObject, object);
   publish_object(folder_ / kStagedObject, object, umask, compiler_.traits.replaces_empty_object);
 }
 

@@ -74,11 +74,11 @@ void Dispatcher::offer_to_cluster(TaskId id) {
 }
 
 void Dispatcher::admit() {
-  for (const Departure& departure : scheduler_.send(monotonic_now())) {
+  for (const RemoteStart& departure : scheduler_.send(monotonic_now())) {
     TaskEntry& entry = tasks_.entries.at(departure.task);
     if (!entry.record.index() || !entry.record.is_suspended()) continue;
     entry.record.start_remote();
-    entry.attempt->send_away(departure.memory);
+    entry.attempt->send_to_cluster(departure.memory);
   }
   for (const TaskId id : scheduler_.admit(monotonic_now())) {
     TaskEntry& entry = tasks_.entries.at(id);

@@ -18,7 +18,7 @@ std::string without_middle(std::string text) {
   return text.replace(kMaxRecordedOutput / 2, text.size() - kMaxRecordedOutput, "\n...\n");
 }
 
-std::string subject_of(const Compile& compile) {
+std::string display_name_of(const Compile& compile) {
   const Command& command = compile.original;
   if (compile.compiler == nullptr) {
     // Secrets are hidden before the text is cut, since a part of one would not be recognised.
@@ -69,7 +69,7 @@ Job::Job(BuildContext& build, Compile compile, OnEnd on_end)
       on_end_(std::move(on_end)),
       record_(build.journal.record.commands.size()) {
   build_.journal.record.commands.push_back(
-      {.source = subject_of(compile_),
+      {.source = display_name_of(compile_),
        .is_compile = !is_edge() && !compile_.links,
        .is_cuda = !is_edge() && compile_.compiler->traits.targets_gpus,
        .arrived = build_.journal.now()});

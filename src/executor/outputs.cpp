@@ -60,7 +60,7 @@ void publish_depfile(const std::string& staged, const std::string& destination) 
   write_file(destination, read_file(staged));
 }
 
-void publish_remains(const std::string& staged, const std::string& destination) {
+void publish_after_failure(const std::string& staged, const std::string& destination) {
   if (!exists(staged)) {
     ::unlink(destination.c_str());
   } else if (!is_placeholder(staged)) {

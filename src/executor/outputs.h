@@ -14,6 +14,6 @@ void publish_object(const std::string& staged, const std::string& destination, u
                     bool replaces_empty_file);
 void publish_depfile(const std::string& staged, const std::string& destination);
 /// After a failure: removes, rewrites or leaves `destination`, as the compiler did the placeholder.
-void publish_remains(const std::string& staged, const std::string& destination);
+void publish_after_failure(const std::string& staged, const std::string& destination);
 
 }  // namespace cubake

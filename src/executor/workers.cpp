@@ -20,29 +20,29 @@ void Workers::run(bool urgent, Action work, Action then) {
     mailbox_.post(then);
   };
   std::unique_lock lock(mutex_);
-  if (idle_ <= urgent_.size() + patient_.size() && threads_.size() < limit_) {
+  if (idle_ <= urgent_.size() + normal_.size() && threads_.size() < limit_) {
     try {
       threads_.emplace_back([this] { serve(); });
     } catch (const std::system_error&) {
       if (threads_.empty()) return both();  // At the process limit, this thread does the work.
     }
   }
-  (urgent ? urgent_ : patient_).push_back(std::move(both));
+  (urgent ? urgent_ : normal_).push_back(std::move(both));
   wake_.notify_one();
 }
 
 bool Workers::has_backlog() {
   const std::lock_guard lock(mutex_);
-  return !urgent_.empty() || !patient_.empty();
+  return !urgent_.empty() || !normal_.empty();
 }
 
 void Workers::serve() {
   std::unique_lock lock(mutex_);
   while (true) {
     ++idle_;
-    wake_.wait(lock, [this] { return closing_ || !urgent_.empty() || !patient_.empty(); });
+    wake_.wait(lock, [this] { return closing_ || !urgent_.empty() || !normal_.empty(); });
     --idle_;
-    std::deque<Action>& queue = urgent_.empty() ? patient_ : urgent_;
+    std::deque<Action>& queue = urgent_.empty() ? normal_ : urgent_;
     if (queue.empty()) return;
     const Action action = std::move(queue.front());
     queue.pop_front();

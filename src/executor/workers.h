@@ -32,7 +32,7 @@ class Workers {
   std::mutex mutex_;
   std::condition_variable wake_;
   std::deque<Action> urgent_;
-  std::deque<Action> patient_;
+  std::deque<Action> normal_;
   std::vector<std::thread> threads_;
   size_t idle_ = 0;
   bool closing_ = false;

@@ -90,13 +90,13 @@ class Launch {
     ::sigprocmask(SIG_SETMASK, nullptr, &inherited_mask_);
     ::signal(SIGCHLD, SIG_DFL);  // If it were ignored, no exit status could be read.
     Fd listener = listen_for_clients(folder_.path());
-    Lifeline engines_end;
-    std::tie(lifeline_, engines_end) = Lifeline::make_pair();
+    LaunchChannel engines_end;
+    std::tie(channel_, engines_end) = LaunchChannel::make_pair();
     engine_ = ::fork();
     if (engine_ < 0) throw system_error("cannot start the engine");
     if (engine_ != 0) return;
 
-    lifeline_ = {};
+    channel_ = {};
     // Out of the terminal's process group, so that it outlives any signal to the build.
     ::setpgid(0, 0);
     sigset_t all;
@@ -169,7 +169,7 @@ class Launch {
     return pids;
   }
 
-  void tell(const LaunchEvent& event) { lifeline_.send(event); }
+  void tell(const LaunchEvent& event) { channel_.send(event); }
 
   const Settings& settings_;
   const Command& command_;
@@ -178,7 +178,7 @@ class Launch {
   const TemporaryFolder folder_;
   const Command captured_;
   StepGroups groups_;
-  Lifeline lifeline_;
+  LaunchChannel channel_;
   sigset_t inherited_mask_{};
   pid_t engine_ = 0;
   pid_t child_ = 0;

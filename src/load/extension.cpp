@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "arch/launch_setup.h"
-#include "cache/receipt.h"
+#include "cache/input_record.h"
 #include "load/flags.h"
 #include "load/scan.h"
 #include "support/error.h"

@@ -1,8 +1,8 @@
 #include "load/inputs.h"
 
 #include "cache/conditions.h"
+#include "cache/input_record.h"
 #include "cache/key_maker.h"
-#include "cache/receipt.h"
 #include "cache/store/entry.h"
 #include "compiler/read_compile.h"
 #include "load/stamp.h"
@@ -91,11 +91,12 @@ void InputChecker::record(const Recipe& recipe, const std::vector<Command>& comm
   for (const Command& command : commands) {
     const Compile compile = read_compile(command);
     try {
-      const Receipt receipt = Receipts{compile, extension_.settings, digests_}.read();
-      (compile.links ? of_link : of_compiles).merge(receipt.accesses);
-      if (receipt.failed && record.error.empty()) throw Error("a step had to be run again");
+      const InputRecord input_record =
+          InputRecordFile{compile, extension_.settings, digests_}.read();
+      (compile.links ? of_link : of_compiles).merge(input_record.accesses);
+      if (input_record.failed && record.error.empty()) throw Error("a step had to be run again");
       // A link that fails has read the objects of all.
-      failure_is_explained |= receipt.failed && (!compile.links || gap.empty());
+      failure_is_explained |= input_record.failed && (!compile.links || gap.empty());
     } catch (const Error& error) {
       if (gap.empty()) gap = error.what();
     }

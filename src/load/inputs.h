@@ -17,8 +17,8 @@ class InputChecker {
 
   /// Throws Error, with the reason, if the cache has no key for one of them.
   std::string digest_of_commands(const Recipe& recipe) const;
-  /// Fills in the inputs of `record` from the receipts of `commands`, which end with the link and
-  /// wrote into `scratch`. Throws Error, with the reason, if they are not all known.
+  /// Fills in the inputs of `record` from the input records of `commands`, which end with the link
+  /// and wrote into `scratch`. Throws Error, with the reason, if they are not all known.
   void record(const Recipe& recipe, const std::vector<Command>& commands,
               const std::string& scratch, std::int64_t started_ns, Record& record) const;
 

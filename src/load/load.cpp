@@ -17,7 +17,7 @@ namespace {
 
 constexpr int kAttempts = 3;
 // A builder that is stopped, or cut off from a shared cache, must not hold the others for ever.
-constexpr Seconds kPatience = 3600;
+constexpr Seconds kStallTime = 3600;
 constexpr int kLockPollMilliseconds = 50;
 
 std::string table_of_digests(const Store& store) {
@@ -33,16 +33,16 @@ std::string table_of_digests(const Store& store) {
 void wait_for_turn(RangeLock& lock, const std::string& name) {
   if (lock.try_lock()) return;
   tell("event", "cubake: waiting for another process to build " + name);
-  const Seconds give_up_at = monotonic_now() + kPatience;
+  const Seconds give_up_at = monotonic_now() + kStallTime;
   while (!lock.try_lock() && monotonic_now() < give_up_at) {
     if (caller_is_gone(kLockPollMilliseconds)) throw Error("its caller has gone");
   }
 }
 
 /// Notices that somebody cleared the cache or the build directory under a build.
-class Footing {
+class DeletionCheck {
  public:
-  explicit Footing(const Extension& extension)
+  explicit DeletionCheck(const Extension& extension)
       : paths_(extension.inline_files() + Words{extension.cwd}) {
     // While it is held open, nothing that is made in its place can have its inode.
     for (const std::string& path : paths_)
@@ -114,16 +114,17 @@ void serve(const Request& request, const Environment& env) {
   const FileDigests digests(table_of_digests(store));
   Gpus gpus(request.gpus, store, plain);
   for (int attempt = 1;; ++attempt) {
-    std::optional<Footing> footing;
+    std::optional<DeletionCheck> deletion_check;
     try {
       Extension extension = settle(request, settings, plain, store, gpus);
-      footing.emplace(extension);
+      deletion_check.emplace(extension);
       Builds builds(extension, store, digests, gpus);
       const Build build =
           find_or_build({extension, store, digests, gpus, builds}, builds, extension, env);
       return hand_over(extension, build, store, digests);
     } catch (const Error& error) {
-      const bool was_cleared = error.code() == ENOENT || (footing && footing->is_lost());
+      const bool was_cleared =
+          error.code() == ENOENT || (deletion_check && deletion_check->is_lost());
       if (!was_cleared || attempt == kAttempts) throw;
     }
   }

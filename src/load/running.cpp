@@ -5,7 +5,7 @@
 #include <poll.h>
 #include <sys/wait.h>
 
-#include "cache/receipt.h"
+#include "cache/input_record.h"
 #include "load/caller.h"
 #include "support/error.h"
 #include "support/files.h"
@@ -106,7 +106,7 @@ Outcome run_program(const Words& argv, const RunSetup& setup) {
   ::fcntl(progress.get(), F_SETFL, O_NONBLOCK);
   const Environment env = setup.env.with("PWD", setup.extension.cwd)
                               .with("NINJA_STATUS", kStatusOfEdge)
-                              .with(kReceiptsVariable, setup.scratch);
+                              .with(kInputRecordsVariable, setup.scratch);
   // The cubake program stops its own compilers, and a shell does not.
   const bool is_shell = argv.front() == "/bin/sh";
   const pid_t child =

@@ -9,7 +9,7 @@ namespace cubake::load {
 struct RunSetup {
   const Extension& extension;
   std::string cache_dir;
-  std::string scratch;  ///< The commands write there, and the engine their receipts.
+  std::string scratch;  ///< The commands write there, and the engine their input records.
   Environment env;      ///< This process's own, so that the build joins a launch above it.
 };
 

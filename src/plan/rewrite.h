@@ -14,7 +14,7 @@ class Rewrite {
   virtual ~Rewrite() = default;
 
   /// For a command that look-ahead has announced. It must give what `apply` will give later.
-  virtual Compile foresee(Compile compile) = 0;
+  virtual Compile preview(Compile compile) = 0;
   /// For a command that the process `caller` stands in for. `request` is unique in the build.
   virtual Compile apply(Compile compile, std::uint64_t request, pid_t caller) = 0;
   /// Called before the caller hears that its command has succeeded.

@@ -162,7 +162,7 @@ Projection project_build(const BuildRecord& record, unsigned cores, std::optiona
   const Replayable build = replayable_of(record);
   const Budget node{cores, memory.value_or(kEnoughMemory)};
   const Bytes each = std::min(node.memory, kEnoughMemory / nodes);
-  const ClusterRoom cluster{(nodes - 1) * cores, (nodes - 1) * each, each, travel_time(record)};
+  const ClusterCapacity cluster{(nodes - 1) * cores, (nodes - 1) * each, each, travel_time(record)};
   const ReplayResult result = replay(build.commands, node, cluster);
   return {.nodes = nodes,
           .cores = cores,

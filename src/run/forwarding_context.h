@@ -14,7 +14,7 @@ class ForwardingContext : public StepContext {
   void wait_without_slot(const std::function<bool()>& ready) override {
     inner_.wait_without_slot(ready);
   }
-  void try_elsewhere(const Elsewhere& run) override { inner_.try_elsewhere(run); }
+  void try_remotely(const RemoteRun& run) override { inner_.try_remotely(run); }
   void explain(std::string_view topic, std::string_view decision) override {
     inner_.explain(topic, decision);
   }

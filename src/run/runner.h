@@ -56,10 +56,10 @@ class StepContext {
   /// has preprocessed. The cache may have its outputs; `step.inputs` must then be complete.
   virtual StepResult run_part(const Step& step, Runner& runner);
   /// Gives the step's work to a cluster, and says whether it was done there.
-  using Elsewhere = std::function<bool(Bytes memory)>;
+  using RemoteRun = std::function<bool(Bytes memory)>;
   /// Calls `run`, without the slot, if the scheduler finds that this pays. Unless the work was done
   /// there or the step was stopped, it has the slot again afterwards.
-  virtual void try_elsewhere(const Elsewhere& /*run*/) {}
+  virtual void try_remotely(const RemoteRun& /*run*/) {}
   /// Records for `--debug` what a shortcut or the cache decided about this step, and why.
   virtual void explain(std::string_view /*topic*/, std::string_view /*decision*/) {}
 };

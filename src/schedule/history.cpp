@@ -16,15 +16,15 @@ namespace cubake {
 namespace {
 
 // Memory is about the most that each tool takes on torch extensions; times are typical ones.
-Estimate first_guess(std::string_view tool) {
-  static constexpr std::pair<std::string_view, Estimate> kGuesses[] = {
+Estimate default_estimate(std::string_view tool) {
+  static constexpr std::pair<std::string_view, Estimate> kDefaults[] = {
       {"preprocess", {1.5, 200 * kMiB}}, {"cudafe++", {10, 1280 * kMiB}},
       {"cicc", {20, 3584 * kMiB}},       {"ptxas", {5, 512 * kMiB}},
       {"fatbinary", {0.1, 64 * kMiB}},   {"host", {10, 1024 * kMiB}},
       {"compile", {35, 1536 * kMiB}},    {"whole", {60, 3584 * kMiB}},
   };
-  for (const auto& [name, guess] : kGuesses) {
-    if (name == tool) return guess;
+  for (const auto& [name, estimate] : kDefaults) {
+    if (name == tool) return estimate;
   }
   return {1, 256 * kMiB};
 }
@@ -52,7 +52,7 @@ Estimate with_margin(Estimate measured) {
 namespace scheduling {
 
 // What one tool has taken in this build.
-class Likes {
+class ToolAverage {
  public:
   void add(Estimate measured) {
     const auto memory = static_cast<double>(measured.memory);
@@ -86,7 +86,7 @@ struct History::State {
   std::mutex mutex;
   std::optional<scheduling::HistoryFile> saved;
   scheduling::Measurements learned;
-  std::map<std::string, scheduling::Likes> likes;
+  std::map<std::string, scheduling::ToolAverage> averages;
 
   std::optional<Estimate> find(const std::string& prefix) {
     const auto found = learned.lower_bound(prefix);
@@ -105,15 +105,15 @@ Estimate History::estimate(const StepName& step) const {
   const std::lock_guard lock(state_->mutex);
   if (const auto same = state_->find(step_key(step))) return with_margin(*same);
   if (const auto other_target = state_->find(file_key(step))) return with_margin(*other_target);
-  const auto likes = state_->likes.find(step.tool);
-  return likes != state_->likes.end() ? with_margin(likes->second.expected())
-                                      : first_guess(step.tool);
+  const auto average = state_->averages.find(step.tool);
+  return average != state_->averages.end() ? with_margin(average->second.expected())
+                                           : default_estimate(step.tool);
 }
 
 void History::learn(const StepName& step, Estimate measured) {
   measured = scheduling::within_reason(measured);
   const std::lock_guard lock(state_->mutex);
-  state_->likes[step.tool].add(measured);
+  state_->averages[step.tool].add(measured);
   // One source may be built twice, for two extensions. The larger run is the one to be ready for.
   Estimate& known = state_->learned[step_key(step)];
   known = {std::max(known.duration, measured.duration), std::max(known.memory, measured.memory)};

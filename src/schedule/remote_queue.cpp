@@ -53,7 +53,7 @@ std::optional<TaskId> RemoteQueue::first() const {
   return found;
 }
 
-std::vector<Departure> RemoteQueue::send(Seconds now) {
+std::vector<RemoteStart> RemoteQueue::send(Seconds now) {
   unsigned cores = 0;
   Bytes memory = 0;
   for (const auto& [id, member] : members_) {
@@ -61,7 +61,7 @@ std::vector<Departure> RemoteQueue::send(Seconds now) {
     ++cores;
     memory += member.declared;
   }
-  std::vector<Departure> departures;
+  std::vector<RemoteStart> remote_starts;
   for (; cores < room_.cores; ++cores) {
     const std::optional<TaskId> id = first();
     if (!id) break;
@@ -69,9 +69,9 @@ std::vector<Departure> RemoteQueue::send(Seconds now) {
     memory += member.declared;
     if (memory > room_.memory || member.declared > room_.largest) break;
     member.sent_at = now;
-    departures.push_back({*id, member.declared});
+    remote_starts.push_back({*id, member.declared});
   }
-  return departures;
+  return remote_starts;
 }
 
 std::vector<TaskId> RemoteQueue::stranded() const {

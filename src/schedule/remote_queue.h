@@ -11,8 +11,8 @@ namespace cubake::scheduling {
 
 class RemoteQueue {
  public:
-  void set_room(ClusterRoom room) { room_ = room; }
-  const ClusterRoom& room() const { return room_; }
+  void set_room(ClusterCapacity room) { room_ = room; }
+  const ClusterCapacity& room() const { return room_; }
 
   /// Whether the task fits a node, and is long enough to be worth the journey.
   bool suits(Estimate estimate) const;
@@ -22,7 +22,7 @@ class RemoteQueue {
   void erase(TaskId id);
 
   /// Gives the free places to the waiting tasks, longest path first.
-  std::vector<Departure> send(Seconds now);
+  std::vector<RemoteStart> send(Seconds now);
   /// The waiting task with the longest path.
   std::optional<TaskId> first() const;
   /// The waiting tasks that the cluster has become too small for.
@@ -44,7 +44,7 @@ class RemoteQueue {
   bool can_hold(Bytes memory) const;
   Bytes declared_for(Bytes memory) const;
 
-  ClusterRoom room_;
+  ClusterCapacity room_;
   std::map<TaskId, Member> members_;  // A few for each remote core, so plain scans do.
 };
 

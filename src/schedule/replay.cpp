@@ -134,7 +134,7 @@ void find_critical_path(const std::vector<ReplayCommand>& commands, ReplayResult
 }  // namespace
 
 ReplayResult replay(const std::vector<ReplayCommand>& commands, Budget machine,
-                    ClusterRoom cluster) {
+                    ClusterCapacity cluster) {
   const std::vector<ReplayCommand> sound = made_sound(commands);
   const unsigned cores = std::max(1U, machine.slots);
   const scheduling::Simulated simulated = scheduling::simulate(sound, machine, cluster);

@@ -51,6 +51,6 @@ struct ReplayResult {
 };
 
 ReplayResult replay(const std::vector<ReplayCommand>& commands, Budget machine,
-                    ClusterRoom cluster = {});
+                    ClusterCapacity cluster = {});
 
 }  // namespace cubake

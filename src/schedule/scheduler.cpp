@@ -162,7 +162,7 @@ std::vector<TaskId> Scheduler::admit(Seconds now) {
   return admitted;
 }
 
-void Scheduler::set_cluster(ClusterRoom room) {
+void Scheduler::set_cluster(ClusterCapacity room) {
   state_->remote.set_room(room);
   for (const TaskId task : state_->remote.stranded()) resume(task);
 }
@@ -185,7 +185,7 @@ bool Scheduler::offer(TaskId task) {
   return true;
 }
 
-std::vector<Departure> Scheduler::send(Seconds now) { return state_->remote.send(now); }
+std::vector<RemoteStart> Scheduler::send(Seconds now) { return state_->remote.send(now); }
 
 void Scheduler::observe(TaskId task, Bytes memory) {
   if (Running* running = state_->running.find(task)) running->observe(memory);

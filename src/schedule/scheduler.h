@@ -23,14 +23,14 @@ struct Budget {
 };
 
 /// The part of a cluster that the build may use.
-struct ClusterRoom {
+struct ClusterCapacity {
   unsigned cores = 0;
   Bytes memory = 0;
   Bytes largest = 0;     ///< The memory of its largest node.
   Seconds overhead = 0;  ///< What dispatch and transfer add to a task.
 };
 
-struct Departure {
+struct RemoteStart {
   TaskId task{};
   Bytes memory = 0;  ///< What to declare for it.
 };
@@ -77,12 +77,12 @@ class Scheduler {
   /// A running task gives up its slot and memory, and then asks for them back, ahead of all others.
   void suspend(TaskId task);
   void resume(TaskId task);
-  void set_cluster(ClusterRoom room);
+  void set_cluster(ClusterCapacity room);
   /// A running task could run on the cluster. If that pays, it is suspended until `send` names it,
   /// or until `admit` does, for a slot that has nothing else to do. `resume` calls it back.
   bool offer(TaskId task);
   /// The offered tasks that have a place on the cluster now.
-  std::vector<Departure> send(Seconds now);
+  std::vector<RemoteStart> send(Seconds now);
   /// The task is over, in whatever state it was. Those that wait for it no longer do. Every method
   /// ignores a task that is over.
   void remove(TaskId task);

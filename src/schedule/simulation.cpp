@@ -13,7 +13,7 @@ namespace {
 
 class Simulation {
  public:
-  Simulation(const std::vector<ReplayCommand>& commands, Budget machine, ClusterRoom cluster)
+  Simulation(const std::vector<ReplayCommand>& commands, Budget machine, ClusterCapacity cluster)
       : commands_(commands),
         order_(commands, true),
         scheduler_(machine),
@@ -63,7 +63,7 @@ class Simulation {
   // A step is taken to reach its peak at once, so a wrong guess costs no time here.
   void start_what_fits() {
     for (bool freed_slot = true; std::exchange(freed_slot, false);) {
-      for (const Departure& departure : scheduler_.send(now_)) {
+      for (const RemoteStart& departure : scheduler_.send(now_)) {
         const TaskId task = departure.task;
         ends_.emplace(now_ + overhead_ + step_at(unfinished_[task]).duration, task);
       }
@@ -116,7 +116,7 @@ class Simulation {
 }  // namespace
 
 Simulated simulate(const std::vector<ReplayCommand>& commands, Budget machine,
-                   ClusterRoom cluster) {
+                   ClusterCapacity cluster) {
   return Simulation(commands, machine, cluster).run();
 }
 

@@ -13,6 +13,7 @@ struct Simulated {
 };
 
 /// Every step's duration is finite, and its `after` holds only earlier steps.
-Simulated simulate(const std::vector<ReplayCommand>& commands, Budget machine, ClusterRoom cluster);
+Simulated simulate(const std::vector<ReplayCommand>& commands, Budget machine,
+                   ClusterCapacity cluster);
 
 }  // namespace cubake::scheduling

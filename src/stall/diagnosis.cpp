@@ -40,24 +40,24 @@ bool is_interactive(const Process& process) {
 
 class Diagnosis {
  public:
-  Diagnosis(const Scene& scene, const Redactor& redactor)
-      : scene_(scene), redactor_(redactor), is_build_(std::ranges::any_of(scene, is_build_tool)) {}
+  Diagnosis(const ProcessTree& tree, const Redactor& redactor)
+      : tree_(tree), redactor_(redactor), is_build_(std::ranges::any_of(tree, is_build_tool)) {}
 
   std::vector<Finding> findings(bool compiling) const {
     std::vector<Finding> found;
-    const bool at_prompt = !scene_.empty() && is_interactive(scene_.front());
-    if (at_prompt && (scene_.front().wait != Wait::kChild || !is_build_)) return found;
-    for (const Process& process : scene_) {
+    const bool at_prompt = !tree_.empty() && is_interactive(tree_.front());
+    if (at_prompt && (tree_.front().wait != Wait::kChild || !is_build_)) return found;
+    for (const Process& process : tree_) {
       if (process.state == 'T') found.push_back(stopped(process));
     }
     if (compiling || !found.empty()) return found;
 
-    for (const Process& process : scene_) {
+    for (const Process& process : tree_) {
       if (waits_for_network(process) && is_downloading(process)) return {};
       if (auto finding = named_wait(process)) found.push_back(std::move(*finding));
     }
     if (!found.empty() || !is_build_) return found;
-    for (const Process& process : scene_) {
+    for (const Process& process : tree_) {
       // cubake's own clients only wait their turn behind the process that is stuck.
       if (is_leaf(process) && !process.is_client) found.push_back(unexplained(process));
     }
@@ -87,7 +87,7 @@ class Diagnosis {
 
   // Children that serve it do not count.
   bool is_leaf(const Process& process) const {
-    return std::ranges::none_of(scene_, [&](const Process& child) {
+    return std::ranges::none_of(tree_, [&](const Process& child) {
       return child.parent == process.pid && !child.listens &&
              !contains(child.argv.back(), "resource_tracker");
     });
@@ -110,7 +110,7 @@ class Diagnosis {
 
   // One that has a child polls for the child's end, unless that is a shell's `sleep`.
   bool polls_for_lock(const Process& process) const {
-    return std::ranges::all_of(scene_, [&](const Process& child) {
+    return std::ranges::all_of(tree_, [&](const Process& child) {
       return child.parent != process.pid || program_of(child) == "sleep";
     });
   }
@@ -138,7 +138,7 @@ class Diagnosis {
   std::string force_build_over(const Process& process) const {
     for (const Process* at = &process; at != nullptr;) {
       if (!at->force_build.empty()) return at->force_build;
-      const Process* first = scene_.data();
+      const Process* first = tree_.data();
       const Process* parent =
           std::find_if(first, at, [&](const Process& other) { return other.pid == at->parent; });
       at = parent == at ? nullptr : parent;
@@ -212,15 +212,15 @@ class Diagnosis {
     }
   }
 
-  const Scene& scene_;
+  const ProcessTree& tree_;
   const Redactor& redactor_;
   const bool is_build_;
 };
 
 }  // namespace
 
-std::vector<Finding> diagnose(const Scene& scene, bool compiling, const Redactor& redactor) {
-  std::vector<Finding> findings = Diagnosis(scene, redactor).findings(compiling);
+std::vector<Finding> diagnose(const ProcessTree& tree, bool compiling, const Redactor& redactor) {
+  std::vector<Finding> findings = Diagnosis(tree, redactor).findings(compiling);
   findings.resize(std::min(findings.size(), kMostFindings));
   return findings;
 }

@@ -1,7 +1,7 @@
 #pragma once
 // Puts a scene into words: which process waits on what, and what to do about it.
 
-#include "stall/scene.h"
+#include "stall/process_tree.h"
 #include "support/redact.h"
 
 namespace cubake::stall {
@@ -15,6 +15,6 @@ struct Finding {
 
 /// Empty if the quiet is as it should be: a prompt, an idle server, a program that sleeps, a
 /// download that the counters miss. While `compiling`, only a stopped process is a finding.
-std::vector<Finding> diagnose(const Scene& scene, bool compiling, const Redactor& redactor);
+std::vector<Finding> diagnose(const ProcessTree& tree, bool compiling, const Redactor& redactor);
 
 }  // namespace cubake::stall

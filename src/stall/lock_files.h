@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "stall/scene.h"
+#include "stall/process_tree.h"
 
 namespace cubake::stall {
 

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "stall/headway.h"
+#include "stall/stall_detector.h"
 
 namespace cubake::stall {
 

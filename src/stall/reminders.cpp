@@ -6,7 +6,7 @@ bool Reminders::should_look(Seconds still_for) {
   // What was said is kept, so that a download that comes in fits is not announced after each one.
   if (still_for == 0) next_look_ = 0;
   if (still_for == 0 || still_for < next_look_) return false;
-  next_look_ = still_for + std::max(kPatience / 3, still_for / 10);
+  next_look_ = still_for + std::max(kStallTime / 3, still_for / 10);
   return true;
 }
 

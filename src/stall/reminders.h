@@ -7,7 +7,7 @@ namespace cubake::stall {
 
 class Reminders {
  public:
-  /// `still_for` is Headway's.
+  /// `still_for` is StallDetector's.
   bool should_look(Seconds still_for);
   /// True for news, and for the same findings each time that the stall has grown fourfold.
   bool should_say(const std::vector<Finding>& findings, Seconds still_for);

@@ -1,7 +1,7 @@
 #pragma once
 // What each TCP socket has received. /proc does not have it, and the kernel's sock_diag does.
 
-#include "stall/headway.h"
+#include "stall/stall_detector.h"
 
 namespace cubake::stall {
 

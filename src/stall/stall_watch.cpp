@@ -46,7 +46,7 @@ StallReport report_of(const std::vector<stall::Finding>& findings, Seconds still
   StallReport report{.note = "earlier, the build stalled: " + findings.at(0).what};
   report.lines.push_back(fmt::format(
       "stalled for {}: {}", format_duration(still_for),
-      compiling ? "no compiler makes headway" : "no compiler is running, and nothing else moves"));
+      compiling ? "no compiler makes progress" : "no compiler is running, and nothing else moves"));
   for (const stall::Finding& finding : findings) {
     report.lines.push_back("  " + finding.what);
     if (!finding.advice.empty()) report.lines.push_back("  fix: " + finding.advice);
@@ -68,7 +68,7 @@ struct StallWatch::Shared {
       // After Ctrl-Z the user knows why nothing moves.
       const bool is_paused = !status || status->state == 'T';
       if (now == Phase::kBusy || is_paused) {
-        headway = {};
+        detector = {};
       } else {
         look(now == Phase::kCompiling);
       }
@@ -87,16 +87,16 @@ struct StallWatch::Shared {
       for (const pid_t own : descendants_of(::getpid())) std::erase(pids, own);
     }
     const Seconds now = monotonic_now();
-    headway.observe(stall::read_activity(pids, now));
-    if (!compiling && headway.wants_sockets(now)) {
-      headway.observe_sockets(now, stall::read_socket_counters());
+    detector.observe(stall::read_activity(pids, now));
+    if (!compiling && detector.wants_sockets(now)) {
+      detector.observe_sockets(now, stall::read_socket_counters());
     }
-    const Seconds still_for = headway.still_for();
+    const Seconds still_for = detector.still_for();
     if (!reminders.should_look(still_for)) return;
 
-    const stall::Scene scene = stall::read_scene(pids, launcher, headway);
-    for (const stall::Process& process : scene) redactor.learn(process.argv);
-    const auto findings = stall::diagnose(scene, compiling, redactor);
+    const stall::ProcessTree tree = stall::read_process_tree(pids, launcher, detector);
+    for (const stall::Process& process : tree) redactor.learn(process.argv);
+    const auto findings = stall::diagnose(tree, compiling, redactor);
     if (!reminders.should_say(findings, still_for)) return;
     StallReport fresh = report_of(findings, still_for, compiling);
     for (std::string& line : fresh.lines) line = redactor.text(line);
@@ -111,7 +111,7 @@ struct StallWatch::Shared {
   // The thread's own.
   const pid_t launcher;
   Redactor redactor;
-  stall::Headway headway;
+  stall::StallDetector detector;
   stall::Reminders reminders;
 };
 

@@ -5,7 +5,7 @@
 
 #include <cstdint>
 
-#include "cache/aspects.h"
+#include "cache/digest_scope.h"
 #include "cache/remote/address.h"
 #include "cache/remote/aws_settings.h"
 #include "cache/results.h"

@@ -19,9 +19,9 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   try {
     if (lines(cubake::dropping::drop_unused(text)) != lines(text)) __builtin_trap();
     cubake::dropping::HostBodies bodies;
-    const std::string hollow = bodies.take_out(text);
-    if (lines(hollow) != lines(text)) __builtin_trap();
-    bodies.put_back(hollow);
+    const std::string stubbed = bodies.take_out(text);
+    if (lines(stubbed) != lines(text)) __builtin_trap();
+    bodies.put_back(stubbed);
   } catch (const cubake::Error&) {
     return 0;
   }

@@ -1,7 +1,7 @@
 #include <cstdint>
 
-#include "shortcut/opening/directives.h"
-#include "shortcut/opening/preprocessed_text.h"
+#include "shortcut/preamble/directives.h"
+#include "shortcut/preamble/preprocessed_text.h"
 #include "shortcut/precompiled_header/repetition.h"
 #include "shortcut/precompiled_header/unnamed_namespaces.h"
 #include "shortcut/precompiled_header/warnings.h"

@@ -54,7 +54,7 @@ std::optional<ConditionFinder::Type> ConditionFinder::resolve(Index at, const En
   const auto name = outline_.reader().read_name(at);
   if (name.end == kNone || !is_name(tokens_[name.last])) return std::nullopt;
 
-  Indices scopes = outline_.surroundings(context);
+  Indices scopes = outline_.enclosing_scopes(context);
   const Word first = tokens_[at];
   if (is_template_parameter(first, context)) return std::nullopt;
   for (const Index scope : scopes) {

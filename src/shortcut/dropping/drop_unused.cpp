@@ -23,20 +23,20 @@ std::string drop_unused(std::string_view text) {
   const Tokens tokens(text);
   const Sources sources(tokens);
   const Outline outline(tokens, sources);
-  const std::vector<Fate> fates = decide_fates(outline);
+  const std::vector<Treatment> treatments = decide_fates(outline);
 
-  const std::string hollow_body = "{for(;;)__asm__(\"" + std::string(kHollowMark) + "\");}";
+  const std::string stub_body = "{for(;;)__asm__(\"" + std::string(kStubMark) + "\");}";
   Blanker blanker(tokens);
   Index done = 0;
-  for (size_t id = 0; id < fates.size(); ++id) {
+  for (size_t id = 0; id < treatments.size(); ++id) {
     const Entity& entity = outline.entities()[id];
-    if (fates[id] == Fate::kKept || entity.tokens.begin < done) continue;
-    if (fates[id] == Fate::kDropped) {
+    if (treatments[id] == Treatment::kKept || entity.tokens.begin < done) continue;
+    if (treatments[id] == Treatment::kDropped) {
       blanker.blank(entity.tokens);
-    } else if (fates[id] == Fate::kStandIn) {
+    } else if (treatments[id] == Treatment::kStandIn) {
       blanker.blank(entity.tokens, stand_in_for(entity, outline));
     } else {
-      blanker.blank(entity.body, hollow_body);
+      blanker.blank(entity.body, stub_body);
     }
     done = entity.tokens.end;
   }

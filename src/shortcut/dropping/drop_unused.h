@@ -8,7 +8,7 @@
 namespace cubake::dropping {
 
 /// The bodies of host functions are replaced by this instruction, which is no valid PTX.
-constexpr std::string_view kHollowMark = ".dropped_by_cubake";
+constexpr std::string_view kStubMark = ".dropped_by_cubake";
 
 /// Takes and gives preprocessed CUDA; all that stays is on the line where it was. Throws Error,
 /// with the reason, if the text cannot be reduced.

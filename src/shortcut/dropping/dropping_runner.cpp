@@ -8,7 +8,7 @@
 #include <csignal>
 
 #include "shortcut/dropping/run_with_dropping.h"
-#include "shortcut/dropping/trust.h"
+#include "shortcut/dropping/self_tests.h"
 #include "shortcut/shortcuts.h"
 #include "support/files.h"
 
@@ -40,10 +40,10 @@ class DroppingRunner : public Runner {
       : inner_(inner),
         enabled_(settings.shortcuts),
         verifies_(settings.verify),
-        trust_(settings.cache_dir.empty()
-                   ? ""
-                   : join_path(settings.cache_dir,
-                               "self-tests/dropping-v" + std::to_string(kShortcutsVersion))) {}
+        self_tests_(settings.cache_dir.empty()
+                        ? ""
+                        : join_path(settings.cache_dir,
+                                    "self-tests/dropping-v" + std::to_string(kShortcutsVersion))) {}
 
   StepResult run(const Step& step, StepContext& context) override {
     if (enabled_ && step.kind == StepKind::kPreprocess) note_versions(step);
@@ -53,7 +53,7 @@ class DroppingRunner : public Runner {
     *versions +=
         fmt::format("-{}-{}", dropping::host_compiler_in(step.command), name_of(step.kind));
 
-    const Verdict verdict = trust_.verdict_on(*versions);
+    const Verdict verdict = self_tests_.verdict_on(*versions);
     if (verdict == Verdict::kDifferent) {
       StepResult result = inner_.run(step, context);
       result.note = "dropping failed its self-test with " + *versions;
@@ -94,7 +94,7 @@ class DroppingRunner : public Runner {
   void self_test(const Step& step, const std::string& input, const std::string& versions,
                  StepResult& plain, StepContext& context) {
     const std::string expected = dropping::essence_of_outputs(step, input);
-    if (expected.empty() || !trust_.begin_test(versions)) return;
+    if (expected.empty() || !self_tests_.begin_test(versions)) return;
     std::map<std::string, std::string> outputs;
     for (const std::string& name : step.outputs) {
       const std::string path = join_path(step.work_folder, name);
@@ -109,7 +109,7 @@ class DroppingRunner : public Runner {
       const bool is_same = dropping::essence_of_outputs(step, input) == expected;
       const Verdict passed =
           step.kind == StepKind::kFrontEnd ? Verdict::kSameFromNextBuild : Verdict::kSame;
-      trust_.record(versions, is_same ? passed : Verdict::kDifferent);
+      self_tests_.record(versions, is_same ? passed : Verdict::kDifferent);
       plain.note =
           fmt::format("dropping {} its self-test with {}", is_same ? "passed" : "failed", versions);
     }
@@ -119,7 +119,7 @@ class DroppingRunner : public Runner {
   Runner& inner_;
   const bool enabled_;
   const bool verifies_;  ///< Then every file is compared anyway.
-  dropping::Trust trust_;
+  dropping::SelfTests self_tests_;
   std::atomic<Seconds> saved_ = 0;
 };
 

@@ -17,22 +17,22 @@ namespace {
 
 struct ImplicitUse {
   std::string_view name;
-  Reach reach;
-  Form form;
+  LookupScope reach;
+  UseForm form;
 };
 
 /// What the compiler looks up for range-for and structured bindings.
 constexpr ImplicitUse kImplicitUses[] = {
-    {"begin", Reach::kMember, Form::kAny},
-    {"begin", Reach::kArgument, Form::kCall},
-    {"end", Reach::kMember, Form::kAny},
-    {"end", Reach::kArgument, Form::kCall},
-    {"get", Reach::kMember, Form::kAny},
-    {"get", Reach::kArgument, Form::kCallWithArguments},
-    {"tuple_size", Reach::kAnywhere, Form::kAny},
-    {"tuple_element", Reach::kAnywhere, Form::kAny},
-    {"type", Reach::kMember, Form::kAny},
-    {"value", Reach::kMember, Form::kAny},
+    {"begin", LookupScope::kMember, UseForm::kAny},
+    {"begin", LookupScope::kArgument, UseForm::kCall},
+    {"end", LookupScope::kMember, UseForm::kAny},
+    {"end", LookupScope::kArgument, UseForm::kCall},
+    {"get", LookupScope::kMember, UseForm::kAny},
+    {"get", LookupScope::kArgument, UseForm::kCallWithArguments},
+    {"tuple_size", LookupScope::kAnywhere, UseForm::kAny},
+    {"tuple_element", LookupScope::kAnywhere, UseForm::kAny},
+    {"type", LookupScope::kMember, UseForm::kAny},
+    {"value", LookupScope::kMember, UseForm::kAny},
 };
 
 /// It defines, specializes or instantiates an earlier declaration, and shares its fate.
@@ -63,32 +63,32 @@ class Liveness : UseListener {
     }
   }
 
-  std::vector<Fate> solve() {
+  std::vector<Treatment> solve() {
     add_roots();
     spread_all();
     if (has_live_callback()) {
-      hollows_templates_ = false;
+      stubs_templates_ = false;
       for (Index id = 0; id < entities_.size(); ++id) {
         if (states_[id].is_live && entities_[id].in_template) pending_.push_back(id);
       }
       spread_all();
     }
-    std::vector<Fate> fates(entities_.size(), Fate::kKept);
+    std::vector<Treatment> treatments(entities_.size(), Treatment::kKept);
     for (Index id = 0; id < entities_.size(); ++id) {
       if (entities_[id].source == Source::kPrelude) continue;
       if (!states_[id].is_live) {
-        fates[id] = Fate::kDropped;
-      } else if (is_hollow(id)) {
-        fates[id] = Fate::kHollowed;
+        treatments[id] = Treatment::kDropped;
+      } else if (has_stubbed_body(id)) {
+        treatments[id] = Treatment::kBodyStubbed;
       }
     }
-    add_stand_ins(fates);
-    return fates;
+    add_stand_ins(treatments);
+    return treatments;
   }
 
  private:
   /// The freest form in which something has been looked up, if it has.
-  using Lookups = std::optional<Form>;
+  using Lookups = std::optional<UseForm>;
 
   struct EntityState {
     bool is_live = false;
@@ -106,7 +106,7 @@ class Liveness : UseListener {
     Indices entities;
   };
 
-  static bool widens(Lookups& lookups, Form form) {
+  static bool widens(Lookups& lookups, UseForm form) {
     if (lookups >= form) return false;
     lookups = form;
     return true;
@@ -118,7 +118,7 @@ class Liveness : UseListener {
     for (; !pending_.empty(); pending_.pop_front()) spread(pending_.front());
   }
 
-  /// A member counts with its class, since only a hollowed body may name it.
+  /// A member counts with its class, since only a stubbed body may name it.
   bool has_live_callback() const {
     const Indices callbacks = find_callbacks(outline_, instantiates_);
     return std::any_of(callbacks.begin(), callbacks.end(), [&](Index id) {
@@ -129,7 +129,7 @@ class Liveness : UseListener {
   }
 
   /// A name starts to hide others at its first declaration in a scope.
-  void add_stand_ins(std::vector<Fate>& fates) const {
+  void add_stand_ins(std::vector<Treatment>& treatments) const {
     for (Index group = 0; group < groups_.size(); ++group) {
       std::vector<std::string_view> declared;
       for (const Index id : outline_.groups()[group].entities) {
@@ -139,8 +139,8 @@ class Liveness : UseListener {
         const std::string_view name = function_name(entity, tokens_);
         if (std::find(declared.begin(), declared.end(), name) != declared.end()) continue;
         declared.push_back(name);
-        if (fates[id] == Fate::kDropped && entity.scope != Outline::kGlobal)
-          fates[id] = Fate::kStandIn;
+        if (treatments[id] == Treatment::kDropped && entity.scope != Outline::kGlobal)
+          treatments[id] = Treatment::kStandIn;
       }
     }
   }
@@ -173,12 +173,12 @@ class Liveness : UseListener {
     for (const Directive& directive : tokens_.directives()) {
       if (kind_of(directive) != DirectiveKind::kUnknown) continue;
       for (const auto word : split_fields(directive.line, " \t()[]{}<>,:;.=+-*/&|!?\"")) {
-        use_spelling(word, Reach::kAnywhere, Form::kAny);
+        use_spelling(word, LookupScope::kAnywhere, UseForm::kAny);
       }
     }
   }
 
-  void use_spelling(std::string_view spelling, Reach reach, Form form) {
+  void use_spelling(std::string_view spelling, LookupScope reach, UseForm form) {
     const Word name = tokens_.vocabulary().find(spelling);
     if (is_name(name)) use_name(name, reach, form);
   }
@@ -187,8 +187,8 @@ class Liveness : UseListener {
   void find_all_members(Index id) {
     if (entities_[id].inner == kNone) return;
     for (const Index member : outline_.scopes()[entities_[id].inner].members) {
-      if (states_[member].lookups == Form::kAny && entities_[member].inner == kNone) continue;
-      find(member, Form::kAny);
+      if (states_[member].lookups == UseForm::kAny && entities_[member].inner == kNone) continue;
+      find(member, UseForm::kAny);
       for (const Index group : states_[member].groups) {
         for (const Index other : outline_.groups()[group].entities) {
           if (other >= member) find_all_members(other);
@@ -251,11 +251,11 @@ class Liveness : UseListener {
     // Constructors and the like shape their class, whether they are called or not.
     if (entity.is_special && outline_.is_class(home) && !entity.is_friend) return true;
     // An operand is never a braced list.
-    const Form form = states_[id].lookups.value_or(Form::kCall);
-    if (form == Form::kAny) return true;
-    if (form == Form::kEmptyCall && conditions.needs_argument) return false;
+    const UseForm form = states_[id].lookups.value_or(UseForm::kCall);
+    if (form == UseForm::kAny) return true;
+    if (form == UseForm::kEmptyCall && conditions.needs_argument) return false;
     return all_exist(conditions.for_any_call) &&
-           (form == Form::kCallWithArguments || all_exist(conditions.for_deducing_call));
+           (form == UseForm::kCallWithArguments || all_exist(conditions.for_deducing_call));
   }
 
   /// Keeps the entity if what is known now demands it.
@@ -273,45 +273,45 @@ class Liveness : UseListener {
     if (!std::exchange(states_[id].is_live, true)) pending_.push_back(id);
   }
 
-  void find(Index id, Form form) {
+  void find(Index id, UseForm form) {
     if (!widens(states_[id].lookups, form)) return;
     if (states_[id].is_live && entities_[id].kind == Kind::kUsingDeclaration)
       pending_.push_back(id);
     review(id);
   }
 
-  void use_group(Index group, Form form) override {
+  void use_group(Index group, UseForm form) override {
     if (!widens(groups_[group].lookups, form)) return;
     for (const Index id : outline_.groups()[group].entities) find(id, form);
   }
 
   void use_first_of(Index group) override {
     const Indices& entities = outline_.groups()[group].entities;
-    if (!entities.empty()) find(entities.front(), Form::kAny);
+    if (!entities.empty()) find(entities.front(), UseForm::kAny);
   }
 
-  void use_name(Word name, Reach reach, Form form) override {
+  void use_name(Word name, LookupScope reach, UseForm form) override {
     if (!widens(names_[name].lookups[static_cast<size_t>(reach)], form)) return;
     for (const Index id : names_[name].entities) {
       if (is_within(id, reach)) find(id, form);
     }
   }
 
-  bool is_within(Index id, Reach reach) const {
+  bool is_within(Index id, LookupScope reach) const {
     const Entity& entity = entities_[id];
     const Index owner = entity.is_friend ? kNone : owner_of(id);
     const bool is_function = entity.kind == Kind::kFunction;
-    if (entity.suffix != kEnd) return reach == Reach::kSuffix;
+    if (entity.suffix != kEnd) return reach == LookupScope::kSuffix;
     switch (reach) {
-      case Reach::kMember:
+      case LookupScope::kMember:
         return owner != kNone;
-      case Reach::kArgument:
+      case LookupScope::kArgument:
         return owner == kNone && (is_function || entity.kind == Kind::kUsingDeclaration);
-      case Reach::kOverrider:
+      case LookupScope::kOverrider:
         return owner != kNone && is_function && entities_[owner].has_bases;
-      case Reach::kSuffix:
+      case LookupScope::kSuffix:
         return false;
-      case Reach::kAnywhere:
+      case LookupScope::kAnywhere:
         break;
     }
     return true;
@@ -319,9 +319,9 @@ class Liveness : UseListener {
 
   /// Host code matters to the device only through what it computes at compile time, and through
   /// the kernels that it instantiates.
-  bool is_hollow(Index id) const {
+  bool has_stubbed_body(Index id) const {
     const Entity& entity = entities_[id];
-    return runs_only_on_host(entity) && (hollows_templates_ || !entity.in_template) &&
+    return runs_only_on_host(entity) && (stubs_templates_ || !entity.in_template) &&
            !instantiates_[id];
   }
 
@@ -338,20 +338,21 @@ class Liveness : UseListener {
       for (const Index member : outline_.scopes()[entity.inner].members) review(member);
     }
     // Earlier declarations of the same thing give it attributes and default arguments.
-    for (const Index group : groups) use_group(group, entity.must_keep ? Form::kAny : Form::kCall);
-    if (entity.is_virtual) use_name(entity.word, Reach::kOverrider, Form::kAny);
+    for (const Index group : groups)
+      use_group(group, entity.must_keep ? UseForm::kAny : UseForm::kCall);
+    if (entity.is_virtual) use_name(entity.word, LookupScope::kOverrider, UseForm::kAny);
     if (entity.kind == Kind::kOpaque && entity.source != Source::kPrelude) {
       for (Index at = entity.tokens.begin; at < entity.tokens.end; at = tokens_.after(at)) {
         const bool may_be_declared = is_name(tokens_[at]) && tokens_[at + 1] != kScope;
-        if (may_be_declared) use_name(tokens_[at], Reach::kAnywhere, Form::kAny);
+        if (may_be_declared) use_name(tokens_[at], LookupScope::kAnywhere, UseForm::kAny);
       }
     }
     Range text = entity.tokens;
-    if (entity.inner != kNone || is_hollow(id)) text.end = entity.body.begin;
+    if (entity.inner != kNone || has_stubbed_body(id)) text.end = entity.body.begin;
     // In a class, a using-declaration also matters unnamed.
     const bool is_forwarding = !entity.must_keep && !outline_.is_class(entity.scope);
     find_uses(outline_, entity, text,
-              is_forwarding ? states_[id].lookups.value_or(Form::kAny) : Form::kAny, *this);
+              is_forwarding ? states_[id].lookups.value_or(UseForm::kAny) : UseForm::kAny, *this);
   }
 
   const Outline& outline_;
@@ -363,11 +364,11 @@ class Liveness : UseListener {
   std::vector<GroupState> groups_;
   std::vector<NameState> names_;
   std::deque<Index> pending_;  ///< Live, and not yet spread.
-  bool hollows_templates_ = true;
+  bool stubs_templates_ = true;
 };
 
 }  // namespace
 
-std::vector<Fate> decide_fates(const Outline& outline) { return Liveness(outline).solve(); }
+std::vector<Treatment> decide_fates(const Outline& outline) { return Liveness(outline).solve(); }
 
 }  // namespace cubake::dropping

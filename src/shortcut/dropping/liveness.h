@@ -8,15 +8,15 @@
 
 namespace cubake::dropping {
 
-enum class Fate : std::uint8_t {
-  kDropped,   ///< No lookup can find it.
-  kHollowed,  ///< Its body is replaced by one that shows in the PTX if it is ever emitted.
-  kStandIn,   ///< A function that cannot be chosen, but whose name hides others. One that nothing
-              ///< can call takes its place.
+enum class Treatment : std::uint8_t {
+  kDropped,      ///< No lookup can find it.
+  kBodyStubbed,  ///< Its body is replaced by one that shows in the PTX if it is ever emitted.
+  kStandIn,  ///< A function that cannot be chosen, but whose name hides others. One that nothing
+             ///< can call takes its place.
   kKept,
 };
 
 /// One fate for each of the outline's entities.
-std::vector<Fate> decide_fates(const Outline& outline);
+std::vector<Treatment> decide_fates(const Outline& outline);
 
 }  // namespace cubake::dropping

@@ -53,7 +53,7 @@ Indices Outline::enclosing(Index scope, Index token) const {
   return list;
 }
 
-Indices Outline::surroundings(const Entity& entity) const {
+Indices Outline::enclosing_scopes(const Entity& entity) const {
   Indices list = enclosing(entity.inner == kNone ? entity.scope : entity.inner, entity.tokens.end);
   for (const Index home : entity.homes) add_enclosing(home, entity.tokens.end, list);
   // A class that is defined outside its own scope, as in `struct A::B {}`, sees that scope too.
@@ -76,8 +76,8 @@ Indices Outline::namespaces_named(const Indices& scopes, Word name, Index token)
   return found;
 }
 
-Indices Outline::namespaces_at(Range path, const Indices& surroundings) const {
-  Indices found = surroundings;
+Indices Outline::namespaces_at(Range path, const Indices& enclosing_scopes) const {
+  Indices found = enclosing_scopes;
   for (Index at = path.begin; at < path.end; ++at) {
     if (is_name(tokens_[at])) found = namespaces_named(found, tokens_[at], at);
   }

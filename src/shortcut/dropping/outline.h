@@ -59,11 +59,11 @@ class Outline {
   /// Adds `scope` to `list`, with all that the using-directives before `token` let it see.
   void add_visible(Index scope, Index token, Indices& list) const;
   /// Every scope in which a plain name inside the entity may be found, inherited ones aside.
-  Indices surroundings(const Entity& entity) const;
+  Indices enclosing_scopes(const Entity& entity) const;
   /// The namespaces that `name` means in any of `scopes`, with all that they see.
   Indices namespaces_named(const Indices& scopes, Word name, Index token) const;
   /// The namespaces that the qualified name in `path` may mean.
-  Indices namespaces_at(Range path, const Indices& surroundings) const;
+  Indices namespaces_at(Range path, const Indices& enclosing_scopes) const;
 
  private:
   void read_scope(Range range, Index scope, size_t depth);

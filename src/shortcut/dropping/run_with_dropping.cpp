@@ -73,7 +73,7 @@ void run_cicc(Step step, const std::string& input, std::string text, Runner& inn
   remove_tree(path);
   if (!result.outcome.status.ok()) return;
   const std::string ptx = read_file(main_output(step));
-  if (contains(ptx, kHollowMark)) throw Error("device code calls what looked like host code");
+  if (contains(ptx, kStubMark)) throw Error("device code calls what looked like host code");
   if (has_numbered_name(ptx)) throw Error("a name in the PTX depends on what was dropped");
 }
 
@@ -81,8 +81,8 @@ void run_cicc(Step step, const std::string& input, std::string text, Runner& inn
 void run_front_end(const Step& step, const std::string& input, std::string text, Runner& inner,
                    StepContext& context, StepResult& result) {
   HostBodies bodies;
-  const Substitution hollow(join_path(step.work_folder, input),
-                            bodies.take_out(std::exchange(text, {})));
+  const Substitution stubbed(join_path(step.work_folder, input),
+                             bodies.take_out(std::exchange(text, {})));
   result = inner.run(step, context);
   if (!result.outcome.status.ok()) return;
   write_file(main_output(step), bodies.put_back(read_file(main_output(step))));

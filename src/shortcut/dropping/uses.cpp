@@ -10,13 +10,14 @@ namespace {
 
 class UseFinder {
  public:
-  UseFinder(const Outline& outline, const Entity& entity, Form imported_as, UseListener& listener)
+  UseFinder(const Outline& outline, const Entity& entity, UseForm imported_as,
+            UseListener& listener)
       : outline_(outline),
         tokens_(outline.tokens()),
         entity_(entity),
         listener_(listener),
         imported_as_(imported_as),
-        scopes_(outline.surroundings(entity)),
+        scopes_(outline.enclosing_scopes(entity)),
         // What is not understood may be defined in a scope other than the one it stands in.
         anywhere_(!entity.qualifier.empty() && entity.homes.empty() && !entity.is_friend) {
     for (const Index scope : scopes_) {
@@ -59,11 +60,12 @@ class UseFinder {
 
   /// A string's suffix is the next token. Any end of a number may be its suffix.
   void use_suffix(Index at) {
-    if (is_name(tokens_[at + 1])) listener_.use_name(tokens_[at + 1], Reach::kSuffix, Form::kAny);
+    if (is_name(tokens_[at + 1]))
+      listener_.use_name(tokens_[at + 1], LookupScope::kSuffix, UseForm::kAny);
     for (std::string_view end = tokens_.number(at); !end.empty(); end.remove_prefix(1)) {
       if (end[0] >= '0' && end[0] <= '9') continue;
       if (const Word suffix = tokens_.vocabulary().find(end); is_name(suffix))
-        listener_.use_name(suffix, Reach::kSuffix, Form::kAny);
+        listener_.use_name(suffix, LookupScope::kSuffix, UseForm::kAny);
     }
   }
 
@@ -139,17 +141,17 @@ class UseFinder {
     return last == kAuto || last == kBuiltinType || (is_name(last) && type == at - 1);
   }
 
-  Form form_at(Index at) const {
+  UseForm form_at(Index at) const {
     if (at == entity_.name && entity_.kind == Kind::kUsingDeclaration) return imported_as_;
     const bool has_arguments = tokens_[at + 1] == '<';
     const Index open = has_arguments ? outline_.reader().after_angles(at + 1) : at + 1;
-    if (tokens_[open] != '(' || at == entity_.name) return Form::kAny;
+    if (tokens_[open] != '(' || at == entity_.name) return UseForm::kAny;
     for (Index item = open; item < tokens_.after(open);
          item = item == open ? open + 1 : tokens_.after(item)) {
-      if ((item == open || tokens_[item] == ',') && tokens_[item + 1] == '{') return Form::kAny;
+      if ((item == open || tokens_[item] == ',') && tokens_[item + 1] == '{') return UseForm::kAny;
     }
-    if (has_arguments) return Form::kCallWithArguments;
-    return tokens_[open + 1] == ')' ? Form::kEmptyCall : Form::kCall;
+    if (has_arguments) return UseForm::kCallWithArguments;
+    return tokens_[open + 1] == ')' ? UseForm::kEmptyCall : UseForm::kCall;
   }
 
   /// `using std::swap;` in a body. Its uses are then looked up in that namespace as well.
@@ -242,7 +244,7 @@ class UseFinder {
     const bool after_dot = tokens_[before] == '.' || tokens_[before] == kArrow;
     const Word next = tokens_[at + 1];
     if (anywhere_ && tokens_[before] != '.')
-      return listener_.use_name(name, Reach::kAnywhere, Form::kAny);
+      return listener_.use_name(name, LookupScope::kAnywhere, UseForm::kAny);
     form_ = form_at(at);
 
     if (tokens_[before] == kScope) {
@@ -257,13 +259,13 @@ class UseFinder {
       if (imports(at, scopes)) return;
       const Found found = use_in(scopes, at);
       const bool is_member = qualifier_is_type_ || !found.anything;
-      if (is_member) listener_.use_name(name, Reach::kMember, form_);
+      if (is_member) listener_.use_name(name, LookupScope::kMember, form_);
       // `x.A::~B()` also finds B where A was found.
       if (tokens_[at - 1] == '~') use_in(scopes_, at);
       return note_qualifier(at, scopes, found.type || qualifier_is_type_);
     }
     if (after_dot) {
-      listener_.use_name(name, Reach::kMember, form_);
+      listener_.use_name(name, LookupScope::kMember, form_);
       // `->` also introduces a return type; `x.Base<T>::f` and `x.~T()` look outside the class.
       const bool may_be_type =
           next == kScope || next == '<' || tokens_[at - 1] == '~' || tokens_[before] == kArrow;
@@ -276,10 +278,10 @@ class UseFinder {
       use_in({scope}, at);
       is_imported = true;
     }
-    if (inherits_) listener_.use_name(name, Reach::kMember, form_);
+    if (inherits_) listener_.use_name(name, LookupScope::kMember, form_);
     if (!after_dot && at != entity_.name && (next == '(' || next == '<') &&
         (is_imported || !is_own_member(name, at))) {
-      listener_.use_name(name, Reach::kArgument, form_);
+      listener_.use_name(name, LookupScope::kArgument, form_);
     }
     const bool is_local =
         std::find(local_types_.begin(), local_types_.end(), name) != local_types_.end();
@@ -307,13 +309,13 @@ class UseFinder {
   const Tokens& tokens_;
   const Entity& entity_;
   UseListener& listener_;
-  const Form imported_as_;
+  const UseForm imported_as_;
   Indices scopes_;
   bool anywhere_;
   bool inherits_ = false;
   Indices open_;  ///< The brackets around the current token.
   Index next_item_ = 0;
-  Form form_ = Form::kAny;
+  UseForm form_ = UseForm::kAny;
   std::vector<std::pair<Word, Index>> locals_;    ///< With the token where each one's scope ends.
   std::vector<std::pair<Word, Index>> imported_;  ///< With the namespace that each comes from.
   std::vector<Word> local_types_;
@@ -326,7 +328,7 @@ class UseFinder {
 
 }  // namespace
 
-void find_uses(const Outline& outline, const Entity& entity, Range range, Form imported_as,
+void find_uses(const Outline& outline, const Entity& entity, Range range, UseForm imported_as,
                UseListener& listener) {
   UseFinder(outline, entity, imported_as, listener).scan(range);
 }

@@ -9,7 +9,7 @@
 namespace cubake::dropping {
 
 /// A lookup whose scope depends on types, and so is known only by its name.
-enum class Reach : std::uint8_t {
+enum class LookupScope : std::uint8_t {
   kMember,     ///< In any class.
   kArgument,   ///< Among the functions of any namespace.
   kOverrider,  ///< Among the functions of any class that has a base.
@@ -19,7 +19,7 @@ enum class Reach : std::uint8_t {
 constexpr size_t kReaches = 5;
 
 /// How a name is used, from the form that admits the fewest overloads to the one that admits all.
-enum class Form : std::uint8_t {
+enum class UseForm : std::uint8_t {
   kEmptyCall,
   kCall,               ///< No argument is a braced list.
   kCallWithArguments,  ///< Likewise, with explicit template arguments.
@@ -29,8 +29,8 @@ enum class Form : std::uint8_t {
 class UseListener {
  public:
   virtual ~UseListener() = default;
-  virtual void use_group(Index group, Form form) = 0;
-  virtual void use_name(Word name, Reach reach, Form form) = 0;
+  virtual void use_group(Index group, UseForm form) = 0;
+  virtual void use_name(Word name, LookupScope reach, UseForm form) = 0;
   /// A using-declaration needs the name to exist.
   virtual void use_first_of(Index group) = 0;
 };
@@ -38,7 +38,7 @@ class UseListener {
 /// Reports all the lookups of the names in `range`, a part of `entity`, and perhaps more. Throws
 /// Error on a coroutine, whose lookups are not in its text.
 /// `imported_as` is how the name that a using-declaration brings in is used.
-void find_uses(const Outline& outline, const Entity& entity, Range range, Form imported_as,
+void find_uses(const Outline& outline, const Entity& entity, Range range, UseForm imported_as,
                UseListener& listener);
 
 }  // namespace cubake::dropping

@@ -1,4 +1,4 @@
-// A C or C++ source is compiled as it is, after a precompiled header made of its opening, which it
+// A C or C++ source is compiled as it is, after a precompiled header made of its preamble, which it
 // then includes again to no effect. The preprocessor, run with the header and without, proves that
 // the same code follows, and gives the depfile.
 
@@ -63,16 +63,16 @@ struct SourceHeader : PrecompiledHeader {
 
 class SourceFile : public SharingFile {
  public:
-  explicit SourceFile(StepInHand& hand)
-      : hand_(hand),
-        opening_(hand.member.opening),
-        line_(read_compile_line(hand.step.command, hand.step.source).value_or(CompileLine{})),
-        own_(hand.step.work_folder, "start-"),
-        here_(hand.step.command.cwd + "/./") {
-    const Step preprocessing = preprocessing_of(hand.step, {"-dD"}, own_ / "source.ii");
-    accesses_ = hand.run_aside(preprocessing.command.argv, "it does not preprocess").accesses;
+  explicit SourceFile(SharingStep& current)
+      : current_(current),
+        preamble_(current.member.preamble),
+        line_(read_compile_line(current.step.command, current.step.source).value_or(CompileLine{})),
+        own_(current.step.work_folder, "start-"),
+        here_(current.step.command.cwd + "/./") {
+    const Step preprocessing = preprocessing_of(current.step, {"-dD"}, own_ / "source.ii");
+    accesses_ = current.run_extra(preprocessing.command.argv, "it does not preprocess").accesses;
     const auto is_precompiled = [&](const std::string& path) {
-      return exists(join_path(hand.step.command.cwd, path) + ".gch");
+      return exists(join_path(current.step.command.cwd, path) + ".gch");
     };
     // It may lie in a folder of its own, where the header itself was looked for in vain.
     if (accesses_ && std::ranges::any_of(accesses_->read + accesses_->absent, is_precompiled)) {
@@ -81,7 +81,7 @@ class SourceFile : public SharingFile {
     text_.emplace(read_preprocessed(own_ / "source.ii"));
     language_ = contains(text_->text(), "\n#define __cplusplus ") ? "c++" : "c";
     // The header lies elsewhere, and has to name by full paths what the source names by relative.
-    if (!hand.step.source.starts_with('/')) {
+    if (!current.step.source.starts_with('/')) {
       if (std::ranges::any_of(line_.flags, maps_relative_names) || contains(text_->text(), here_)) {
         throw Error("its headers would get other names");
       }
@@ -94,8 +94,8 @@ class SourceFile : public SharingFile {
   std::unique_ptr<ParsedStart> parse_start(size_t count, const Words& late,
                                            const TemporaryFolder& folder) override {
     // A header that is kept should also serve the extensions of other names.
-    for (const std::string& option : hand_.member.options) {
-      if (hand_.member.is_kept && macro_in(option) == "TORCH_EXTENSION_NAME" &&
+    for (const std::string& option : current_.member.options) {
+      if (current_.member.is_kept && macro_in(option) == "TORCH_EXTENSION_NAME" &&
           !has(late, option)) {
         if (auto header = precompile(count, late + Words{option}, folder)) return header;
       }
@@ -107,7 +107,8 @@ class SourceFile : public SharingFile {
     const auto& header = dynamic_cast<const SourceHeader&>(start);
     if (!begins_with(header) || !goes_on_alike(header)) return std::nullopt;
     std::optional<StepResult> result = header.compile(
-        line_.flags + Words{"-c", "-x", language_, hand_.step.source, "-o", line_.object}, hand_);
+        line_.flags + Words{"-c", "-x", language_, current_.step.source, "-o", line_.object},
+        current_);
     if (!result) return std::nullopt;
     result->outcome.err = with_own_names(result->outcome.err, header.path());
     result->accesses =
@@ -125,7 +126,8 @@ class SourceFile : public SharingFile {
       return PrecompiledHeader::Recipe{flags, language_, header, start, check};
     };
     // One that was kept has been through these trials.
-    if (is_touched(late, start) || !PrecompiledHeader::is_kept(recipe(header_text(count)), hand_)) {
+    if (is_touched(late, start) ||
+        !PrecompiledHeader::is_kept(recipe(header_text(count)), current_)) {
       std::string header_start;
       while (!try_header(flags, count, header_start)) {
         if (size_of(count) < kSmallestStart) throw Error("a shared header has no include guard");
@@ -137,7 +139,7 @@ class SourceFile : public SharingFile {
         throw Error("the shared headers depend on the file that includes them");
       }
     }
-    auto header = std::make_unique<SourceHeader>(recipe(header_text(count)), folder, hand_);
+    auto header = std::make_unique<SourceHeader>(recipe(header_text(count)), folder, current_);
     header->count = count;
     header->digest = digest_of(start);
     take_options(flags, header->macros);
@@ -147,14 +149,14 @@ class SourceFile : public SharingFile {
   }
 
   std::string start_of(size_t count) const {
-    return text_->start(opening_[count - 1].place, kAnySource);
+    return text_->start(preamble_[count - 1].place, kAnySource);
   }
 
   size_t size_of(size_t count) const {
-    return count == 0 ? 0 : text_->end_of(opening_[count - 1].place);
+    return count == 0 ? 0 : text_->end_of(preamble_[count - 1].place);
   }
 
-  std::string header_text(size_t count) const { return header_of(opening_, count, here_); }
+  std::string header_text(size_t count) const { return header_of(preamble_, count, here_); }
 
   // Lowers `count` to leave out the items that the check refuses.
   TextCheck shorten_to_pass(size_t& count) const {
@@ -173,12 +175,12 @@ class SourceFile : public SharingFile {
   bool try_header(const Words& flags, size_t& count, std::string& start) {
     const std::string header = header_text(count);
     write_file(own_ / "twice.h", header + header);
-    hand_.run_aside(
+    current_.run_extra(
         flags + Words{"-E", "-dD", "-x", language_, own_ / "twice.h", "-o", own_ / "twice.ii"},
         "the shared headers do not preprocess by themselves");
     const PreprocessedText twice(
         replace_all(read_preprocessed(own_ / "twice.ii"), '"' + here_, "\""));
-    const size_t lines = last_line_in_header(opening_, count - 1);
+    const size_t lines = last_line_in_header(preamble_, count - 1);
     const size_t middle = twice.end_of({lines});
     const auto is_idle_until = [&](size_t end) {
       return changes_nothing(twice.text().substr(0, middle),
@@ -190,7 +192,7 @@ class SourceFile : public SharingFile {
     }
     size_t good = 0;
     while (good + 1 < count &&
-           is_idle_until(twice.end_of({lines + last_line_in_header(opening_, good)}))) {
+           is_idle_until(twice.end_of({lines + last_line_in_header(preamble_, good)}))) {
       ++good;
     }
     while (good > 1 && size_of(good - 1) == size_of(good)) --good;
@@ -205,7 +207,7 @@ class SourceFile : public SharingFile {
   }
 
   bool begins_with(const SourceHeader& header) const {
-    Words late = hand_.member.options;
+    Words late = current_.member.options;
     for (const std::string& macro : header.macros) {
       if (std::erase(late, macro) == 0) return false;
     }
@@ -221,14 +223,14 @@ class SourceFile : public SharingFile {
     const std::string output = own_ / "rest.ii";
     const std::optional<StepResult> result =
         header.compile(line_.flags + Words{"-E", "-dD", "-fpch-preprocess", "-x", language_,
-                                           hand_.step.source, "-o", output},
-                       hand_);
+                                           current_.step.source, "-o", output},
+                       current_);
     if (!result) return false;
-    add_usage(hand_.usage, result->outcome.usage);
+    add_usage(current_.usage, result->outcome.usage);
     if (!result->outcome.status.ok() ||
         placed_code(after_command_line(read_file(output), text_->source()), here_) !=
             placed_code(rest, here_)) {
-      throw Misfit("it would preprocess differently");
+      throw StartMismatch("it would preprocess differently");
     }
     return true;
   }
@@ -255,16 +257,16 @@ class SourceFile : public SharingFile {
           std::min(messages.find_first_not_of("0123456789", digits), messages.size());
       const size_t line = parse_number<size_t>(messages.substr(digits, end - digits)).value_or(0);
       size_t index = 0;
-      while (index + 1 < opening_.size() && last_line_in_header(opening_, index) < line) ++index;
-      const OpeningItem& item = opening_[index];
-      const size_t own_line = item.place.back() + line - last_line_in_header(opening_, index);
+      while (index + 1 < preamble_.size() && last_line_in_header(preamble_, index) < line) ++index;
+      const PreambleItem& item = preamble_[index];
+      const size_t own_line = item.place.back() + line - last_line_in_header(preamble_, index);
       messages.replace(at, end - at, fmt::format("{}:{}", item.file, own_line));
     }
     return replace_all(messages, here_, "");
   }
 
-  StepInHand& hand_;
-  const Opening& opening_;
+  SharingStep& current_;
+  const Preamble& preamble_;
   CompileLine line_;
   TemporaryFolder own_;
   std::string here_;
@@ -285,7 +287,7 @@ class SourcePrecompiling : public Method {
     if (!line || !is_one_of(extension, {".c", ".cc", ".cpp", ".cxx", ".c++", ".C"})) {
       return std::nullopt;
     }
-    Member member{.opening = read_opening(step.source, step.command.cwd)};
+    Member member{.preamble = read_preamble(step.source, step.command.cwd)};
     Words flags = take_options(line->flags, member.options);
     std::erase_if(flags,
                   [](const std::string& flag) { return flag.starts_with("-frandom-seed="); });
@@ -293,9 +295,9 @@ class SourcePrecompiling : public Method {
     return member;
   }
 
-  std::unique_ptr<SharingFile> open(StepInHand& hand, size_t count) override {
-    const bool heavy = opens_heavily(hand.step, hand.member.opening, count);
-    return heavy ? std::make_unique<SourceFile>(hand) : nullptr;
+  std::unique_ptr<SharingFile> open(SharingStep& current, size_t count) override {
+    const bool heavy = has_large_preamble(current.step, current.member.preamble, count);
+    return heavy ? std::make_unique<SourceFile>(current) : nullptr;
   }
 };
 

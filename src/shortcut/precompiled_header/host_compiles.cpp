@@ -31,11 +31,12 @@ size_t end_before_aliases(std::string_view start) {
 
 class HostFile : public SharingFile {
  public:
-  HostFile(StepInHand& hand, std::unique_ptr<PreprocessedText> text)
-      : hand_(hand),
+  HostFile(SharingStep& current, std::unique_ptr<PreprocessedText> text)
+      : current_(current),
         preprocessed_(std::move(text)),
-        line_(read_compile_line(hand.step.command, input_of(hand.step)).value_or(CompileLine{})),
-        text_(read_file(input_of(hand.step))),
+        line_(read_compile_line(current.step.command, input_of(current.step))
+                  .value_or(CompileLine{})),
+        text_(read_file(input_of(current.step))),
         own_namespace_(own_namespace(text_)) {}
 
   const PreprocessedText& text() const override { return *preprocessed_; }
@@ -45,9 +46,9 @@ class HostFile : public SharingFile {
     const TextCheck check = shorten_to_pass(count);
     const std::string start = common_start();
     auto header = std::make_unique<PrecompiledHeader>(
-        PrecompiledHeader::Recipe{shared_flags(line_.flags, hand_.step), "c++", start, start,
+        PrecompiledHeader::Recipe{shared_flags(line_.flags, current_.step), "c++", start, start,
                                   check},
-        folder, hand_);
+        folder, current_);
     header->count = count;
     header->digest = digest_of(start);
     return header;
@@ -58,18 +59,19 @@ class HostFile : public SharingFile {
     const auto& header = dynamic_cast<const PrecompiledHeader&>(start);
     header.check_rest(rest_);
     if (const auto refusal = check_unnamed_namespaces(rest_, ""))
-      throw Misfit("it has " + refusal->what);
+      throw StartMismatch("it has " + refusal->what);
     // The input's base name goes into symbols, so it stays.
-    const TemporaryFolder own(hand_.step.work_folder, "rest-");
-    const std::string input = own / hand_.step.inputs.front();
+    const TemporaryFolder own(current_.step.work_folder, "rest-");
+    const std::string input = own / current_.step.inputs.front();
     const std::string aliases =
         own_namespace_.empty() ? "" : namespace_aliases(start_, own_namespace_);
     write_file(input, aliases + std::string(rest_));
-    const Words argv = line_.flags + Words{"-iquote", hand_.step.work_folder, "-x", "c++", input};
-    if (aliases.empty()) return header.compile(argv + Words{"-c", "-o", line_.object}, hand_);
+    const Words argv =
+        line_.flags + Words{"-iquote", current_.step.work_folder, "-x", "c++", input};
+    if (aliases.empty()) return header.compile(argv + Words{"-c", "-o", line_.object}, current_);
 
     const std::string assembly = own / "host.s";
-    std::optional<StepResult> result = header.compile(argv + Words{"-S", "-o", assembly}, hand_);
+    std::optional<StepResult> result = header.compile(argv + Words{"-S", "-o", assembly}, current_);
     if (result && result->outcome.status.ok()) assemble(assembly, *result);
     return result;
   }
@@ -78,7 +80,7 @@ class HostFile : public SharingFile {
   // Lowers `count` to leave out the items that a check refuses, and cuts there.
   TextCheck shorten_to_pass(size_t& count) {
     Refusal last{std::string::npos, "an unnamed namespace that it reopens"};
-    for (; count > 0 && text().end_of(hand_.member.opening[count - 1].place) >= kSmallestStart;
+    for (; count > 0 && text().end_of(current_.member.preamble[count - 1].place) >= kSmallestStart;
          --count) {
       if (!cut_after(count) || start_.size() > last.offset) continue;
       TextCheck check(start_, false);
@@ -93,7 +95,7 @@ class HostFile : public SharingFile {
   // cudafe++ keeps no trace of includes, so the cut is at the first marker of a later file.
   bool cut_after(size_t count) {
     const std::set<std::string_view> later =
-        text().files_after(hand_.member.opening[count - 1].place);
+        text().files_after(current_.member.preamble[count - 1].place);
     const std::string_view body = std::string_view(text_).substr(text_.find('\n') + 1);
     size_t cut = 0;
     bool in_headers = false;  // What cudafe++ adds at the top is marked as the source's.
@@ -117,17 +119,17 @@ class HostFile : public SharingFile {
   }
 
   void assemble(const std::string& assembly, StepResult& result) {
-    add_usage(hand_.usage, std::exchange(result.outcome.usage, {}));
+    add_usage(current_.usage, std::exchange(result.outcome.usage, {}));
     write_file(assembly, with_own_namespace(read_file(assembly), own_namespace_));
-    const StepResult assembled =
-        hand_.run_aside(line_.flags + Words{"-c", "-x", "assembler", assembly, "-o", line_.object},
-                        "the assembler fails");
+    const StepResult assembled = current_.run_extra(
+        line_.flags + Words{"-c", "-x", "assembler", assembly, "-o", line_.object},
+        "the assembler fails");
     result.outcome.err += assembled.outcome.err;
     if (!assembled.accesses) result.accesses.reset();
     if (result.accesses) result.accesses->merge(*assembled.accesses);
   }
 
-  StepInHand& hand_;
+  SharingStep& current_;
   std::unique_ptr<PreprocessedText> preprocessed_;
   CompileLine line_;
   std::string text_;
@@ -152,10 +154,10 @@ class HostPrecompiling : public Method {
     return describe_cuda_step(plan, step, others + options);
   }
 
-  std::unique_ptr<SharingFile> open(StepInHand& hand, size_t /*count*/) override {
-    std::unique_ptr<PreprocessedText> text = read_heavy_text(hand.member);
+  std::unique_ptr<SharingFile> open(SharingStep& current, size_t /*count*/) override {
+    std::unique_ptr<PreprocessedText> text = read_large_text(current.member);
     if (!text || text->is_from_clang()) return nullptr;
-    return std::make_unique<HostFile>(hand, std::move(text));
+    return std::make_unique<HostFile>(current, std::move(text));
   }
 };
 

@@ -10,9 +10,9 @@ namespace cubake {
 namespace {
 
 // Empty if the header is for this build only.
-std::string key_to_keep(const PrecompiledHeader::Recipe& recipe, const StepInHand& hand) {
-  if (!hand.member.is_kept) return "";
-  const Command& command = hand.step.command;
+std::string key_to_keep(const PrecompiledHeader::Recipe& recipe, const SharingStep& current) {
+  if (!current.member.is_kept) return "";
+  const Command& command = current.step.command;
   Hasher hasher;
   hasher.add_field(std::to_string(kShortcutsVersion));
   hasher.add_field(real_path(command.program).value_or("")).add_field(recipe.language);
@@ -23,7 +23,7 @@ std::string key_to_keep(const PrecompiledHeader::Recipe& recipe, const StepInHan
   }
   for (const std::string& flag : recipe.flags) {
     if (flag.starts_with("-frandom-seed=")) continue;
-    hasher.add_field(replace_all(flag, hand.step.work_folder, "WORK"));
+    hasher.add_field(replace_all(flag, current.step.work_folder, "WORK"));
     if (flag.starts_with("-g")) hasher.add_field(command.cwd);
   }
   return hasher.finish().hex();
@@ -70,42 +70,43 @@ std::optional<CompileLine> read_compile_line(const Command& command, const std::
 }
 
 PrecompiledHeader::PrecompiledHeader(const Recipe& recipe, const TemporaryFolder& folder,
-                                     StepInHand& hand)
+                                     SharingStep& current)
     : folder_(folder.path()),
       path_(folder / "start.h"),
       made_as_(path_),
       pragmas_(recipe.preprocessed),
       check_(recipe.check) {
   const std::string result = path_ + ".gch";
-  make(recipe, result, hand);
+  make(recipe, result, current);
   remove_tree(path_);  // Or gcc would quietly parse it if it does not like the precompiled one.
   write_file(folder / "pragmas.h", pragmas_.to_repeat());
   flags_to_use_ = Words{"-include", path_, "-include", folder / "pragmas.h"} +
                   later_collection(result, recipe.flags);
 }
 
-bool PrecompiledHeader::is_kept(const Recipe& recipe, const StepInHand& hand) {
-  const std::string key = key_to_keep(recipe, hand);
-  return !key.empty() && hand.setup.kept.find(key, hand.step.command.cwd);
+bool PrecompiledHeader::is_kept(const Recipe& recipe, const SharingStep& current) {
+  const std::string key = key_to_keep(recipe, current);
+  return !key.empty() && current.setup.kept.find(key, current.step.command.cwd);
 }
 
-void PrecompiledHeader::make(const Recipe& recipe, const std::string& result, StepInHand& hand) {
-  const std::string key = key_to_keep(recipe, hand);
+void PrecompiledHeader::make(const Recipe& recipe, const std::string& result,
+                             SharingStep& current) {
+  const std::string key = key_to_keep(recipe, current);
   std::optional<std::string> kept_file;
   if (const auto kept =
-          key.empty() ? std::nullopt : hand.setup.kept.find(key, hand.step.command.cwd)) {
+          key.empty() ? std::nullopt : current.setup.kept.find(key, current.step.command.cwd)) {
     kept_file = kept->file;
     made_as_ = kept->made_as;
     making_.outcome.err = kept->messages;
     making_.accesses.emplace();
   } else {
     write_file(path_, recipe.header);
-    making_ =
-        hand.run_aside(recipe.flags + Words{"-x", recipe.language + "-header", path_, "-o", result},
-                       "the shared headers do not compile by themselves");
+    making_ = current.run_extra(
+        recipe.flags + Words{"-x", recipe.language + "-header", path_, "-o", result},
+        "the shared headers do not compile by themselves");
     if (!key.empty() && making_.accesses) {
       kept_file =
-          hand.setup.kept.keep(key, {result, path_, making_.outcome.err}, *making_.accesses);
+          current.setup.kept.keep(key, {result, path_, making_.outcome.err}, *making_.accesses);
     }
   }
   if (kept_file && ::symlink(kept_file->c_str(), result.c_str()) != 0) {
@@ -114,14 +115,15 @@ void PrecompiledHeader::make(const Recipe& recipe, const std::string& result, St
 }
 
 void PrecompiledHeader::check_rest(std::string_view rest) const {
-  if (const auto refusal = check_.refusal_of_rest(rest)) throw Misfit("it has " + refusal->what);
+  if (const auto refusal = check_.refusal_of_rest(rest))
+    throw StartMismatch("it has " + refusal->what);
 }
 
 std::optional<StepResult> PrecompiledHeader::compile(const Words& argv,
-                                                     const StepInHand& hand) const {
-  Step step = hand.step;
+                                                     const SharingStep& current) const {
+  Step step = current.step;
   step.command.argv = argv + flags_to_use_;
-  StepResult result = hand.setup.plain.run(step, hand.context);
+  StepResult result = current.setup.plain.run(step, current.context);
   std::string& messages = result.outcome.err;
   if (!result.outcome.status.ok() && contains(messages, path_ + ": ")) return std::nullopt;
   messages = making_.outcome.err + without_silenced(messages, pragmas_);

@@ -31,10 +31,10 @@ class PrecompiledHeader : public ParsedStart {
   };
 
   /// Throws Error if the compiler fails.
-  PrecompiledHeader(const Recipe& recipe, const TemporaryFolder& folder, StepInHand& hand);
+  PrecompiledHeader(const Recipe& recipe, const TemporaryFolder& folder, SharingStep& current);
 
   /// Whether an earlier build has left it.
-  static bool is_kept(const Recipe& recipe, const StepInHand& hand);
+  static bool is_kept(const Recipe& recipe, const SharingStep& current);
 
   /// As messages name it.
   const std::string& path() const { return made_as_; }
@@ -42,10 +42,10 @@ class PrecompiledHeader : public ParsedStart {
   void check_rest(std::string_view rest) const;
   /// Runs the step's compiler, with the header, on `argv`. The result reads as if the header had
   /// been parsed in that run. Nothing if the compiler turned the header down.
-  std::optional<StepResult> compile(const Words& argv, const StepInHand& hand) const;
+  std::optional<StepResult> compile(const Words& argv, const SharingStep& current) const;
 
  private:
-  void make(const Recipe& recipe, const std::string& result, StepInHand& hand);
+  void make(const Recipe& recipe, const std::string& result, SharingStep& current);
 
   std::string folder_;
   std::string path_;

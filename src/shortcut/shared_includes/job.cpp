@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "shortcut/opening/directives.h"
+#include "shortcut/preamble/directives.h"
 #include "shortcut/shared_start/grouping.h"
 #include "shortcut/shared_start/known_commands.h"
 #include "support/files.h"

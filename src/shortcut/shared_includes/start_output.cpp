@@ -63,8 +63,8 @@ std::string StartOutput::join(const std::string& source, const SourceStart& star
     result += marker(line, source, " 2");
   }
   // The rest lies between the marker of its #line and the return to the stand-in source.
-  const std::string opening = marker(line, source);
-  rest.remove_prefix(expect_found(rest.find(opening)) + opening.size());
+  const std::string preamble = marker(line, source);
+  rest.remove_prefix(expect_found(rest.find(preamble)) + preamble.size());
   const size_t closing = expect_found(rest.rfind(" \"" + name_ + "\" 2\n"));
   return result.append(rest.substr(0, expect_found(rest.rfind('#', closing))));
 }

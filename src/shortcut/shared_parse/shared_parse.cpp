@@ -30,34 +30,35 @@ std::string everything_from(const Step& step, const Outcome& outcome) {
 }
 
 // Runs a small file both ways. It begins as `real` does, with what nvcc puts before every file.
-void test_front_end(StepInHand& hand, const PreprocessedText& real) {
-  const TemporaryFolder work(hand.setup.scratch, "test-");
-  const TemporaryFolder shared(hand.setup.scratch, "test-");
-  Step step = hand.step;
+void test_front_end(SharingStep& current, const PreprocessedText& real) {
+  const TemporaryFolder work(current.setup.scratch, "test-");
+  const TemporaryFolder shared(current.setup.scratch, "test-");
+  Step step = current.step;
   step.work_folder = work.path();
   for (std::string& word : step.command.argv) {
-    word = replace_all(word, hand.step.work_folder, work.path());
+    word = replace_all(word, current.step.work_folder, work.path());
   }
   const PreprocessedText text(std::string(real.text().substr(0, real.end_of({0}))) +
                               fmt::format(kTestSource, real.source()));
   write_file(step.command.argv.back(), text.text());
-  const Outcome plain = hand.setup.plain.run(step, hand.context).outcome;
-  add_usage(hand.usage, plain.usage);
+  const Outcome plain = current.setup.plain.run(step, current.context).outcome;
+  add_usage(current.usage, plain.usage);
   const std::string expected = everything_from(step, plain);
 
   const std::string start = text.start({1}, PausedFrontEnd::source_name());
-  PausedFrontEnd paused(step, start, shared, hand.context);
-  const Outcome forked = paused.resume(step, text.source(), start + text.rest({1}), hand.context);
-  add_usage(hand.usage, paused.usage());
-  add_usage(hand.usage, forked.usage);
+  PausedFrontEnd paused(step, start, shared, current.context);
+  const Outcome forked =
+      paused.resume(step, text.source(), start + text.rest({1}), current.context);
+  add_usage(current.usage, paused.usage());
+  add_usage(current.usage, forked.usage);
   if (everything_from(step, forked) != expected) throw Error("this cudafe++ failed its self-test");
 }
 
 class FrontEndFile : public SharingFile {
  public:
-  FrontEndFile(StepInHand& hand, std::unique_ptr<PreprocessedText> text,
+  FrontEndFile(SharingStep& current, std::unique_ptr<PreprocessedText> text,
                std::function<void(const PreprocessedText&)> test)
-      : hand_(hand), text_(std::move(text)), test_(std::move(test)) {}
+      : current_(current), text_(std::move(text)), test_(std::move(test)) {}
 
   const PreprocessedText& text() const override { return *text_; }
 
@@ -65,8 +66,8 @@ class FrontEndFile : public SharingFile {
                                            const TemporaryFolder& folder) override {
     test_(*text_);
     const std::string start = text_->start(place_of(count), PausedFrontEnd::source_name());
-    auto paused = std::make_unique<PausedFrontEnd>(hand_.step, start, folder, hand_.context);
-    add_usage(hand_.usage, paused->usage());
+    auto paused = std::make_unique<PausedFrontEnd>(current_.step, start, folder, current_.context);
+    add_usage(current_.usage, paused->usage());
     paused->count = count;
     paused->digest = digest_of(start);
     return paused;
@@ -76,16 +77,16 @@ class FrontEndFile : public SharingFile {
     std::string whole = text_->start(place_of(start.count), PausedFrontEnd::source_name());
     if (digest_of(whole) != start.digest) return std::nullopt;
     whole += text_->rest(place_of(start.count));
-    return StepResult{dynamic_cast<PausedFrontEnd&>(start).resume(hand_.step, text_->source(),
-                                                                  whole, hand_.context)};
+    return StepResult{dynamic_cast<PausedFrontEnd&>(start).resume(current_.step, text_->source(),
+                                                                  whole, current_.context)};
   }
 
  private:
   const PreprocessedText::Place& place_of(size_t count) const {
-    return hand_.member.opening[count - 1].place;
+    return current_.member.preamble[count - 1].place;
   }
 
-  StepInHand& hand_;
+  SharingStep& current_;
   std::unique_ptr<PreprocessedText> text_;
   std::function<void(const PreprocessedText&)> test_;
 };
@@ -104,21 +105,21 @@ class FrontEndForking : public Method {
     return member && member->text_path == step.command.argv.back() ? member : std::nullopt;
   }
 
-  std::unique_ptr<SharingFile> open(StepInHand& hand, size_t /*count*/) override {
-    std::unique_ptr<PreprocessedText> text = read_heavy_text(hand.member);
+  std::unique_ptr<SharingFile> open(SharingStep& current, size_t /*count*/) override {
+    std::unique_ptr<PreprocessedText> text = read_large_text(current.member);
     if (!text) return nullptr;
-    const auto test = [this, &hand](const PreprocessedText& real) { test_once(hand, real); };
-    return std::make_unique<FrontEndFile>(hand, std::move(text), test);
+    const auto test = [this, &current](const PreprocessedText& real) { test_once(current, real); };
+    return std::make_unique<FrontEndFile>(current, std::move(text), test);
   }
 
  private:
-  void test_once(StepInHand& hand, const PreprocessedText& real) {
+  void test_once(SharingStep& current, const PreprocessedText& real) {
     std::unique_lock lock(mutex_);
-    if (passed_.contains(hand.step.command.program)) return;
+    if (passed_.contains(current.step.command.program)) return;
     lock.unlock();
-    test_front_end(hand, real);
+    test_front_end(current, real);
     lock.lock();
-    passed_.insert(hand.step.command.program);
+    passed_.insert(current.step.command.program);
   }
 
   std::mutex mutex_;

@@ -10,7 +10,7 @@ namespace {
 std::vector<size_t> common_lengths(const Member& member, const std::vector<const Member*>& peers) {
   std::vector<size_t> common;
   common.reserve(peers.size());
-  for (const Member* peer : peers) common.push_back(common_length(member.opening, peer->opening));
+  for (const Member* peer : peers) common.push_back(common_length(member.preamble, peer->preamble));
   return common;
 }
 
@@ -67,7 +67,7 @@ Strictness Groups::strictness_of(const std::string& family) const {
 
 bool Groups::may_use(const Member& member, const SharedStart& start) const {
   return member.family == start.family && !start.is_expired() &&
-         common_length(member.opening, start.opening) == start.opening.size() &&
+         common_length(member.preamble, start.preamble) == start.preamble.size() &&
          agree(member.options, start.options, strictness_of(member.family));
 }
 
@@ -76,7 +76,7 @@ std::shared_ptr<SharedStart> Groups::longest_start(const Member& member) const {
   for (const auto& known : starts_) {
     const auto start = known.lock();
     if (!start || !may_use(member, *start)) continue;
-    if (!best || start->opening.size() > best->opening.size()) best = start;
+    if (!best || start->preamble.size() > best->preamble.size()) best = start;
   }
   return best;
 }
@@ -103,11 +103,11 @@ size_t Groups::most_to_share(const Step& step) const {
   const Member& member = *entries_.at(step.work_folder).member;
   const auto start = longest_start(member);
   if (start && start->has_failed()) return 0;
-  if (member.is_kept) return member.opening.size();
+  if (member.is_kept) return member.preamble.size();
   std::vector<size_t> common = common_lengths(member, peers_of(member));
   std::sort(common.rbegin(), common.rend());
   const auto needed = static_cast<size_t>(making_cost_);
-  return std::max(start ? start->opening.size() : 0,
+  return std::max(start ? start->preamble.size() : 0,
                   common.size() >= needed ? common[needed - 1] : 0);
 }
 
@@ -124,7 +124,7 @@ Groups::Match Groups::choose(const Step& step, const std::vector<size_t>& sizes)
     cut.length = length_to_keep(sizes);
     cut.saving = work(cut.length);
   }
-  const bool is_new = cut.saving > (start ? work(start->opening.size()) : 0);
+  const bool is_new = cut.saving > (start ? work(start->preamble.size()) : 0);
   if (is_new) {
     size_t count = cut.length;
     while (sizes[count - 1] == sizes[count]) --count;  // More files may then fit.
@@ -138,8 +138,8 @@ std::shared_ptr<SharedStart> Groups::add_start(const Member& member, size_t coun
   auto start = std::make_shared<SharedStart>(setup_.scratch);
   start->family = member.family;
   start->options = member.options;
-  start->opening = member.opening;
-  start->opening.resize(count);
+  start->preamble = member.preamble;
+  start->preamble.resize(count);
   start->strictness = strictness_of(member.family);
   std::vector<const Member*> peers = peers_of(member);
   std::erase_if(peers, [&](const Member* peer) { return !may_use(*peer, *start); });
@@ -154,11 +154,11 @@ std::shared_ptr<SharedStart> Groups::add_start(const Member& member, size_t coun
   return start;
 }
 
-void Groups::tell_options_apart(const SharedStart& start, const Member* misfit) {
+void Groups::tell_options_apart(const SharedStart& start, const Member* mismatched) {
   const std::lock_guard lock(mutex_);
-  const bool names_may_do =
-      start.strictness == Strictness::kAny &&
-      (misfit == nullptr || !agree(misfit->options, start.options, Strictness::kSameMacroNames));
+  const bool names_may_do = start.strictness == Strictness::kAny &&
+                            (mismatched == nullptr || !agree(mismatched->options, start.options,
+                                                             Strictness::kSameMacroNames));
   Strictness& strictness = strictness_[start.family];
   strictness =
       std::max(strictness, names_may_do ? Strictness::kSameMacroNames : Strictness::kSameOptions);

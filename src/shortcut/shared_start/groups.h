@@ -1,5 +1,5 @@
 #pragma once
-// Decides which steps share which start. It predicts from openings, and runs nothing. Thread-safe.
+// Decides which steps share which start. It predicts from preambles, and runs nothing. Thread-safe.
 
 #include <map>
 #include <mutex>
@@ -19,7 +19,7 @@ struct SharedStart : SharedWork {
   std::string family;
   Words options;  ///< Its maker's.
   Words late;     ///< Those of them that some file of its group lacks.
-  Opening opening;
+  Preamble preamble;
   Strictness strictness = Strictness::kAny;
   std::unique_ptr<ParsedStart> parsed;
 };
@@ -48,7 +48,7 @@ class Groups {
   Match choose(const Step& step, const std::vector<size_t>& sizes);
   /// The options in which the files of `start` differ have turned out to change their text. If one
   /// of them is known not to fit, it is no longer offered `start`.
-  void tell_options_apart(const SharedStart& start, const Member* misfit = nullptr);
+  void tell_options_apart(const SharedStart& start, const Member* mismatched = nullptr);
 
  private:
   struct Entry {

@@ -27,11 +27,11 @@ class StartSharing : public Sharing {
     const std::shared_ptr<const Member> member = groups_.find(step, method_->fixed_arguments(step));
     if (!member) return setup_.plain.run(step, context);
 
-    StepInHand hand{step, *member, setup_, context};
+    SharingStep current{step, *member, setup_, context};
     std::optional<StepResult> result;
     std::string note;
     try {
-      result = run_shared(hand);
+      result = run_shared(current);
     } catch (const Error& error) {
       note = "no " + method_->name() + ": " + error.what();
     }
@@ -41,43 +41,43 @@ class StartSharing : public Sharing {
       result = setup_.plain.run(step, context);
       result->note = note;
     }
-    add_usage(result->outcome.usage, hand.usage);
+    add_usage(result->outcome.usage, current.usage);
     return std::move(*result);
   }
 
  private:
-  std::optional<StepResult> run_shared(StepInHand& hand) {
-    const size_t most = groups_.most_to_share(hand.step);
-    const std::unique_ptr<SharingFile> file = most > 0 ? method_->open(hand, most) : nullptr;
+  std::optional<StepResult> run_shared(SharingStep& current) {
+    const size_t most = groups_.most_to_share(current.step);
+    const std::unique_ptr<SharingFile> file = most > 0 ? method_->open(current, most) : nullptr;
     if (!file) return std::nullopt;
     std::vector<size_t> sizes{0};
-    for (const OpeningItem& item : hand.member.opening) {
+    for (const PreambleItem& item : current.member.preamble) {
       sizes.push_back(file->text().end_of(item.place));
     }
 
     while (true) {
-      const Groups::Match match = groups_.choose(hand.step, sizes);
+      const Groups::Match match = groups_.choose(current.step, sizes);
       if (!match.start) return std::nullopt;
       SharedStart& start = *match.start;
-      if (match.is_new) make(start, *file, hand);
-      if (!start.await(hand.context)) {
-        if (hand.context.stopped() || !start.is_expired()) return std::nullopt;
+      if (match.is_new) make(start, *file, current);
+      if (!start.await(current.context)) {
+        if (current.context.stopped() || !start.is_expired()) return std::nullopt;
         continue;
       }
-      if (std::optional<StepResult> result = finish(start, *file, hand.context)) {
+      if (std::optional<StepResult> result = finish(start, *file, current.context)) {
         result->shortcuts.push_back(method_->name());
         return result;
       }
-      if (start.options == hand.member.options) {
+      if (start.options == current.member.options) {
         throw Error("its headers differ from those of files that open alike");
       }
-      groups_.tell_options_apart(start, &hand.member);
+      groups_.tell_options_apart(start, &current.member);
     }
   }
 
-  void make(SharedStart& start, SharingFile& file, StepInHand& hand) {
+  void make(SharedStart& start, SharingFile& file, SharingStep& current) {
     const auto parse = [&] {
-      start.parsed = file.parse_start(start.opening.size(), start.late, start.folder());
+      start.parsed = file.parse_start(start.preamble.size(), start.late, start.folder());
       if (start.parsed) {
         start.set_resident(start.parsed->resident);
       } else {
@@ -85,7 +85,7 @@ class StartSharing : public Sharing {
         start.expire();
       }
     };
-    if (const auto failure = start.make(parse, hand.context)) throw Error(*failure);
+    if (const auto failure = start.make(parse, current.context)) throw Error(*failure);
   }
 
   // After a failure the file is compiled again plainly. The others are spared that.
@@ -95,7 +95,7 @@ class StartSharing : public Sharing {
       std::optional<StepResult> result = file.finish(*start.parsed);
       if (result && result->outcome.status.code != 0 && !context.stopped()) start.fail();
       return result;
-    } catch (const Misfit&) {
+    } catch (const StartMismatch&) {
       throw;
     } catch (const Error&) {
       if (!context.stopped()) start.fail();
@@ -110,7 +110,7 @@ class StartSharing : public Sharing {
 
 }  // namespace
 
-StepResult StepInHand::run_aside(Words argv, const std::string& failure) {
+StepResult SharingStep::run_extra(Words argv, const std::string& failure) {
   Step aside = step;
   aside.command.argv = std::move(argv);
   StepResult result = setup.plain.run(aside, context);
@@ -141,7 +141,7 @@ std::optional<Member> describe_cuda_step(const Plan& plan, const Step& step, Wor
     return other.kind == StepKind::kPreprocess && other.target.empty() && !other.outputs.empty();
   });
   if (preprocess == plan.steps.end()) return std::nullopt;
-  Member member{.opening = read_opening(step.source, step.command.cwd),
+  Member member{.preamble = read_preamble(step.source, step.command.cwd),
                 .text_path = join_path(step.work_folder, preprocess->outputs.front())};
   for (std::string& word : take_options(preprocess->command.argv, member.options)) {
     if (word != step.source && !contains(word, step.work_folder) &&
@@ -154,7 +154,7 @@ std::optional<Member> describe_cuda_step(const Plan& plan, const Step& step, Wor
   return member;
 }
 
-std::unique_ptr<PreprocessedText> read_heavy_text(const Member& member) {
+std::unique_ptr<PreprocessedText> read_large_text(const Member& member) {
   struct stat info {};
   if (::stat(member.text_path.c_str(), &info) != 0 ||
       static_cast<size_t>(info.st_size) < kSmallestStart) {

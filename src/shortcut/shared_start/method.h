@@ -1,12 +1,12 @@
 #pragma once
-// What the ways to parse a shared start once have in common: files are grouped by their openings,
+// What the ways to parse a shared start once have in common: files are grouped by their preambles,
 // the first of a group parses the start, and each checks that its own text really begins with it.
 
 #include <memory>
 #include <optional>
 
-#include "shortcut/opening/opening.h"
-#include "shortcut/opening/preprocessed_text.h"
+#include "shortcut/preamble/preamble.h"
+#include "shortcut/preamble/preprocessed_text.h"
 #include "shortcut/shared_start/sharing.h"
 #include "support/digest.h"
 #include "support/error.h"
@@ -21,7 +21,7 @@ struct Member {
   std::string family;
   /// The `-D` and `-I` options, each as one word. Files may differ in them if their text does not.
   Words options;
-  Opening opening;
+  Preamble preamble;
   std::string text_path;  ///< Where nvcc's host preprocessor leaves its output.
   bool is_kept = false;   ///< Its start will also serve later builds, so it needs no peer.
 };
@@ -29,12 +29,12 @@ struct Member {
 struct ParsedStart {
   virtual ~ParsedStart() = default;
 
-  size_t count = 0;  ///< Of the opening's items.
+  size_t count = 0;  ///< Of the preamble's items.
   Digest digest;
   pid_t resident = 0;  ///< The process group that holds it in memory, if one does.
 };
 
-struct StepInHand {
+struct SharingStep {
   const Step& step;
   const Member& member;
   const SharingSetup& setup;
@@ -42,11 +42,11 @@ struct StepInHand {
   Usage usage;  ///< Of all that was run for it on the side.
 
   /// Runs the step's tool with other arguments. Throws Error, with `failure`, unless that succeeds.
-  StepResult run_aside(Words argv, const std::string& failure);
+  StepResult run_extra(Words argv, const std::string& failure);
 };
 
 /// One file cannot use a start, which still serves the others.
-struct Misfit : Error {
+struct StartMismatch : Error {
   using Error::Error;
 };
 
@@ -79,7 +79,7 @@ class Method {
   /// Nothing if the step has to run plainly.
   virtual std::optional<Member> describe(const Plan& plan, const Step& step) const = 0;
   /// Null if a quick look shows that `count` items, the most that it could share, are too little.
-  virtual std::unique_ptr<SharingFile> open(StepInHand& hand, size_t count) = 0;
+  virtual std::unique_ptr<SharingFile> open(SharingStep& current, size_t count) = 0;
 };
 
 std::unique_ptr<Sharing> share_by(std::unique_ptr<Method> method, const SharingSetup& setup);
@@ -89,6 +89,6 @@ Words take_options(const Words& argv, Words& options);
 /// For a step that reads, at first or second hand, the output of `plan`'s host preprocessor.
 std::optional<Member> describe_cuda_step(const Plan& plan, const Step& step, Words flags);
 /// The text for such a step, or null if there is too little of it.
-std::unique_ptr<PreprocessedText> read_heavy_text(const Member& member);
+std::unique_ptr<PreprocessedText> read_large_text(const Member& member);
 
 }  // namespace cubake

@@ -32,7 +32,7 @@ std::unique_ptr<Sharing> share_preprocessors(const SharingSetup& setup);
 std::unique_ptr<Sharing> share_front_ends(const SharingSetup& setup);
 /// Precompiles the start of what cudafe++ wrote.
 std::unique_ptr<Sharing> share_host_compiles(const SharingSetup& setup);
-/// Precompiles the opening of C and C++ sources.
+/// Precompiles the preamble of C and C++ sources.
 std::unique_ptr<Sharing> share_compiles(const SharingSetup& setup);
 /// Compiles a source once for all commands whose options make no difference to it, with `inner`.
 std::unique_ptr<Sharing> share_twins(std::unique_ptr<Sharing> inner, const SharingSetup& setup);

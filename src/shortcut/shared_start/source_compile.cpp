@@ -23,9 +23,9 @@ Words include_folders_of(const Step& step) {
   return folders;
 }
 
-bool opens_heavily(const Step& step, const Opening& opening, size_t count) {
+bool has_large_preamble(const Step& step, const Preamble& preamble, size_t count) {
   const Words folders = include_folders_of(step) + Words{"/usr/local/include", "/usr/include"};
-  return includes_at_least(kSmallestStart, opening, count, folders, step.command.cwd);
+  return includes_at_least(kSmallestStart, preamble, count, folders, step.command.cwd);
 }
 
 Step preprocessing_of(Step step, const Words& options, const std::string& output) {

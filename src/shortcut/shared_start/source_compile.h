@@ -2,7 +2,7 @@
 // Questions about a step that compiles one C or C++ source.
 
 #include "plan/step.h"
-#include "shortcut/opening/opening.h"
+#include "shortcut/preamble/preamble.h"
 
 namespace cubake {
 
@@ -10,8 +10,8 @@ namespace cubake {
 std::string_view macro_in(std::string_view option);
 /// Those that its options name.
 Words include_folders_of(const Step& step);
-/// Whether, by a quick guess, the first `count` items of its opening are worth sharing.
-bool opens_heavily(const Step& step, const Opening& opening, size_t count);
+/// Whether, by a quick guess, the first `count` items of its preamble are worth sharing.
+bool has_large_preamble(const Step& step, const Preamble& preamble, size_t count);
 /// The step with `-E` and `options`, writing to `output`. Its depfile stays the same.
 Step preprocessing_of(Step step, const Words& options, const std::string& output);
 

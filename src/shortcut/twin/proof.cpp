@@ -32,7 +32,7 @@ void TwinProof::preprocess(const Step& step, Runner& plain, StepContext& context
 bool TwinProof::covers(const StepResult& compiled) const {
   if (!compiled.outcome.status.ok() || !compiled.accesses) return false;
   const Accesses& seen = *compiled.accesses;
-  const auto is_foreseen = [&](const auto& file) {
+  const auto is_expected = [&](const auto& file) {
     const std::string& path = file.first;
     if (const auto known = accesses_.identities.find(path); known != accesses_.identities.end()) {
       return known->second == file.second && file.second != FileIdentity{};
@@ -41,7 +41,7 @@ bool TwinProof::covers(const StepResult& compiled) const {
     return std::ranges::none_of(
         include_folders_, [&](const std::string& folder) { return path.starts_with(folder); });
   };
-  return seen.written.empty() && std::ranges::all_of(seen.identities, is_foreseen);
+  return seen.written.empty() && std::ranges::all_of(seen.identities, is_expected);
 }
 
 }  // namespace cubake

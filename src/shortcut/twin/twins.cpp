@@ -57,7 +57,7 @@ class TwinSharing : public Sharing {
     if (!name) return;
     const std::lock_guard lock(mutex_);
     kin_by_folder_[step.work_folder] = *name;
-    kins_[*name].commands[step.work_folder] = step.command.argv;
+    candidates_[*name].commands[step.work_folder] = step.command.argv;
   }
 
   void forget(const std::string& work_folder) override {
@@ -65,15 +65,15 @@ class TwinSharing : public Sharing {
     const std::lock_guard lock(mutex_);
     const auto known = kin_by_folder_.extract(work_folder);
     if (!known) return;
-    auto& commands = kins_.at(known.mapped()).commands;
+    auto& commands = candidates_.at(known.mapped()).commands;
     commands.erase(work_folder);
-    if (commands.empty()) kins_.erase(known.mapped());
+    if (commands.empty()) candidates_.erase(known.mapped());
   }
 
   StepResult run(const Step& step, StepContext& context) override {
     if (!may_have_twin(step)) return inner_->run(step, context);
-    const Opening opening = read_opening(step.source, step.command.cwd);
-    if (!opens_heavily(step, opening, opening.size())) return inner_->run(step, context);
+    const Preamble preamble = read_preamble(step.source, step.command.cwd);
+    if (!has_large_preamble(step, preamble, preamble.size())) return inner_->run(step, context);
 
     const TwinProof proof(step, setup_.plain, context);
     StepResult result = proof.digest() ? run_once(step, proof, context) : run_own(step, context);
@@ -82,7 +82,7 @@ class TwinSharing : public Sharing {
   }
 
  private:
-  struct Kin {
+  struct Candidates {
     std::map<std::string, Words> commands;  ///< By work folder, of those that have not ended.
     std::map<Digest, std::shared_ptr<FirstTwin>> firsts;
   };
@@ -91,9 +91,9 @@ class TwinSharing : public Sharing {
     const std::lock_guard lock(mutex_);
     const auto known = kin_by_folder_.find(step.work_folder);
     if (known == kin_by_folder_.end()) return false;
-    const Kin& kin = kins_.at(known->second);
-    return kin.commands.at(step.work_folder) == step.command.argv &&
-           (kin.commands.size() > 1 || !kin.firsts.empty());
+    const Candidates& candidates = candidates_.at(known->second);
+    return candidates.commands.at(step.work_folder) == step.command.argv &&
+           (candidates.commands.size() > 1 || !candidates.firsts.empty());
   }
 
   StepResult run_own(const Step& step, StepContext& context) {
@@ -102,7 +102,7 @@ class TwinSharing : public Sharing {
 
   StepResult run_once(const Step& step, const TwinProof& proof, StepContext& context) {
     std::unique_lock lock(mutex_);
-    auto& known = kins_.at(kin_by_folder_.at(step.work_folder)).firsts[*proof.digest()];
+    auto& known = candidates_.at(kin_by_folder_.at(step.work_folder)).firsts[*proof.digest()];
     const bool is_first = !known || known->is_expired();
     if (is_first) known = std::make_shared<FirstTwin>(setup_.scratch);
     const std::shared_ptr<FirstTwin> first = known;
@@ -148,7 +148,7 @@ class TwinSharing : public Sharing {
   const SharingSetup setup_;
   mutable std::mutex mutex_;
   std::map<std::string, std::string> kin_by_folder_;
-  std::map<std::string, Kin> kins_;
+  std::map<std::string, Candidates> candidates_;
 };
 
 }  // namespace

@@ -163,16 +163,16 @@ RC_GTEST_PROP(Narrowing, AGpuThatHadCodeKeepsSomeAndNothingIsAdded, ()) {
 }
 
 TEST(Savings, AreToldOnlyForALongBuildWithMuchToDrop) {
-  TargetCensus census;
-  census.add(call_of("-arch=sm_90").images(), false);
-  EXPECT_FALSE(census.deserves_hint(10, 600));
-  census.add(call_of(gencodes("sm_80 sm_90 sm_100 sm_120")).images(), false);
-  EXPECT_TRUE(census.deserves_hint(10, 600));
-  EXPECT_FALSE(census.deserves_hint(10, 30));
-  EXPECT_THAT(census.hint(parse_target_list("9.0"), 600).value_or(""),
+  TargetCounts counts;
+  counts.add(call_of("-arch=sm_90").images(), false);
+  EXPECT_FALSE(counts.deserves_hint(10, 600));
+  counts.add(call_of(gencodes("sm_80 sm_90 sm_100 sm_120")).images(), false);
+  EXPECT_TRUE(counts.deserves_hint(10, 600));
+  EXPECT_FALSE(counts.deserves_hint(10, 30));
+  EXPECT_THAT(counts.hint(parse_target_list("9.0"), 600).value_or(""),
               testing::AllOf(HasSubstr("60%"), HasSubstr("6m00s")));
-  EXPECT_FALSE(census.hint(parse_target_list("8.0 9.0 10.0"), 600));
-  EXPECT_FALSE(census.hint({}, 600));
+  EXPECT_FALSE(counts.hint(parse_target_list("8.0 9.0 10.0"), 600));
+  EXPECT_FALSE(counts.hint({}, 600));
 }
 
 }  // namespace

@@ -17,14 +17,14 @@ using testing::HasSubstr;
 
 struct FaultyBackend : Backend {
   BackendState state() const override { return {true, {2, 16 * kGiB, 8 * kGiB}}; }
-  Delivery run(const RemoteAction&, Bytes memory, const std::string& folder,
-               const std::function<bool()>&) override {
+  RemoteResult run(const RemoteAction&, Bytes memory, const std::string& folder,
+                   const std::function<bool()>&) override {
     declared.push_back(memory);
     for (const std::string& name : writes) write_file(join_path(folder, name), "there");
     return answer;
   }
 
-  Delivery answer{.fate = Fate::kRan, .node = "far"};
+  RemoteResult answer{.status = RemoteStatus::kRan, .node = "far"};
   Words writes = {"k.ptx"};
   std::vector<Bytes> declared;
 };
@@ -34,7 +34,7 @@ class Faults : public testing::Test, public StepContext, public Runner {
   void set_process_group(pid_t) override {}
   bool stopped() const override { return false; }
   void wait_without_slot(const std::function<bool()>&) override {}
-  void try_elsewhere(const Elsewhere& run) override { run(3 * kGiB); }
+  void try_remotely(const RemoteRun& run) override { run(3 * kGiB); }
   StepResult run(const Step&, StepContext&) override {
     write_file(folder_ / "k.ptx", "here");
     return {};
@@ -80,7 +80,7 @@ TEST_F(Faults, ANodesOwnTroubleIsNoCompileError) {
 }
 
 TEST_F(Faults, RaysMemoryKillDoublesTheRequest) {
-  backend_->answer = {Fate::kOutOfMemory, "killed"};
+  backend_->answer = {RemoteStatus::kOutOfMemory, "killed"};
   EXPECT_EQ(where_it_ends(), "here");
   EXPECT_THAT(backend_->declared, ElementsAre(3 * kGiB, 6 * kGiB));
 }

@@ -50,7 +50,7 @@ TEST(Dropping, KeepsWhatHasAnEffect) {
   }
 }
 
-TEST(Dropping, HollowsOnlyBodiesThatRunOnTheHost) {
+TEST(Dropping, StubsOnlyBodiesThatRunOnTheHost) {
   const std::string header = R"(
     inline int host() { return 1; }
     template <class T> int generic(T) { return 2; }
@@ -59,7 +59,7 @@ TEST(Dropping, HollowsOnlyBodiesThatRunOnTheHost) {
     inline __attribute__((device)) int device() { return 5; })";
   EXPECT_THAT(reduced(header, "int x = host() + generic(0) + constant() + deduced() + device();"),
               AllOf(lacks("return 1"), lacks("return 2"), HasSubstr("return 3"),
-                    HasSubstr("return 4"), HasSubstr("return 5"), HasSubstr(kHollowMark)));
+                    HasSubstr("return 4"), HasSubstr("return 5"), HasSubstr(kStubMark)));
 }
 
 TEST(Dropping, KeepsTemplatesWholeWhereTheyMayReachAKernel) {
@@ -114,9 +114,9 @@ TEST(Dropping, RefusesWhatItCannotFollow) {
 
 TEST(HostBodies, ComeBackAtTheirOwnLines) {
   HostBodies bodies;
-  const std::string hollow =
+  const std::string stubbed =
       bodies.take_out(preprocessed("\ninline int f() {\n  return 1;\n}", "int g() { return 2; }"));
-  EXPECT_THAT(hollow, AllOf(lacks("return 1"), HasSubstr("return 2")));
+  EXPECT_THAT(stubbed, AllOf(lacks("return 1"), HasSubstr("return 2")));
   EXPECT_EQ(bodies.put_back("# 7 \"x.h\" 3\n\n# 9\nint f() { for (; ;) { "
                             "__asm__(\".body_taken_by_cubake 0\"); }  } int h;\n"),
             "# 7 \"x.h\" 3\n\n# 9\nint f() \n# 2 \"/t/c10/macros/Macros.h\"\n{\n  return 1;\n}"
@@ -139,10 +139,10 @@ TEST(HostBodies, StayWhereTheFrontEndHasWorkToDo) {
 
 TEST(HostBodies, EachMarkMustComeBackOnce) {
   HostBodies bodies;
-  const std::string hollow = bodies.take_out(preprocessed("inline int f() { return 1; }", ""));
+  const std::string stubbed = bodies.take_out(preprocessed("inline int f() { return 1; }", ""));
   EXPECT_THROW(bodies.put_back("int f();"), Error);
-  EXPECT_THROW(bodies.put_back(hollow + hollow), Error);
-  EXPECT_THROW(bodies.put_back(replace_all(hollow, "{__asm__", "\n{__asm__")), Error);
+  EXPECT_THROW(bodies.put_back(stubbed + stubbed), Error);
+  EXPECT_THROW(bodies.put_back(replace_all(stubbed, "{__asm__", "\n{__asm__")), Error);
 }
 
 std::string random_header(std::mt19937& random, int depth = 0) {

@@ -98,8 +98,8 @@ TEST_F(DroppingRunner, AFailureIsRerunPlainlyAndOnlyThatRunSpeaks) {
   EXPECT_EQ(result.outcome.usage.cpu, 2);
 }
 
-TEST_F(DroppingRunner, AHollowBodyInThePtxIsRerunPlainly) {
-  reduced_ptx_ += kHollowMark;
+TEST_F(DroppingRunner, AStubbedBodyInThePtxIsRerunPlainly) {
+  reduced_ptx_ += kStubMark;
   EXPECT_THAT(build().note, HasSubstr("undone"));
   EXPECT_EQ(ptx(), kPlainPtx);
 }

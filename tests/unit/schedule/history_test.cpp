@@ -19,13 +19,15 @@ class HistoryTest : public testing::Test {
     history.save();
   }
   Seconds recall(const StepName& step) const { return History(path_).estimate(step).duration; }
-  static Seconds guess(const char* tool) { return History("").estimate({tool}).duration; }
+  static Seconds default_duration(const char* tool) {
+    return History("").estimate({tool}).duration;
+  }
 
   TemporaryFolder folder_;
   std::string path_ = folder_ / "new/history";
 };
 
-TEST_F(HistoryTest, GuessesCautiouslyUntilItHasSeenALike) {
+TEST_F(HistoryTest, EstimatesCautiouslyUntilTheToolHasRun) {
   History history(path_);
   EXPECT_GE(history.estimate({"cicc", "/a/x.cu"}).memory, 3 * kGiB);
   history.learn({"cicc", "/a/y.cu"}, {2, 100 * kMiB});
@@ -50,8 +52,8 @@ TEST_F(HistoryTest, KnowsAFileInAnyOfPipsAndUvsFolders) {
     remember({"cicc", roots[0] + name}, 123);
     for (const std::string& root : roots) EXPECT_EQ(recall({"cicc", root + name}), 123) << name;
   }
-  EXPECT_EQ(recall({"cicc", roots[0] + "other/k.cu"}), guess("cicc"));
-  EXPECT_EQ(recall({"ptxas", roots[0] + "top.cu"}), guess("ptxas"));
+  EXPECT_EQ(recall({"cicc", roots[0] + "other/k.cu"}), default_duration("cicc"));
+  EXPECT_EQ(recall({"ptxas", roots[0] + "top.cu"}), default_duration("ptxas"));
 }
 
 TEST_F(HistoryTest, FindsEveryEntryWhateverItsName) {
@@ -92,18 +94,18 @@ TEST_F(HistoryTest, DropsTheOldestBeyondItsLimit) {
   remember({"host", "/d/new"}, 7);
   EXPECT_EQ(recall({"host", "/d/new"}), 7);
   EXPECT_EQ(recall({"host", "/d/100004"}), 77);
-  EXPECT_EQ(recall({"host", "/d/100005"}), guess("host"));
+  EXPECT_EQ(recall({"host", "/d/100005"}), default_duration("host"));
 }
 
 TEST_F(HistoryTest, DamageOrAnotherVersionIsOnlyForgetting) {
   remember({"host", "/d/a"}, 77);
   const std::string good = read_file(path_);
   write_file(path_, replace_all(good, "history 1", "history 2"));
-  EXPECT_EQ(recall({"host", "/d/a"}), guess("host"));
+  EXPECT_EQ(recall({"host", "/d/a"}), default_duration("host"));
   for (size_t size = 0; size < good.size(); ++size) {
     write_file(path_, good.substr(0, size));
     const Seconds recalled = recall({"host", "/d/a"});
-    EXPECT_TRUE(recalled == 77 || recalled == guess("host")) << size;
+    EXPECT_TRUE(recalled == 77 || recalled == default_duration("host")) << size;
     remember({"host", "/d/b"}, 5);
     EXPECT_EQ(recall({"host", "/d/b"}), 5);
   }

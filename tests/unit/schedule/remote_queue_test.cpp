@@ -26,7 +26,7 @@ class Offers : public testing::Test {
 
   std::vector<TaskId> sent() {
     std::vector<TaskId> ids;
-    for (const Departure& departure : scheduler_.send(0)) ids.push_back(departure.task);
+    for (const RemoteStart& departure : scheduler_.send(0)) ids.push_back(departure.task);
     return ids;
   }
 
@@ -73,7 +73,7 @@ TEST_F(Offers, ThisMachineWorksOnceTheClusterHasEnoughToGoOnWith) {
 TEST_F(Offers, MemoryIsRoundedUpAndLimitsWhatRunsAtOnce) {
   scheduler_.set_cluster({8, 10 * kGiB, 8 * kGiB});
   ASSERT_TRUE(offer(100, 4200 * kMiB) && offer(90, 4200 * kMiB));
-  const std::vector<Departure> departures = scheduler_.send(0);
+  const std::vector<RemoteStart> departures = scheduler_.send(0);
   ASSERT_EQ(departures.size(), 1);
   EXPECT_EQ(departures[0].memory, 6 * kGiB);
 }

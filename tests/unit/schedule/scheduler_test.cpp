@@ -40,14 +40,15 @@ TEST(Order, ARevisedEstimateLengthensThePathsThatLeadToIt) {
 
 TEST(Order, RequestedWorkGoesFirstWhileNoPathIsCritical) {
   Scheduler scheduler(budget_of(2));
-  Ids guesses;
-  for (int i = 0; i < 20; ++i) guesses.push_back(add_one(scheduler, 10, 1, Urgency::kSpeculative));
+  Ids speculative;
+  for (int i = 0; i < 20; ++i)
+    speculative.push_back(add_one(scheduler, 10, 1, Urgency::kSpeculative));
   const TaskId asked = add_one(scheduler, 5);
-  scheduler.promote(guesses[7]);
-  EXPECT_EQ(scheduler.admit(0), (Ids{guesses[7], asked}));
+  scheduler.promote(speculative[7]);
+  EXPECT_EQ(scheduler.admit(0), (Ids{speculative[7], asked}));
 }
 
-TEST(Order, ACriticalGuessPassesRequestedWorkButNotALink) {
+TEST(Order, ACriticalSpeculativeTaskPassesRequestedWorkButNotALink) {
   Scheduler scheduler(budget_of(1));
   const TaskId slow = add_one(scheduler, 100, 1, Urgency::kSpeculative);
   const TaskId link = add_one(scheduler, 1);

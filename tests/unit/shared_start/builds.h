@@ -56,14 +56,14 @@ class SharedBuild : public SharingTest {
     return plans;
   }
 
-  /// Each file is `opening` and then `body`, in which every `@` is the file's number.
-  std::vector<Plan> announce_all(const std::string& opening, const std::string& body,
+  /// Each file is `preamble` and then `body`, in which every `@` is the file's number.
+  std::vector<Plan> announce_all(const std::string& preamble, const std::string& body,
                                  const Words& flags = {}, size_t count = 3) {
     std::vector<Plan> plans;
     while (plans.size() < count) {
       const std::string number = std::to_string(folders_ * 7);  // Names of different lengths.
       plans.push_back(announce(folder_ + "file" + number + extension_,
-                               opening + replace_all(body, "@", number), flags));
+                               preamble + replace_all(body, "@", number), flags));
     }
     return plans;
   }

@@ -9,7 +9,7 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::Not;
 
-class PrecompiledOpening : public SharedBuild {
+class PrecompiledPreamble : public SharedBuild {
  protected:
   void expect_precompiled(const std::vector<Plan>& plans) {
     for (const Plan& plan : plans) {
@@ -28,7 +28,7 @@ class PrecompiledOpening : public SharedBuild {
   const std::string heavy_ = "#include <heavy.h>\n";
 };
 
-TEST_F(PrecompiledOpening, GivesThePlainObjectAndDepfileForAHostileHeader) {
+TEST_F(PrecompiledPreamble, GivesThePlainObjectAndDepfileForAHostileHeader) {
   write("shared.h", R"(#pragma once
 #include <assert.h>
 int enrol(const char*, int);
@@ -51,7 +51,7 @@ struct Base { virtual ~Base() {} virtual int get() { return 1; } };
   }
 }
 
-TEST_F(PrecompiledOpening, SharesAcrossModuleNamesFoldersAndHeadersOfThePackage) {
+TEST_F(PrecompiledPreamble, SharesAcrossModuleNamesFoldersAndHeadersOfThePackage) {
   folder_ = sources_.path() + "/src/";
   write("src/base.h", "#ifdef EXTRA\n#include <stddef.h>\n#endif\n" + heavy_);
   std::vector<Plan> plans;
@@ -64,21 +64,21 @@ TEST_F(PrecompiledOpening, SharesAcrossModuleNamesFoldersAndHeadersOfThePackage)
   expect_precompiled(plans);
 }
 
-TEST_F(PrecompiledOpening, SharesBetweenCurrentFoldersAndEachObjectNamesItsOwn) {
+TEST_F(PrecompiledPreamble, SharesBetweenCurrentFoldersAndEachObjectNamesItsOwn) {
   const auto plans = announce_apart(heavy_ + "int @() { return 1; }\n", {"-g"});
   expect_precompiled(plans);
   EXPECT_THAT(output_of(plans[1], kStagedObject), HasSubstr("/in-two"));
   EXPECT_THAT(output_of(plans[1], kStagedObject), Not(HasSubstr("/in-one")));
 }
 
-TEST_F(PrecompiledOpening, KeepsCurrentFoldersApartIfAnOptionNamesAFileInThem) {
+TEST_F(PrecompiledPreamble, KeepsCurrentFoldersApartIfAnOptionNamesAFileInThem) {
   write("in-one/own/n.h", "#pragma once\nconst int n = 1;\n");
   write("in-two/own/n.h", "#pragma once\nconst int n = 2;\n");
   write("in-three/own/n.h", "#pragma once\nconst int n = 3;\n");
   expect_plain(announce_apart(heavy_ + "#include <n.h>\nint @() { return n; }\n", {"-Iown"}));
 }
 
-TEST_F(PrecompiledOpening, KeepsFilesApartByAMacroThatTheHeadersUse) {
+TEST_F(PrecompiledPreamble, KeepsFilesApartByAMacroThatTheHeadersUse) {
   write("inc/tile.h",
         heavy_ + "#pragma once\n#define GLUE(a, b) a##b\nconst int tile = GLUE(TI, LE);\n");
   const auto narrow =
@@ -88,7 +88,7 @@ TEST_F(PrecompiledOpening, KeepsFilesApartByAMacroThatTheHeadersUse) {
   for (const Plan& plan : {narrow[0], wide[0], narrow[1], narrow[2]}) build_and_compare(plan);
 }
 
-TEST_F(PrecompiledOpening, ModulesStillShareOnceAnotherMacroHasSplitTheGroup) {
+TEST_F(PrecompiledPreamble, ModulesStillShareOnceAnotherMacroHasSplitTheGroup) {
   write("inc/mode.h", "#pragma once\n" + heavy_ + "#ifdef FAST\nint fast;\n#endif\n");
   const std::string text = "#include <mode.h>\nint MODULE;\n";
   std::vector<Plan> plans;
@@ -100,18 +100,18 @@ TEST_F(PrecompiledOpening, ModulesStillShareOnceAnotherMacroHasSplitTheGroup) {
   expect_plain({slow});
 }
 
-TEST_F(PrecompiledOpening, ServesC) {
+TEST_F(PrecompiledPreamble, ServesC) {
   compiler_ = "gcc";
   extension_ = ".c";
   expect_precompiled(announce_all(heavy_, "int class@(void) { return sizeof 'a'; }\n"));
 }
 
-TEST_F(PrecompiledOpening, StopsBeforeAHeaderWithNoGuard) {
+TEST_F(PrecompiledPreamble, StopsBeforeAHeaderWithNoGuard) {
   write("inc/table.h", "static int row = 1;\n");
   expect_precompiled(announce_all(heavy_ + "#include <table.h>\n", "int f() { return row; }\n"));
 }
 
-TEST_F(PrecompiledOpening, KeepsWarningsAndThePragmasThatSilenceThem) {
+TEST_F(PrecompiledPreamble, KeepsWarningsAndThePragmasThatSilenceThem) {
   write("inc/quiet.h", R"(#pragma once
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wsign-compare"
@@ -128,7 +128,7 @@ inline bool loud(int a, unsigned b) { return a < b; }
   expect_precompiled(plans);
 }
 
-TEST_F(PrecompiledOpening, EndsBeforeAHeaderWithSomethingThatGccWouldLose) {
+TEST_F(PrecompiledPreamble, EndsBeforeAHeaderWithSomethingThatGccWouldLose) {
   for (const std::string text :
        {"#pragma pack(1)\n", "__attribute__((constructor(101))) static void first() {}\n",
         "struct A { A(); };\nstatic A late, early [[gnu::init_priority(150)]];\n",
@@ -141,7 +141,7 @@ TEST_F(PrecompiledOpening, EndsBeforeAHeaderWithSomethingThatGccWouldLose) {
   }
 }
 
-TEST_F(PrecompiledOpening, IsNotMadeIfThatComesFirstEvenThroughAMacro) {
+TEST_F(PrecompiledPreamble, IsNotMadeIfThatComesFirstEvenThroughAMacro) {
   write("inc/torch/api.h", "#pragma once\nAPI static void first() {}\n");
   const auto plans = announce_all(
       "#define API __attribute__((constructor(101)))\n#include <torch/api.h>\n" + heavy_, "");
@@ -149,7 +149,7 @@ TEST_F(PrecompiledOpening, IsNotMadeIfThatComesFirstEvenThroughAMacro) {
   expect_plain({plans[1]});
 }
 
-TEST_F(PrecompiledOpening, KeepsAllThatTheCheckAccepts) {
+TEST_F(PrecompiledPreamble, KeepsAllThatTheCheckAccepts) {
   write("inc/known.h", R"(#pragma once
 #include <source_location>
 #pragma pack(push, 1)
@@ -195,25 +195,25 @@ auto g(const char** name) { *name = file(); return where<int>(); }
                                    "-ffile-prefix-map=" + sources_.path() + "=/stable"}));
 }
 
-TEST_F(PrecompiledOpening, IsNotUsedByAFileThatWouldGoOnDifferently) {
+TEST_F(PrecompiledPreamble, IsNotUsedByAFileThatWouldGoOnDifferently) {
   for (const std::string name : {"add", "mul"}) {
     write(name + "/op.h", "#pragma once\n#include \"impl.h\"\n");
     write(name + "/impl.h", "int " + name + " = 1;\n");
   }
   ASSERT_TRUE(run_captured(command_of({"touch", "-d", "1 hour ago", "add/op.h"})).status.ok());
   write("one.h", "#pragma once\nextern \"C\" inline int one() { return 1; }\n");
-  const std::string opening = heavy_ + "#include \"add/op.h\"\n#include \"one.h\"\nint own;\n";
-  const auto fitting = announce_all(opening, "", {}, 1);
+  const std::string preamble = heavy_ + "#include \"add/op.h\"\n#include \"one.h\"\nint own;\n";
+  const auto fitting = announce_all(preamble, "", {}, 1);
   std::vector<Plan> others;
   for (const char* rest : {"#include \"mul/op.h\"\n", "extern \"C\" int one() asm(\"two\");\n",
                            "#pragma redefine_extname one two\n"}) {
-    others.push_back(announce_all(opening + rest, "int f() { return one(); }\n", {}, 1)[0]);
+    others.push_back(announce_all(preamble + rest, "int f() { return one(); }\n", {}, 1)[0]);
   }
   expect_plain(others);
   expect_precompiled(fitting);
 }
 
-TEST_F(PrecompiledOpening, IsOnlyForGccWithKnownOptions) {
+TEST_F(PrecompiledPreamble, IsOnlyForGccWithKnownOptions) {
   folder_ = "inc/";
   for (const char* flag : {"-fsanitize=undefined", "-ffile-prefix-map=inc/=lib/", "-fpack-struct",
                            "-Werror=mismatched-tags"}) {
@@ -223,7 +223,7 @@ TEST_F(PrecompiledOpening, IsOnlyForGccWithKnownOptions) {
   expect_plain(announce_all(heavy_, "int n;\n"));
 }
 
-TEST_F(PrecompiledOpening, NoticesAHeaderThatIsEditedMeanwhile) {
+TEST_F(PrecompiledPreamble, NoticesAHeaderThatIsEditedMeanwhile) {
   write("inc/value.h", "#pragma once\nconst int value = 1;\n");
   const auto plans = announce_all(heavy_ + "#include <value.h>\n", "int f() { return value; }\n");
   expect_precompiled({plans[0]});
@@ -231,7 +231,7 @@ TEST_F(PrecompiledOpening, NoticesAHeaderThatIsEditedMeanwhile) {
   expect_plain({plans[1], plans[2]});
 }
 
-TEST_F(PrecompiledOpening, ReportsWhatThePlainCompileReads) {
+TEST_F(PrecompiledPreamble, ReportsWhatThePlainCompileReads) {
   const auto plans = announce_all(heavy_, "int n;\n", {"-Imissing"});
   build(plans[0]);
   const Accesses shared = build(plans[1]).accesses;
@@ -242,7 +242,7 @@ TEST_F(PrecompiledOpening, ReportsWhatThePlainCompileReads) {
   EXPECT_EQ(shared.identities, plain.identities);
 }
 
-TEST_F(PrecompiledOpening, AFailureIsMarkedSoThatTheEngineCompilesAgain) {
+TEST_F(PrecompiledPreamble, AFailureIsMarkedSoThatTheEngineCompilesAgain) {
   const auto plans = announce_all(heavy_, "int n = missing;\n");
   Built built = build(plans[0]);
   EXPECT_FALSE(built.ok);
@@ -250,19 +250,19 @@ TEST_F(PrecompiledOpening, AFailureIsMarkedSoThatTheEngineCompilesAgain) {
   EXPECT_THAT(build(plans[1]).shortcuts[StepKind::kCompile], IsEmpty());
 }
 
-TEST_F(PrecompiledOpening, IsNotMadeWhereItWouldNotPay) {
+TEST_F(PrecompiledPreamble, IsNotMadeWhereItWouldNotPay) {
   expect_plain(announce_all("#include <stdio.h>\n", "int n;\n"));
   expect_plain(announce_all(heavy_, "int n;\n", {}, 2));
   shared_ = make_shared_starts(*plain_, {.jobs = 8}, scratch_.path());
   expect_plain(announce_all(heavy_, "int n;\n"));
 }
 
-TEST_F(PrecompiledOpening, YieldsToTheBuildsOwn) {
+TEST_F(PrecompiledPreamble, YieldsToTheBuildsOwn) {
   ASSERT_TRUE(run_captured(command_of({"g++", "-x", "c++-header", "inc/heavy.h"})).status.ok());
   expect_plain(announce_all(heavy_, "int n;\n"));
 }
 
-TEST_F(PrecompiledOpening, IsRemovedAfterItsLastUse) {
+TEST_F(PrecompiledPreamble, IsRemovedAfterItsLastUse) {
   const auto is_kept = [&] {
     const Words names = list_folder(scratch_.path());
     return std::count_if(names.begin(), names.end(),

@@ -117,10 +117,10 @@ TEST_F(SharedCuda, ThePrecompiledHeaderEndsBeforeAnUnnamedNamespaceOrAPriority) 
 
 TEST_F(SharedCuda, AKnownConstantsNamespaceIsSharedUnlessATemplateMayNameIt) {
   write("inc/constant.h", "#pragma once\nnamespace lib { namespace { int ignore = 1; } }\n");
-  const std::string opening = "#include <constant.h>\n" + heavy_;
-  const auto plans = announce_all(opening, "void f() { lib::ignore = 2; }\n", {}, 2);
+  const std::string preamble = "#include <constant.h>\n" + heavy_;
+  const auto plans = announce_all(preamble, "void f() { lib::ignore = 2; }\n", {}, 2);
   const Plan naming =
-      announce("naming.cu", opening +
+      announce("naming.cu", preamble +
                                 "template <int&> int size() { return sizeof "
                                 "__PRETTY_FUNCTION__; }\nint n = size<lib::ignore>();\n");
   EXPECT_THAT(build_and_compare(naming).notes, HasSubstr("unnamed namespace"));

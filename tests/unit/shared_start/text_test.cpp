@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 
-#include "shortcut/opening/directives.h"
-#include "shortcut/opening/preprocessed_text.h"
+#include "shortcut/preamble/directives.h"
+#include "shortcut/preamble/preprocessed_text.h"
 #include "shortcut/precompiled_header/repetition.h"
 #include "shortcut/precompiled_header/text_check.h"
 #include "shortcut/precompiled_header/warnings.h"

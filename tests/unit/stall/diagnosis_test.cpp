@@ -26,9 +26,9 @@ Process setup_py(Wait wait) {
           .wait = wait};
 }
 
-std::string said_of(const Scene& scene, bool compiling = false) {
+std::string said_of(const ProcessTree& tree, bool compiling = false) {
   std::string text;
-  for (const Finding& finding : diagnose(scene, compiling, Redactor(Environment()))) {
+  for (const Finding& finding : diagnose(tree, compiling, Redactor(Environment()))) {
     text += finding.what + "\n" + finding.advice + "\n";
   }
   return text;
@@ -60,7 +60,7 @@ TEST(Diagnosis, TheSwitchIsOfferedForCurlButNotForGit) {
 TEST(Diagnosis, ProgramsThatAreMeantToWaitAreLeftAlone) {
   const Words train = {"python", "train.py"};
   const std::vector<Connection> peers = {{"10.0.0.9:29500"}};
-  const Scene scenes[] = {
+  const ProcessTree scenes[] = {
       {{.pid = 1, .argv = train, .wait = Wait::kSleep, .polls = true, .connections = peers}},
       {{.pid = 1, .argv = train, .wait = Wait::kEvents, .connections = peers}},
       {{.pid = 1, .argv = train, .wait = Wait::kPoll, .listens = true, .connections = peers}},
@@ -68,14 +68,14 @@ TEST(Diagnosis, ProgramsThatAreMeantToWaitAreLeftAlone) {
       {{.pid = 1, .argv = {"sh", "-i"}, .wait = Wait::kRead, .input = "the terminal"},
        {.pid = 2, .parent = 1, .argv = {"vim"}, .state = 'T'}},
       {}};
-  for (const Scene& scene : scenes) EXPECT_EQ(said_of(scene), "");
+  for (const ProcessTree& tree : scenes) EXPECT_EQ(said_of(tree), "");
 }
 
 TEST(Diagnosis, WhileACompilerRunsOnlyAStoppedProcessCounts) {
-  Scene scene = {pip(), setup_py(Wait::kSleep), {.pid = 9, .argv = {"cicc"}}};
-  EXPECT_EQ(said_of(scene, true), "");
-  scene[2].state = 'T';
-  EXPECT_THAT(said_of(scene, true), HasSubstr("kill -CONT 9"));
+  ProcessTree tree = {pip(), setup_py(Wait::kSleep), {.pid = 9, .argv = {"cicc"}}};
+  EXPECT_EQ(said_of(tree, true), "");
+  tree[2].state = 'T';
+  EXPECT_THAT(said_of(tree, true), HasSubstr("kill -CONT 9"));
 }
 
 TEST(Diagnosis, ABuildThatWaitsOnNothingKnownStillNamesItsProcess) {

@@ -1,4 +1,4 @@
-#include "stall/headway.h"
+#include "stall/stall_detector.h"
 
 #include <algorithm>
 
@@ -17,7 +17,7 @@ constexpr Bytes kLeastDelivery = 512;
 
 }  // namespace
 
-void Headway::observe(Activity activity) {
+void StallDetector::observe(Activity activity) {
   using kernel::minus_or_zero;
   if (last_) {
     Interval& interval = window_.emplace_back(Interval{.start = last_->time});
@@ -39,7 +39,7 @@ void Headway::observe(Activity activity) {
     }
   }
   last_ = std::move(activity);
-  while (window_.size() > 1 && last_->time - window_[1].start >= kPatience) window_.pop_front();
+  while (window_.size() > 1 && last_->time - window_[1].start >= kStallTime) window_.pop_front();
   if (!window_is_quiet()) {
     still_since_.reset();
   } else if (!still_since_) {
@@ -47,16 +47,16 @@ void Headway::observe(Activity activity) {
   }
 }
 
-bool Headway::wants_sockets(Seconds now) const {
-  return sockets_.empty() || now - sockets_.back().first >= kPatience / 4;
+bool StallDetector::wants_sockets(Seconds now) const {
+  return sockets_.empty() || now - sockets_.back().first >= kStallTime / 4;
 }
 
-void Headway::observe_sockets(Seconds now, SocketCounters counters) {
+void StallDetector::observe_sockets(Seconds now, SocketCounters counters) {
   sockets_.emplace_back(now, std::move(counters));
-  while (sockets_.size() > 2 && now - sockets_.front().first > kPatience) sockets_.pop_front();
+  while (sockets_.size() > 2 && now - sockets_.front().first > kStallTime) sockets_.pop_front();
 }
 
-std::optional<bool> Headway::receives(std::uint64_t socket) const {
+std::optional<bool> StallDetector::receives(std::uint64_t socket) const {
   if (sockets_.size() < 2 || !sockets_.back().second.contains(socket)) return std::nullopt;
   const auto& [start, before] = sockets_.front();
   const auto& [end, after] = sockets_.back();
@@ -65,9 +65,9 @@ std::optional<bool> Headway::receives(std::uint64_t socket) const {
   return static_cast<double>(gain) >= kLeastBytesPerSecond * (end - start);
 }
 
-bool Headway::window_is_quiet() const {
+bool StallDetector::window_is_quiet() const {
   const Seconds length = last_ && !window_.empty() ? last_->time - window_.front().start : 0;
-  if (length < kPatience) return false;
+  if (length < kStallTime) return false;
   Seconds cpu = 0;
   Bytes bytes = 0;
   size_t runnable = 0;
@@ -82,17 +82,17 @@ bool Headway::window_is_quiet() const {
          static_cast<double>(bytes) < kLeastBytesPerSecond * length;
 }
 
-Seconds Headway::still_for() const {
+Seconds StallDetector::still_for() const {
   return still_since_ && last_ ? last_->time - *still_since_ : 0;
 }
 
-bool Headway::polls(pid_t pid) const {
+bool StallDetector::polls(pid_t pid) const {
   size_t wakeups = 0;
   for (const Interval& interval : window_) wakeups += std::ranges::count(interval.woken, pid);
   return wakeups >= kLeastWakeups;
 }
 
-bool Headway::is_fed(pid_t pid, bool by_loopback) const {
+bool StallDetector::is_fed(pid_t pid, bool by_loopback) const {
   size_t wakeups = 0;
   size_t deliveries = 0;
   Bytes just_before = 0;

@@ -1,4 +1,4 @@
-#include "stall/headway.h"
+#include "stall/stall_detector.h"
 
 #include <gtest/gtest.h>
 
@@ -14,19 +14,19 @@ constexpr pid_t kPid = 7;
 // Called twice a second on a fake clock, to change the counters.
 using Script = std::function<void(Activity&, Counters&)>;
 
-std::optional<Seconds> first_alarm(Seconds length, const Script& script, Headway& headway) {
+std::optional<Seconds> first_alarm(Seconds length, const Script& script, StallDetector& detector) {
   Activity activity{.processes = {{kPid, {}}}};
   for (; activity.time <= length; activity.time += 0.5) {
     script(activity, activity.processes[kPid]);
-    headway.observe(activity);
-    if (headway.still_for() > 0) return activity.time;
+    detector.observe(activity);
+    if (detector.still_for() > 0) return activity.time;
   }
   return std::nullopt;
 }
 
 std::optional<Seconds> first_alarm(Seconds length, const Script& script) {
-  Headway headway;
-  return first_alarm(length, script, headway);
+  StallDetector detector;
+  return first_alarm(length, script, detector);
 }
 
 bool every(int seconds, const Activity& activity) {
@@ -35,24 +35,24 @@ bool every(int seconds, const Activity& activity) {
 
 }  // namespace
 
-TEST(Headway, AStallIsNoticedOncePatienceHasRunOutAfterTheLastWork) {
+TEST(StallDetector, AStallIsNoticedOncePatienceHasRunOutAfterTheLastWork) {
   const auto alarm = first_alarm(200, [](Activity& activity, Counters& counters) {
     if (activity.time <= 100) counters.cpu += 0.5;
   });
-  EXPECT_EQ(alarm, 100 + kPatience);
+  EXPECT_EQ(alarm, 100 + kStallTime);
 }
 
-TEST(Headway, ATrickleASpinnerAndAPollingLoopAreNoHeadway) {
+TEST(StallDetector, ATrickleASpinnerAndAPollingLoopAreNoHeadway) {
   EXPECT_EQ(first_alarm(60,
                         [](Activity&, Counters& counters) {
                           counters.read += 80;
                           counters.cpu += 0.002;
                           counters.wakeups += 5;
                         }),
-            kPatience);
+            kStallTime);
 }
 
-TEST(Headway, TenMinutesOfSlowWorkRaiseNoAlarm) {
+TEST(StallDetector, TenMinutesOfSlowWorkRaiseNoAlarm) {
   const std::pair<const char*, Script> cases[] = {
       {"cicc", [](Activity&, Counters& counters) { counters.cpu += 0.5; }},
       {"no CPU to be had", [](Activity&, Counters& counters) { counters.runnable = true; }},
@@ -71,28 +71,28 @@ TEST(Headway, TenMinutesOfSlowWorkRaiseNoAlarm) {
     EXPECT_EQ(first_alarm(600, script), std::nullopt) << name;
 }
 
-TEST(Headway, AStallEndsWithNewWork) {
-  Headway headway;
+TEST(StallDetector, AStallEndsWithNewWork) {
+  StallDetector detector;
   first_alarm(
-      60, [](Activity&, Counters&) {}, headway);
-  headway.observe({.time = 40, .processes = {{kPid, {}}}});
-  EXPECT_EQ(headway.still_for(), 40);
-  headway.observe({.time = 41, .processes = {{kPid, {.cpu = 1}}}});
-  EXPECT_EQ(headway.still_for(), 0);
+      60, [](Activity&, Counters&) {}, detector);
+  detector.observe({.time = 40, .processes = {{kPid, {}}}});
+  EXPECT_EQ(detector.still_for(), 40);
+  detector.observe({.time = 41, .processes = {{kPid, {.cpu = 1}}}});
+  EXPECT_EQ(detector.still_for(), 0);
 }
 
-TEST(Headway, ADownloadThatNoCounterShowsIsToldFromATrickleByWhatArrives) {
+TEST(StallDetector, ADownloadThatNoCounterShowsIsToldFromATrickleByWhatArrives) {
   const auto is_fed = [](Bytes each_second, Bytes noise, bool by_loopback = true,
                          bool tls = false) {
-    Headway headway;
+    StallDetector detector;
     const Script script = [&](Activity& activity, Counters& counters) {
       counters.wakeups += every(1, activity);
       counters.read += tls && every(1, activity);
       activity.received.loopback += each_second * every(1, activity) + noise * every(3, activity);
     };
-    first_alarm(60, script, headway);
-    EXPECT_TRUE(headway.polls(kPid));
-    return headway.is_fed(kPid, by_loopback);
+    first_alarm(60, script, detector);
+    EXPECT_TRUE(detector.polls(kPid));
+    return detector.is_fed(kPid, by_loopback);
   };
   EXPECT_TRUE(is_fed(8192, 0));
   EXPECT_FALSE(is_fed(8192, 0, false));
@@ -101,17 +101,17 @@ TEST(Headway, ADownloadThatNoCounterShowsIsToldFromATrickleByWhatArrives) {
   EXPECT_FALSE(is_fed(105, kGiB));
 }
 
-TEST(Headway, ASocketsOwnCounterTellsATrickleFromADownload) {
-  Headway headway;
+TEST(StallDetector, ASocketsOwnCounterTellsATrickleFromADownload) {
+  StallDetector detector;
   for (Bytes second = 0; second <= 40; second += 4) {
     const Bytes stopped = kMiB * std::min<Bytes>(second, 20);
-    headway.observe_sockets(static_cast<Seconds>(second),
-                            {{1, second}, {2, 8192 * second}, {3, stopped}});
+    detector.observe_sockets(static_cast<Seconds>(second),
+                             {{1, second}, {2, 8192 * second}, {3, stopped}});
   }
-  EXPECT_EQ(headway.receives(1), false);
-  EXPECT_EQ(headway.receives(2), true);
-  EXPECT_EQ(headway.receives(3), false);
-  EXPECT_EQ(headway.receives(4), std::nullopt);
+  EXPECT_EQ(detector.receives(1), false);
+  EXPECT_EQ(detector.receives(2), true);
+  EXPECT_EQ(detector.receives(3), false);
+  EXPECT_EQ(detector.receives(4), std::nullopt);
 }
 
 TEST(Reminders, AnHourOfTheSameStallIsMentionedFourTimesAndNewsAtOnce) {

@@ -1,4 +1,4 @@
-#include "engine/lifeline.h"
+#include "engine/launch_channel.h"
 
 #include <sys/socket.h>
 
@@ -6,20 +6,22 @@
 
 namespace cubake {
 
-std::pair<Lifeline, Lifeline> Lifeline::make_pair() {
+std::pair<LaunchChannel, LaunchChannel> LaunchChannel::make_pair() {
   int ends[2];
   if (::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0) {
     throw system_error("cannot start the engine");
   }
-  std::pair<Lifeline, Lifeline> pair;
+  std::pair<LaunchChannel, LaunchChannel> pair;
   pair.first.fd_ = Fd(ends[0]);
   pair.second.fd_ = Fd(ends[1]);
   return pair;
 }
 
-void Lifeline::send(const LaunchEvent& event) { ::send(fd(), &event, sizeof event, MSG_NOSIGNAL); }
+void LaunchChannel::send(const LaunchEvent& event) {
+  ::send(fd(), &event, sizeof event, MSG_NOSIGNAL);
+}
 
-std::optional<LaunchEvent> Lifeline::receive() {
+std::optional<LaunchEvent> LaunchChannel::receive() {
   LaunchEvent event{};
   ssize_t got = 0;
   while ((got = ::recv(fd(), &event, sizeof event, 0)) < 0 && errno == EINTR) {

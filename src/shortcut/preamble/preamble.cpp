@@ -1,9 +1,9 @@
-#include "shortcut/opening/opening.h"
+#include "shortcut/preamble/preamble.h"
 
 #include <set>
 #include <utility>
 
-#include "shortcut/opening/directives.h"
+#include "shortcut/preamble/directives.h"
 #include "support/files.h"
 
 namespace cubake {
@@ -19,9 +19,9 @@ std::string beside(std::string_view file, std::string_view name) {
   return std::string(name.starts_with('/') ? "" : file.substr(0, file.rfind('/') + 1)).append(name);
 }
 
-class OpeningReader {
+class PreambleReader {
  public:
-  explicit OpeningReader(const std::string& cwd) : cwd_(cwd) {}
+  explicit PreambleReader(const std::string& cwd) : cwd_(cwd) {}
 
   void read(const std::string& file, std::vector<size_t> place) {
     const std::string text = try_read_file(join_path(cwd_, file), kLargestSource).value_or("");
@@ -47,7 +47,7 @@ class OpeningReader {
     }
   }
 
-  Opening items;
+  Preamble items;
 
  private:
   // Empty unless it is found beside its includer.
@@ -86,30 +86,30 @@ Words included_names(std::string_view text) {
 
 }  // namespace
 
-Opening read_opening(const std::string& source, const std::string& cwd) {
-  OpeningReader reader(cwd);
+Preamble read_preamble(const std::string& source, const std::string& cwd) {
+  PreambleReader reader(cwd);
   reader.read(source, {});
   return std::move(reader.items);
 }
 
-std::string header_of(const Opening& opening, size_t count, std::string_view here) {
+std::string header_of(const Preamble& preamble, size_t count, std::string_view here) {
   std::string header;
   size_t covered_from = count;  // The items of a header that is included whole leave blank lines.
   for (size_t i = count; i-- > 0;) {
-    const OpeningItem& item = opening[i];
+    const PreambleItem& item = preamble[i];
     header.insert(0, i < covered_from ? item.text : std::string(lines_in(item.text), '\n'));
     covered_from = std::min(covered_from, item.first);
   }
   return replace_all(header, kRelativeMark, here);
 }
 
-size_t last_line_in_header(const Opening& opening, size_t index) {
+size_t last_line_in_header(const Preamble& preamble, size_t index) {
   size_t line = 0;
-  for (size_t i = 0; i <= index; ++i) line += lines_in(opening[i].text);
+  for (size_t i = 0; i <= index; ++i) line += lines_in(preamble[i].text);
   return line;
 }
 
-bool includes_at_least(size_t bytes, const Opening& opening, size_t count, const Words& folders,
+bool includes_at_least(size_t bytes, const Preamble& preamble, size_t count, const Words& folders,
                        const std::string& cwd) {
   std::set<std::string> seen;
   std::vector<std::pair<std::string, std::string>> pending;  // An includer and a name.
@@ -118,7 +118,7 @@ bool includes_at_least(size_t bytes, const Opening& opening, size_t count, const
       if (seen.insert(name).second) pending.emplace_back(file, name);
     }
   };
-  add("", header_of(opening, count, ""));
+  add("", header_of(preamble, count, ""));
   size_t total = 0;
   while (total < bytes && !pending.empty()) {
     const auto [file, name] = pending.back();

@@ -1,4 +1,4 @@
-#include "shortcut/opening/preprocessed_text.h"
+#include "shortcut/preamble/preprocessed_text.h"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "shortcut/dropping/trust.h"
+#include "shortcut/dropping/self_tests.h"
 
 #include <fmt/format.h>
 
@@ -71,7 +71,7 @@ std::string host_compiler_in(const Command& tool) {
                     : fmt::format("gcc-{}", number_after(line, "--gnu_version=") / kPerMajor);
 }
 
-Verdict Trust::verdict_on(const std::string& versions) {
+Verdict SelfTests::verdict_on(const std::string& versions) {
   if (std::count(std::begin(kCheckedVersions), std::end(kCheckedVersions), versions) != 0) {
     return Verdict::kSame;
   }
@@ -85,12 +85,12 @@ Verdict Trust::verdict_on(const std::string& versions) {
   return verdict;
 }
 
-bool Trust::begin_test(const std::string& versions) {
+bool SelfTests::begin_test(const std::string& versions) {
   const std::scoped_lock lock(mutex_);
   return tested_.insert(versions).second;
 }
 
-void Trust::record(const std::string& versions, Verdict verdict) {
+void SelfTests::record(const std::string& versions, Verdict verdict) {
   const std::scoped_lock lock(mutex_);
 
   verdicts_[versions] = verdict;

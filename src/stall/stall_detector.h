@@ -13,7 +13,7 @@
 namespace cubake::stall {
 
 /// For how long a command has to stand still before it counts as stalled.
-constexpr Seconds kPatience = 15;
+constexpr Seconds kStallTime = 15;
 
 /// One process's counters, each since its start.
 struct Counters {
@@ -40,14 +40,14 @@ struct Activity {
 /// The bytes that each socket has received, by its inode.
 using SocketCounters = std::map<std::uint64_t, Bytes>;
 
-class Headway {
+class StallDetector {
  public:
   void observe(Activity activity);
   /// These cost more to read, and so are wanted less often.
   bool wants_sockets(Seconds now) const;
   void observe_sockets(Seconds now, SocketCounters counters);
 
-  /// Zero until kPatience has passed with next to nothing done.
+  /// Zero until kStallTime has passed with next to nothing done.
   Seconds still_for() const;
   /// It keeps waking up, as a loop that looks for a file does.
   bool polls(pid_t pid) const;

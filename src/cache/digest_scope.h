@@ -9,7 +9,7 @@
 
 namespace cubake {
 
-enum class Aspect : std::uint8_t {
+enum class DigestScope : std::uint8_t {
   kBytes,
   kInterface,  ///< Of a shared library, what a linker reads. Of any other file, its bytes.
   kCode,       ///< Of a C or C++ source, all but the comments at its end.

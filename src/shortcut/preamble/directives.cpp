@@ -1,4 +1,4 @@
-#include "shortcut/opening/directives.h"
+#include "shortcut/preamble/directives.h"
 
 #include "support/text.h"
 

@@ -1,4 +1,4 @@
-#include "cache/memo.h"
+#include "cache/result_transfer.h"
 
 #include <algorithm>
 #include <utility>
@@ -10,7 +10,7 @@
 
 namespace cubake {
 
-std::string Memo::stable_depfile(std::string_view text) const {
+std::string ResultTransfer::stable_depfile(std::string_view text) const {
   if (depfile_names_object(compile_)) {
     if (!text.starts_with(compile_.object)) throw Error("its depfile has an unexpected target");
     text.remove_prefix(compile_.object.size());
@@ -18,13 +18,13 @@ std::string Memo::stable_depfile(std::string_view text) const {
   return names_.stable_text(text);
 }
 
-std::string Memo::real_depfile(std::string_view text) const {
+std::string ResultTransfer::real_depfile(std::string_view text) const {
   return (depfile_names_object(compile_) ? compile_.object : "") + names_.real_text(text);
 }
 
-std::optional<Result> Memo::find(const Subject& subject, std::string& reason,
-                                 Accesses& accesses) const {
-  Lookup lookup = parts_.results.find(subject.key, [&](std::string_view recorded) {
+std::optional<Result> ResultTransfer::find(const CacheItem& item, std::string& reason,
+                                           Accesses& accesses) const {
+  Lookup lookup = parts_.results.find(item.key, [&](std::string_view recorded) {
     accesses = {};
     return conditions_.first_broken(recorded, accesses);
   });
@@ -32,7 +32,7 @@ std::optional<Result> Memo::find(const Subject& subject, std::string& reason,
     if (!lookup.reason.empty()) reason = lookup.reason;
     return std::nullopt;
   }
-  const Words& outputs = subject.outputs;
+  const Words& outputs = item.outputs;
   const auto& files = lookup.result->files;
   const auto is_declared = [&](const auto& file) {
     return std::find(outputs.begin(), outputs.end(), file.first) != outputs.end();
@@ -43,30 +43,30 @@ std::optional<Result> Memo::find(const Subject& subject, std::string& reason,
   if (!has_main_output || !std::all_of(files.begin(), files.end(), is_declared)) {
     throw Error("its cache entry holds another step's file");
   }
-  if (parts_.remote != nullptr && subject.is_shared) {
-    parts_.remote->push(subject.key, lookup.result->conditions, RemoteCache::Age::kFoundLocally);
+  if (parts_.remote != nullptr && item.is_shared) {
+    parts_.remote->push(item.key, lookup.result->conditions, RemoteCache::Age::kFoundLocally);
   }
   return std::move(lookup.result);
 }
 
-void Memo::keep(const Subject& subject, const Result& result) const {
-  parts_.results.keep(subject.key, result);
-  if (parts_.remote != nullptr && subject.is_shared) {
-    parts_.remote->push(subject.key, result.conditions, RemoteCache::Age::kJustMade);
+void ResultTransfer::keep(const CacheItem& item, const Result& result) const {
+  parts_.results.keep(item.key, result);
+  if (parts_.remote != nullptr && item.is_shared) {
+    parts_.remote->push(item.key, result.conditions, RemoteCache::Age::kJustMade);
   }
 }
 
-bool Memo::pull(const Subject& subject, std::string& reason, StepContext* context) const {
+bool ResultTransfer::pull(const CacheItem& item, std::string& reason, StepContext* context) const {
   RemoteCache* remote = parts_.remote;
-  if (remote == nullptr || !subject.is_shared) return false;
+  if (remote == nullptr || !item.is_shared) return false;
   std::optional<RemoteCache::Pulled> pulled;
   const auto ask = [&] {
-    pulled = remote->pull(subject.key, [&](std::string_view recorded) {
+    pulled = remote->pull(item.key, [&](std::string_view recorded) {
       Accesses unused;
       return conditions_.first_broken(recorded, unused);
     });
   };
-  if (context == nullptr || !remote->must_ask(subject.key)) {
+  if (context == nullptr || !remote->must_ask(item.key)) {
     ask();
   } else {
     // The first poll comes while the slot is still held.
@@ -79,11 +79,12 @@ bool Memo::pull(const Subject& subject, std::string& reason, StepContext* contex
   return pulled && pulled->is_local;
 }
 
-std::optional<StepResult> Memo::restore(const Subject& subject, std::string& reason) const {
+std::optional<StepResult> ResultTransfer::restore(const CacheItem& item,
+                                                  std::string& reason) const {
   const std::string& work_folder = names_.work().real;
   try {
     Accesses accesses;
-    const std::optional<Result> found = find(subject, reason, accesses);
+    const std::optional<Result> found = find(item, reason, accesses);
     if (!found) return std::nullopt;
     for (const auto& [name, content] : found->files) {
       const std::string path = join_path(work_folder, name);
@@ -104,25 +105,25 @@ std::optional<StepResult> Memo::restore(const Subject& subject, std::string& rea
   }
 }
 
-std::string Memo::keep(const Subject& subject, const StepResult& result, std::int64_t started_ns,
-                       bool has_random_names) const {
+std::string ResultTransfer::keep(const CacheItem& item, const StepResult& result,
+                                 std::int64_t started_ns, bool has_random_names) const {
   try {
     if (!result.accesses) return "the compiler could not be watched";
-    if (std::ranges::count(subject.outputs, kStagedObject) != 0)
+    if (std::ranges::count(item.outputs, kStagedObject) != 0)
       refuse_use_of_staged_name(names_.work().real);
     Result kept{conditions_.record(*result.accesses, started_ns),
                 names_.stable_text(result.outcome.out), names_.stable_text(result.outcome.err),
                 result.shortcuts};
     if (has_random_names) kept.conditions += conditions_.record_same_object();
-    for (const std::string& name : subject.outputs) {
+    for (const std::string& name : item.outputs) {
       const std::string path = join_path(names_.work().real, name);
       // A tool may skip a side output that it has nothing to put in.
-      if (name != subject.outputs.front() && name != kStagedDepfile && !exists(path)) continue;
+      if (name != item.outputs.front() && name != kStagedDepfile && !exists(path)) continue;
       std::string content = read_file(path);
       kept.files.emplace_back(
           name, name == kStagedDepfile ? stable_depfile(content) : std::move(content));
     }
-    keep(subject, kept);
+    keep(item, kept);
     return "";
   } catch (const std::exception& error) {
     return error.what();

@@ -13,34 +13,34 @@
 namespace cubake {
 
 /// A command or a step, as the cache knows it.
-struct Subject {
+struct CacheItem {
   std::string name;  ///< Stays the same when the key changes, to find the reason for a miss by.
   Key key;
   Words outputs;           ///< Names in the work folder.
   bool is_shared = false;  ///< Its results are worth a remote cache's while.
 };
 
-class Memo {
+class ResultTransfer {
  public:
-  Memo(const CacheParts& parts, const Compile& compile, const StableNames& names)
+  ResultTransfer(const CacheParts& parts, const Compile& compile, const StableNames& names)
       : parts_(parts),
         compile_(compile),
         names_(names),
         conditions_(compile, parts.digests, names) {}
 
   /// On a miss, `reason` says which condition failed, or is left alone if there was no result.
-  std::optional<StepResult> restore(const Subject& subject, std::string& reason) const;
+  std::optional<StepResult> restore(const CacheItem& item, std::string& reason) const;
   /// Whether the remote cache had a result, which `restore` can now find. An empty `reason` may be
   /// filled. A step passes its `context`, to give up its slot while it waits.
-  bool pull(const Subject& subject, std::string& reason, StepContext* context = nullptr) const;
+  bool pull(const CacheItem& item, std::string& reason, StepContext* context = nullptr) const;
   /// `result` must have `accesses` that began no earlier than `started_ns`. Returns why it was not
   /// kept, or nothing.
-  std::string keep(const Subject& subject, const StepResult& result, std::int64_t started_ns,
+  std::string keep(const CacheItem& item, const StepResult& result, std::int64_t started_ns,
                    bool has_random_names) const;
 
   /// The same two, for a result that does not pass through the work folder. They throw Error.
-  std::optional<Result> find(const Subject& subject, std::string& reason, Accesses& accesses) const;
-  void keep(const Subject& subject, const Result& result) const;
+  std::optional<Result> find(const CacheItem& item, std::string& reason, Accesses& accesses) const;
+  void keep(const CacheItem& item, const Result& result) const;
   const Conditions& conditions() const { return conditions_; }
 
  private:

@@ -10,7 +10,7 @@ struct Connection {
   std::string address;  ///< HOST:PORT, in figures.
   bool is_open = true;  ///< Else the other side has not answered yet.
   bool is_name_lookup = false;
-  bool is_fed = false;  ///< A download makes headway on it.
+  bool is_fed = false;  ///< A download makes progress on it.
 };
 
 struct LockOwner {
@@ -46,9 +46,10 @@ struct Process {
 };
 
 /// Parents come before their children.
-using Scene = std::vector<Process>;
+using ProcessTree = std::vector<Process>;
 
 /// Descriptors that `launcher` has too were inherited, and are none of the build's doing.
-Scene read_scene(const std::vector<pid_t>& pids, pid_t launcher, const Headway& headway);
+ProcessTree read_process_tree(const std::vector<pid_t>& pids, pid_t launcher,
+                              const StallDetector& detector);
 
 }  // namespace cubake::stall

@@ -28,10 +28,10 @@ enum class Verdict : std::uint8_t {
 };
 
 /// Verdicts last from build to build, as one small file each. Thread-safe.
-class Trust {
+class SelfTests {
  public:
   /// With an empty `folder`, they last for this build only.
-  explicit Trust(std::string folder) : folder_(std::move(folder)) {}
+  explicit SelfTests(std::string folder) : folder_(std::move(folder)) {}
 
   /// `versions` ends in the host compiler and the tool, as in "-gcc-12-cicc".
   Verdict verdict_on(const std::string& versions);

@@ -20,9 +20,9 @@ struct LaunchEvent {
 };
 
 /// Carries events to the engine. Its end tells the engine that the launcher was killed.
-class Lifeline {
+class LaunchChannel {
  public:
-  static std::pair<Lifeline, Lifeline> make_pair();
+  static std::pair<LaunchChannel, LaunchChannel> make_pair();
 
   /// Does nothing if the other end is gone.
   void send(const LaunchEvent& event);

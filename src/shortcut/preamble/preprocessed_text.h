@@ -1,5 +1,5 @@
 #pragma once
-// Cuts preprocessed text where an item of its source's opening ends.
+// Cuts preprocessed text where an item of its source's preamble ends.
 
 #include <set>
 #include <string>
@@ -12,7 +12,7 @@ namespace cubake {
 
 class PreprocessedText {
  public:
-  /// The lines of includes from the source down, as in OpeningItem.
+  /// The lines of includes from the source down, as in PreambleItem.
   using Place = std::vector<size_t>;
 
   /// Throws Error if the markers of `text` do not nest.

@@ -1,4 +1,4 @@
-#include "cache/receipt.h"
+#include "cache/input_record.h"
 
 #include <limits>
 
@@ -11,7 +11,7 @@
 namespace cubake {
 namespace {
 
-// A receipt is a program, settings, one of these, and then conditions or the reason for none.
+// An input record is a program, settings, one of these, and then conditions or the reason for none.
 constexpr std::string_view kSucceeded = "succeeded";
 constexpr std::string_view kFailed = "failed";
 constexpr std::string_view kRefused = "refused";
@@ -30,9 +30,9 @@ std::string settings_behind_result(const Settings& settings, bool is_cuda) {
   return (settings.exact_paths ? "exact paths;" : ";") + (is_cuda ? settings.arch : "");
 }
 
-void Receipts::leave(const Accesses& accesses, std::optional<std::int64_t> started_ns,
-                     bool failed) const {
-  const std::string folder = compile.original.env.get(kReceiptsVariable);
+void InputRecordFile::write(const Accesses& accesses, std::optional<std::int64_t> started_ns,
+                            bool failed) const {
+  const std::string folder = compile.original.env.get(kInputRecordsVariable);
   if (folder.empty() || !is_inside(path_of_receipt(compile), folder)) return;
   const auto write = [&](std::string_view verdict, std::string_view text) {
     std::string bytes;
@@ -55,7 +55,7 @@ void Receipts::leave(const Accesses& accesses, std::optional<std::int64_t> start
   }
 }
 
-Receipt Receipts::read() const {
+InputRecord InputRecordFile::read() const {
   const std::string bytes = try_read_file(path_of_receipt(compile)).value_or("");
   const std::vector<std::string_view> fields = read_fields(bytes, 4);
   // Behind a wrapper that is no compiler by its name, the engine meets only what that runs.
@@ -67,11 +67,11 @@ Receipt Receipts::read() const {
   }
   if (fields[2] == kRefused) throw Error(std::string(fields[3]));
   const StableNames real_names({}, kStableWorkFolder);
-  Receipt receipt{.failed = fields[2] == kFailed};
+  InputRecord input_record{.failed = fields[2] == kFailed};
   const auto broken =
-      Conditions(compile, digests, real_names).first_broken(fields[3], receipt.accesses);
+      Conditions(compile, digests, real_names).first_broken(fields[3], input_record.accesses);
   if (broken) throw Error(*broken);
-  return receipt;
+  return input_record;
 }
 
 }  // namespace cubake

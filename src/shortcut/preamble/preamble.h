@@ -11,32 +11,32 @@
 namespace cubake {
 
 /// One directive, or one whole `#if` block of them.
-struct OpeningItem {
+struct PreambleItem {
   /// Its lines. A header that lies beside its includer is named by its path, so that the lines mean
   /// the same in any folder.
   std::string text;
   std::string file;  ///< Where it stands.
   /// The lines of the includes that lead to `file`, from the source down, and then its last line.
   std::vector<size_t> place;
-  size_t first = 0;  ///< For a header of the package, where the items of its own opening begin.
+  size_t first = 0;  ///< For a header of the package, where the items of its own preamble begin.
 
-  bool operator==(const OpeningItem& other) const { return text == other.text; }
+  bool operator==(const PreambleItem& other) const { return text == other.text; }
 };
 
 /// In the order in which they end: a header of the package follows the items that it opens with.
 /// So two files share `<torch/torch.h>` even if each reaches it through a header of its own.
-using Opening = std::vector<OpeningItem>;
+using Preamble = std::vector<PreambleItem>;
 
-Opening read_opening(const std::string& source, const std::string& cwd);
+Preamble read_preamble(const std::string& source, const std::string& cwd);
 
 /// A header with the effect of the first `count` items. Relative paths get `here` in front.
-std::string header_of(const Opening& opening, size_t count, std::string_view here);
+std::string header_of(const Preamble& preamble, size_t count, std::string_view here);
 /// The line of such a header on which item `index` ends.
-size_t last_line_in_header(const Opening& opening, size_t index);
+size_t last_line_in_header(const Preamble& preamble, size_t index);
 
 /// Whether the first `count` items include at least `bytes` of text, by a quick guess that ignores
 /// conditions.
-bool includes_at_least(size_t bytes, const Opening& opening, size_t count, const Words& folders,
+bool includes_at_least(size_t bytes, const Preamble& preamble, size_t count, const Words& folders,
                        const std::string& cwd);
 
 }  // namespace cubake

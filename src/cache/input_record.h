@@ -1,6 +1,6 @@
 #pragma once
-// A receipt tells whoever asked for a command what its result depends on, by the same record as the
-// cache keeps. It lies beside the command's output. `cubake.load` joins those of a library's
+// An input record tells whoever asked for a command what its result depends on, by the same record
+// as the cache keeps. It lies beside the command's output. `cubake.load` joins those of a library's
 // commands.
 
 #include <string>
@@ -13,27 +13,27 @@
 
 namespace cubake {
 
-/// Names a folder. Commands whose output lies in it get a receipt.
-constexpr std::string_view kReceiptsVariable = "CUBAKE_RECEIPTS";
+/// Names a folder. Commands whose output lies in it get an input record.
+constexpr std::string_view kInputRecordsVariable = "CUBAKE_RECEIPTS";
 
-struct Receipt {
+struct InputRecord {
   Accesses accesses;
   bool failed = false;
 };
 
 /// Those of one command.
-struct Receipts {
+struct InputRecordFile {
   const Compile& compile;
   const Settings& settings;
   const FileDigests& digests;
 
   /// Writes one if it is wanted, and never throws. `accesses` began no earlier than `started_ns`,
   /// or are those of a hit if there is no such time.
-  void leave(const Accesses& accesses, std::optional<std::int64_t> started_ns = {},
+  void write(const Accesses& accesses, std::optional<std::int64_t> started_ns = {},
              bool failed = false) const;
   /// Throws Error, with the reason, unless the engine ran this very program under these settings,
   /// saw all that it depends on, and none of that has changed since.
-  Receipt read() const;
+  InputRecord read() const;
 };
 
 /// The settings that change what a command makes.

@@ -1,4 +1,4 @@
-#include "stall/scene.h"
+#include "stall/process_tree.h"
 
 #include <fmt/format.h>
 
@@ -26,7 +26,7 @@ std::set<std::uint64_t> socket_inodes(const Descriptors& descriptors) {
 }
 
 void read_connections(Process& process, const std::set<std::uint64_t>& own,
-                      const Headway& headway) {
+                      const StallDetector& detector) {
   if (own.empty()) return;
   const auto table = [&](const std::string& name) {
     return parse_sockets(proc_text(process.pid, name) + proc_text(process.pid, name + "6"));
@@ -48,7 +48,7 @@ void read_connections(Process& process, const std::set<std::uint64_t>& own,
     if (!own.contains(row.inode) || served_ports.contains(row.local_port)) continue;
     const bool is_loopback = row.peer_host.starts_with("127.") || row.peer_host == "[::1]";
     const bool is_fed =
-        headway.receives(row.inode).value_or(headway.is_fed(process.pid, is_loopback));
+        detector.receives(row.inode).value_or(detector.is_fed(process.pid, is_loopback));
     process.connections.push_back({fmt::format("{}:{}", row.peer_host, row.peer_port), is_open,
                                    row.peer_port == kNameServerPort, is_open && is_fed});
   }
@@ -78,10 +78,11 @@ std::string target_read_by(const Process& process, const Blocked& blocked,
 
 }  // namespace
 
-Scene read_scene(const std::vector<pid_t>& pids, pid_t launcher, const Headway& headway) {
+ProcessTree read_process_tree(const std::vector<pid_t>& pids, pid_t launcher,
+                              const StallDetector& detector) {
   const std::set<std::uint64_t> inherited = socket_inodes(descriptors_of(launcher));
   const std::string standard_input = proc_link(launcher, "fd/0");
-  Scene scene;
+  ProcessTree tree;
   for (const pid_t pid : pids) {
     const auto status = status_of(pid);
     if (!status) continue;
@@ -92,14 +93,14 @@ Scene read_scene(const std::vector<pid_t>& pids, pid_t launcher, const Headway& 
                     .cwd = proc_link(pid, "cwd"),
                     .state = status->state,
                     .wait = blocked.wait,
-                    .polls = headway.polls(pid),
+                    .polls = detector.polls(pid),
                     .is_client = proc_link(pid, "exe").ends_with("/cubake-client")};
     if (process.argv.empty()) process.argv = {status->name};
 
     const Descriptors open = descriptors_of(pid);
     std::set<std::uint64_t> sockets = socket_inodes(open);
     std::erase_if(sockets, [&](std::uint64_t inode) { return inherited.contains(inode); });
-    read_connections(process, sockets, headway);
+    read_connections(process, sockets, detector);
 
     const std::string target = target_read_by(process, blocked, open);
     if (is_terminal(target)) {
@@ -112,15 +113,15 @@ Scene read_scene(const std::vector<pid_t>& pids, pid_t launcher, const Headway& 
       process.wait = Wait::kPipeRead;
     }
     process.lock = lock_awaited_by(process, open);
-    scene.push_back(std::move(process));
+    tree.push_back(std::move(process));
   }
 
-  for (Process& process : scene) {
+  for (Process& process : tree) {
     if (!runs_a_packages_setup(process.argv)) continue;
     const std::string setup = try_read_file(join_path(process.cwd, "setup.py"), kMiB).value_or("");
     process.force_build = force_build_switch(setup, process.cwd, environment_of(process.pid));
   }
-  return scene;
+  return tree;
 }
 
 }  // namespace cubake::stall

@@ -1,4 +1,4 @@
-#include "cache/aspects.h"
+#include "cache/digest_scope.h"
 
 #include "elf/elf_file.h"
 #include "support/error.h"

@@ -1,4 +1,4 @@
-#include "cache/surroundings.h"
+#include "cache/environment_inputs.h"
 
 #include "cache/fields.h"
 #include "compiler/nvcc/tools.h"
