@@ -51,6 +51,7 @@ Profile read_ini_section(std::string_view text, std::string_view section) {
   Profile values;
   bool inside = false;
   std::string parent;
+  size_t parent_indent = 0;
   for (const std::string_view whole : split(text, '\n')) {
     const std::string_view line = trim(whole);
     if (line.starts_with('[')) {
@@ -59,13 +60,15 @@ Profile read_ini_section(std::string_view text, std::string_view section) {
     }
     const size_t sign = line.find('=');
     if (!inside || sign == line.npos || starts_with_any(line, {"#", ";", "["})) continue;
-    if (!starts_with_any(whole, {" ", "\t"})) parent.clear();
+    const size_t indent = whole.find_first_not_of(" \t");
+    if (indent <= parent_indent) parent.clear();
     const std::string name = to_lower(trim(line.substr(0, sign)));
     const std::string_view value = trim(line.substr(sign + 1));
     if (!value.empty()) {
       values[parent + name] = printable(value);
     } else if (parent.empty()) {
       parent = name + '.';
+      parent_indent = indent;
     }
   }
   return values;

@@ -20,8 +20,11 @@ struct AwsSettings {
 /// From the AWS variables, then the profile's files, and from nowhere else. Throws Error.
 AwsSettings read_aws_settings(const Environment& env);
 
-/// The settings of one `[section]`. One that is indented under `s3 =` is named `s3.NAME`. General
-/// INI readers drop the indentation, and would take another service's `endpoint_url` for S3's.
+/// The settings of one `[section]`. One that is indented under `s3 =` is named `s3.NAME`.
+///
+/// AWS's format is not plain INI. The readers of Boost and CLI11 drop the indentation, so they
+/// would take another service's `endpoint_url` for S3's, or refuse it as a duplicate. AWS's own
+/// reader, aws-c-sdkutils, is packaged only as a shared library, and cubake links statically.
 std::map<std::string, std::string> read_ini_section(std::string_view text,
                                                     std::string_view section);
 

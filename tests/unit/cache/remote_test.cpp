@@ -43,6 +43,14 @@ TEST(AwsSettings, AnUntidyFileReadsLikeACleanOne) {
               ElementsAre(Pair("key", "2"), Pair("region", "x"), Pair("s3.url", "u=v")));
 }
 
+TEST(AwsSettings, IndentationDecidesWhoseSettingALineIs) {
+  const char* text =
+      "[a]\n  dynamodb =\n    url = d\n  s3 =\n    ; note\n    url = s\n  secret = a/+=;#b\n";
+  EXPECT_THAT(
+      read_ini_section(text, "a"),
+      ElementsAre(Pair("dynamodb.url", "d"), Pair("s3.url", "s"), Pair("secret", "a/+=;#b")));
+}
+
 TEST(AwsSettings, VariablesComeBeforeAProfileAndKeysAreNeverMixed) {
   const TemporaryFolder home;
   make_folders(home / ".aws");
