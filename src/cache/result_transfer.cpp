@@ -66,7 +66,7 @@ bool ResultTransfer::pull(const CacheItem& item, std::string& reason, StepContex
       return conditions_.first_broken(recorded, unused);
     });
   };
-  if (context == nullptr || !remote->must_ask(item.key)) {
+  if (context == nullptr || !remote->needs_network(item.key)) {
     ask();
   } else {
     // The first poll comes while the slot is still held.

@@ -1,5 +1,5 @@
 #pragma once
-// How much of the machine a launch takes.
+// How many steps, threads and descriptors, and how much memory, a launch may use.
 
 #include "config/settings.h"
 #include "system/limits.h"

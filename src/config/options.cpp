@@ -17,7 +17,7 @@ void apply_jobs(Settings& settings, std::string_view value) {
   settings.jobs_from_max_jobs = false;
 }
 
-// It is checked here, where an error can name the flag, the variable or the file.
+// The list is checked this early because here an error can name the flag, the variable or the file.
 void apply_arch(Settings& settings, std::string_view value) try {
   const auto items = split_fields(value, " \t\r\n,;");
   if (items.empty() && !trim(value).empty()) throw Error("it names no GPU");

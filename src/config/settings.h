@@ -10,7 +10,7 @@
 
 namespace cubake {
 
-/// Part of cache keys. Raised when a result of the earlier shortcuts may be wrong.
+/// This is part of cache keys. Raise it when an earlier shortcut may have stored wrong results.
 constexpr int kShortcutsVersion = 2;
 
 /// What the user chose, by flag, variable or configuration file.

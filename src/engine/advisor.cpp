@@ -87,7 +87,7 @@ void Advisor::report_cluster() {
 void Advisor::add_closing_notes() {
   Journal& journal = build_.journal;
   if (RemoteCache* remote = build_.remote_cache()) {
-    for (const std::string& line : {remote->warning(), remote->account()}) {
+    for (const std::string& line : {remote->warning(), remote->transfer_summary()}) {
       if (!line.empty()) journal.note(line);
     }
   }

@@ -8,7 +8,7 @@
 
 namespace cubake {
 
-/// All that exec needs.
+/// A program with everything that exec needs to start it.
 struct Command {
   std::string program;  ///< Absolute; symbolic links are not resolved.
   Words argv;           ///< argv[0] is the name that the caller used.
@@ -22,7 +22,7 @@ struct ExitStatus {
 
   static ExitStatus from_wait(int wait_status);
   bool ok() const { return code == 0 && signal == 0; }
-  /// As a shell reports it.
+  /// The status as a shell reports it.
   int shell_code() const { return signal != 0 ? 128 + signal : code; }
 };
 
@@ -31,7 +31,7 @@ struct Usage {
   Bytes peak_memory = 0;  ///< Of its largest process.
 };
 
-/// Counts `other`, which ran before or after, in `usage`.
+/// Adds to `usage` a process that did not run at the same time.
 inline void add_usage(Usage& usage, const Usage& other) {
   usage.cpu += other.cpu;
   usage.peak_memory = std::max(usage.peak_memory, other.peak_memory);

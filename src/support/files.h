@@ -14,7 +14,7 @@ std::string join_path(std::string_view folder, std::string_view path);
 std::string_view base_name(std::string_view path);
 /// "." for a bare name.
 std::string folder_of(std::string_view path);
-/// With its dot; empty if there is none.
+/// The extension with its dot, or empty if there is none.
 std::string_view extension_of(std::string_view path);
 std::string_view without_extension(std::string_view path);
 bool is_inside(std::string_view path, std::string_view folder);
@@ -31,7 +31,7 @@ std::optional<std::string> find_program(std::string_view name, std::string_view 
 std::vector<std::string> list_folder(const std::string& folder);
 
 std::optional<std::string> try_read_file(const std::string& path);
-/// Nothing, at once, for all but a regular file of at most `largest` bytes.
+/// Reads only a regular file of at most `largest` bytes, so it never blocks on a pipe.
 std::optional<std::string> try_read_file(const std::string& path, std::uint64_t largest);
 std::string read_file(const std::string& path);
 void write_file(const std::string& path, std::string_view bytes);

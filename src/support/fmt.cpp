@@ -1,4 +1,4 @@
-// fmt's out-of-line half, compiled once instead of in every file that formats.
+// The non-inline part of fmt is compiled here once, instead of in every file that formats.
 #include <fmt/format-inl.h>
 
 template auto fmt::locale_ref::get<std::locale>() const -> std::locale;

@@ -1,5 +1,5 @@
 #pragma once
-// What a descriptor can show, and text cut to fit it.
+// What a terminal supports, and how to cut text to its width.
 
 #include <sys/types.h>
 

@@ -67,7 +67,7 @@ RemoteCache::Pulled RemoteCache::pull(const Key& key, const Results::Check& chec
   return state.result;
 }
 
-bool RemoteCache::must_ask(const Key& key) {
+bool RemoteCache::needs_network(const Key& key) {
   const std::scoped_lock lock(mutex_);
   return store_->can_get() && !pulls_[key.digest()].is_done;
 }
@@ -147,7 +147,7 @@ std::string RemoteCache::warning() {
   return problem.empty() ? "" : "warning: the remote cache " + address_.shown + ' ' + problem;
 }
 
-std::string RemoteCache::account() const {
+std::string RemoteCache::transfer_summary() const {
   if (fetched_ + uploaded_ == 0) return "";
   return fmt::format("results shared through {}: {} fetched, {} uploaded", address_.shown,
                      fetched_.load(), uploaded_.load());

@@ -34,7 +34,7 @@ class RemoteCache {
   /// The server is asked once for each key; later calls wait for the first.
   Pulled pull(const Key& key, const Results::Check& check);
   /// Whether `pull` would have to wait for the network.
-  bool must_ask(const Key& key);
+  bool needs_network(const Key& key);
   /// Runs calls of `pull` before their results are needed.
   BackgroundQueue& lookups() { return lookups_; }
 
@@ -49,7 +49,7 @@ class RemoteCache {
   /// A line about the first problem with the remote cache, or empty.
   std::string warning();
   /// A line that counts the downloads and uploads, or empty.
-  std::string account() const;
+  std::string transfer_summary() const;
 
  private:
   struct PullState {
