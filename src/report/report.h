@@ -21,7 +21,7 @@ Report make_report(BuildRecord record, const Environment& env);
 std::vector<Table> tables_of(const Report& report, size_t most_rows);
 Table table_of(const Projection& projection);
 
-/// As docs/reports.md describes it.
+/// As docs/reference.md describes it.
 std::string report_json(const Report& report);
 /// One page that needs no other file.
 std::string report_html(const Report& report);

@@ -1,5 +1,6 @@
 #pragma once
-// Decides what becomes of each entity. docs/dropping.md has the rules and why they are safe.
+// Decides what becomes of each entity. docs/internals/dropping.md has the rules and why they are
+// safe.
 
 #include <cstdint>
 #include <vector>
