@@ -23,6 +23,9 @@ class CachedCompile {
   virtual std::string miss_reason() const = 0;
   /// The command's key for people to read, after `restore`. Empty if the command has none.
   virtual std::string describe_key() const { return ""; }
+  /// One line for each file and variable in `accesses`, with a digest of its present content. The
+  /// cache checks these beside the key.
+  virtual std::string describe_inputs(const Accesses& /*accesses*/) const { return ""; }
   /// Gives the folders that differ from build to build their stable names.
   virtual Plan stabilise(Plan plan) = 0;
   /// Gets the step's outputs from the cache, or else from `inner`. Its messages carry real paths.
@@ -30,7 +33,8 @@ class CachedCompile {
   /// The text of a depfile that was made from stabilised steps' outputs, with real paths again.
   virtual std::string with_real_paths(std::string depfile) const = 0;
   /// Remembers the staged files of a compile that succeeded. `total` is all of its steps together.
-  virtual void store(const StepResult& total) = 0;
+  /// Returns its decision for `--debug`, or nothing if there was none to make.
+  virtual std::string store(const StepResult& total) = 0;
 };
 
 /// A command that only links.

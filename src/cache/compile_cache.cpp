@@ -11,7 +11,6 @@
 #include "cache/stable_steps.h"
 #include "cache/store/claim.h"
 #include "compiler/random_names.h"
-#include "run/forwarding_context.h"
 #include "support/assert.h"
 #include "support/files.h"
 
@@ -26,19 +25,6 @@ void forget_quoted_source(const Step& step, Accesses& accesses) {
   const auto text = try_read_file(join_path(step.work_folder, step.inputs.front()));
   if (text && !contains(*text, ".incbin")) std::erase(read, step.source);
 }
-
-/// Lets the cache serve the parts into which a shortcut divides a step.
-class CachingContext : public ForwardingContext {
- public:
-  using RunPart = std::function<StepResult(const Step&, Runner&)>;
-  CachingContext(StepContext& inner, RunPart run_part)
-      : ForwardingContext(inner), run_part_(std::move(run_part)) {}
-
-  StepResult run_part(const Step& step, Runner& runner) override { return run_part_(step, runner); }
-
- private:
-  RunPart run_part_;
-};
 
 class CompileCache : public CachedCompile {
  public:
@@ -79,6 +65,10 @@ class CompileCache : public CachedCompile {
 
   std::string describe_key() const override { return command_ ? command_->key.describe() : ""; }
 
+  std::string describe_inputs(const Accesses& accesses) const override {
+    return transfer_.conditions().describe(accesses);
+  }
+
   Plan stabilise(Plan plan) override {
     for (Step& step : plan.steps) give_stable_names(compiler_, step, names_);
     steps_ = plan.steps;
@@ -87,12 +77,9 @@ class CompileCache : public CachedCompile {
 
   StepResult run_step(const Step& step, Runner& inner, StepContext& context) override {
     std::call_once(first_step_, [&] { started_ns_ = next_tick_after(begun_ns_); });
-    CachingContext caching(context, [&](const Step& part, Runner& runner) {
-      return run_or_reuse(part, runner, context);
-    });
-    StepResult result = !is_one_step() ? run_or_reuse(step, inner, caching)
-                        : command_     ? restore_or_run(*command_, step, inner, caching)
-                                       : run(step, inner, caching);
+    StepResult result = !is_one_step() ? run_or_reuse(step, inner, context)
+                        : command_     ? restore_or_run(*command_, step, inner, context)
+                                       : run(step, inner, context);
     if (result.outcome.status.ok()) {
       const std::scoped_lock lock(mutex_);
       if (result.accesses) seen_.merge(*result.accesses);
@@ -109,13 +96,14 @@ class CompileCache : public CachedCompile {
     return names_.roots().empty() ? depfile : names_.real_text(depfile);
   }
 
-  void store(const StepResult& total) override {
+  std::string store(const StepResult& total) override {
     write_input_record(false);
-    if (!command_ || is_one_step()) return;
+    if (!command_ || is_one_step()) return "";
     StepResult whole{.outcome = total.outcome};
     if (all_watched_) whole.accesses = std::move(seen_);
     const bool any_order = command_in_any_order_ && compiler_.is_free_of_target_order(steps_);
-    keep(any_order ? *command_in_any_order_ : *command_, whole, command_->key);
+    return describe_storing(
+        keep(any_order ? *command_in_any_order_ : *command_, whole, command_->key));
   }
 
  private:
@@ -147,6 +135,7 @@ class CompileCache : public CachedCompile {
   StepResult run_or_reuse(const Step& step, Runner& inner, StepContext& context) {
     // Preprocessed text is large and quickly made.
     if (step.kind == StepKind::kPreprocess || step.kind == StepKind::kWhole) {
+      context.explain("cache", "not used: steps of this kind are never stored");
       return run(step, inner, context);
     }
     CacheItem item{
@@ -167,7 +156,7 @@ class CompileCache : public CachedCompile {
   StepResult restore_or_run(const CacheItem& item, const Step& step, Runner& inner,
                             StepContext& context) {
     std::string reason;
-    if (!parts_.settings.debug_dir.empty()) context.explain(kKeyTopic, item.key.describe());
+    if (context.is_debugging()) context.explain_key(item.key.describe());
     Claim claim(parts_.claims, item.key.digest());
     const bool taken = claim.take();
     std::optional<StepResult> found = transfer_.restore(item, reason);
@@ -177,15 +166,17 @@ class CompileCache : public CachedCompile {
       found = transfer_.restore(item, reason);
     }
     if (!found && transfer_.pull(item, reason, &context)) found = transfer_.restore(item, reason);
-    if (found) return std::move(*found);
+    if (found) {
+      context.explain("cache", "hit");
+      return std::move(*found);
+    }
     if (context.stopped()) return stopped_result();
     if (reason.empty()) reason = explain_absence(item);
     context.explain("cache", "missed: " + reason);
 
     StepResult result = run(step, inner, context);
     if (result.outcome.status.ok() && !context.stopped()) {
-      const std::string why_not = keep(item, result, item.key);
-      context.explain("cache", why_not.empty() ? "stored" : "not stored: " + why_not);
+      context.explain("cache", describe_storing(keep(item, result, item.key)));
     }
     result.note = result.note.empty() ? reason : reason + "; " + result.note;
     return result;
@@ -196,7 +187,7 @@ class CompileCache : public CachedCompile {
         step.kind == StepKind::kFrontEnd ? with_own_private_names(compiler_, step) : step, context);
     if (failed_for_stable_names(step, result.outcome, names_) && !context.stopped()) {
       tied_to_folder_ = true;
-      context.explain(kFirstFailureTopic, result.outcome.out + result.outcome.err);
+      context.keep_failure("stable paths", result.outcome);
       context.explain("stable paths", "undone: the step failed with them");
       result = inner.run(without_stable_names(step, names_), context);
     }

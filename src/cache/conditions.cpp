@@ -1,6 +1,7 @@
 #include "cache/conditions.h"
 
 #include <algorithm>
+#include <set>
 
 #include "cache/aliases.h"
 #include "cache/environment_inputs.h"
@@ -248,6 +249,25 @@ std::string Conditions::record_same_object() const {
   std::string recorded;
   add_condition(recorded, kSameObject, "", object_name());
   return recorded;
+}
+
+std::string Conditions::describe(const Accesses& accesses) const {
+  std::set<std::string> lines;
+  const auto add_file = [&](const std::string& path, DigestScope scope) {
+    const std::optional<FileState> state = digests_.state_of(join_path(command_.cwd, path), scope);
+    lines.insert(printable(names_.stable_path(path)) + ": " +
+                 (state ? state->digest.hex() : "unreadable"));
+  };
+  for (const std::string& path : accesses.read) add_file(path, scope_read_by(compile_, path));
+  for (const std::string& path : accesses.programs) add_file(path, DigestScope::kBytes);
+  for (const std::string& name : accesses.variables) {
+    if (is_keyed_variable(name) || is_harmless_variable(name, compile_.links)) continue;
+    lines.insert("the variable " + printable(name) + ": " +
+                 digest_of(digest_of_variable(name, command_.env, names_)).hex());
+  }
+  std::string text;
+  for (const std::string& line : lines) text += line + '\n';
+  return text;
 }
 
 std::string Conditions::apart_from_paths(std::string_view recorded) {

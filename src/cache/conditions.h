@@ -32,6 +32,9 @@ class Conditions {
   /// same unchanged file or folder, or still to none.
   static std::string apart_from_paths(std::string_view recorded);
 
+  /// Lists the files and variables in `accesses` for people, sorted, with their present digests.
+  std::string describe(const Accesses& accesses) const;
+
  private:
   std::string record_programs(const Accesses& accesses, std::int64_t started_ns) const;
   std::string record_paths(const Accesses& accesses, std::int64_t started_ns) const;

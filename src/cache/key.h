@@ -15,6 +15,7 @@ class Key {
   Key& add(std::string_view name, std::string_view value);
   Key& add_flag(std::string_view flag);
 
+  bool is_empty() const { return bytes_.empty(); }
   Digest digest() const { return digest_of(bytes_); }
   /// One line for each part, with its name and value, and a last one with the digest. Flags appear
   /// as they are, so this is never stored in the cache.

@@ -52,10 +52,13 @@ class CachedLink {
       item_.key = KeyMaker(parts_.settings, parts_.digests, names_).of_link(link_.compile);
       item_.is_shared = size_of_objects(link_.compile) <= kLargestSharedLink;
       has_key = true;
-      if (!parts_.settings.debug_dir.empty()) context.explain(kKeyTopic, item_.key.describe());
+      if (context.is_debugging()) context.explain_key(item_.key.describe());
       std::optional<StepResult> found = restore(reason);
       if (!found && transfer_.pull(item_, reason, &context)) found = restore(reason);
-      if (found) return std::move(*found);
+      if (found) {
+        context.explain("cache", "hit");
+        return std::move(*found);
+      }
       if (reason.empty()) reason = parts_.results.explain_absence(item_.name, item_.key);
     } catch (const std::exception& error) {
       reason = error.what();
@@ -69,7 +72,9 @@ class CachedLink {
     const std::int64_t started_ns = next_tick_after(begun_ns);
     StepResult result = watching.run(step, context);
     if (has_key && result.outcome.status.ok() && !context.stopped()) {
-      parts_.results.note_build(item_.name, item_.key, keep(result, started_ns));
+      const std::string why_not = keep(result, started_ns);
+      parts_.results.note_build(item_.name, item_.key, why_not);
+      context.explain("cache", describe_storing(why_not));
     }
     if (has_key && result.accesses && result.outcome.status.signal == 0 && !context.stopped()) {
       input_record_.write(*result.accesses, started_ns, !result.outcome.status.ok());
@@ -141,8 +146,10 @@ bool can_be_cached(const Compile& compile) {
 
 StepResult run_cached_link(const CacheParts& parts, const Link& link, Runner& watching,
                            StepContext& context) {
-  if (!can_be_cached(link.compile)) return watching.run(link.step, context);
-  return CachedLink(parts, link).run(watching, context);
+  if (can_be_cached(link.compile)) return CachedLink(parts, link).run(watching, context);
+  context.explain("cache",
+                  "not used: links by this compiler, or into this kind of file, are never stored");
+  return watching.run(link.step, context);
 }
 
 }  // namespace cubake

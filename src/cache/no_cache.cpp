@@ -14,7 +14,7 @@ class UncachedCompile : public CachedCompile {
     return inner.run(step, context);
   }
   std::string with_real_paths(std::string depfile) const override { return depfile; }
-  void store(const StepResult&) override {}
+  std::string store(const StepResult&) override { return ""; }
 
  private:
   std::string reason_;
@@ -29,6 +29,7 @@ class NoCache : public Cache {
     return std::make_unique<UncachedCompile>(reason_);
   }
   StepResult run_link(const Link& link, Runner& watching, StepContext& context) override {
+    context.explain("cache", "not used: " + reason_);
     return watching.run(link.step, context);
   }
 

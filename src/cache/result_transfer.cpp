@@ -5,6 +5,7 @@
 
 #include "cache/key_maker.h"
 #include "cache/remote/remote_cache.h"
+#include "support/assert.h"
 #include "support/error.h"
 #include "support/files.h"
 
@@ -24,6 +25,7 @@ std::string ResultTransfer::real_depfile(std::string_view text) const {
 
 std::optional<Result> ResultTransfer::find(const CacheItem& item, std::string& reason,
                                            Accesses& accesses) const {
+  CUBAKE_ASSERT(!item.key.is_empty());
   Lookup lookup = parts_.results.find(item.key, [&](std::string_view recorded) {
     accesses = {};
     return conditions_.first_broken(recorded, accesses);
@@ -50,6 +52,7 @@ std::optional<Result> ResultTransfer::find(const CacheItem& item, std::string& r
 }
 
 void ResultTransfer::keep(const CacheItem& item, const Result& result) const {
+  CUBAKE_ASSERT(!item.key.is_empty() && result.files.size() <= item.outputs.size());
   parts_.results.keep(item.key, result);
   if (parts_.remote != nullptr && item.is_shared) {
     parts_.remote->push(item.key, result.conditions, RemoteCache::Age::kJustMade);
@@ -107,6 +110,7 @@ std::optional<StepResult> ResultTransfer::restore(const CacheItem& item,
 
 std::string ResultTransfer::keep(const CacheItem& item, const StepResult& result,
                                  std::int64_t started_ns, bool has_random_names) const {
+  CUBAKE_ASSERT(result.origin == Origin::kRan);
   try {
     if (!result.accesses) return "the compiler could not be watched";
     if (std::ranges::count(item.outputs, kStagedObject) != 0)

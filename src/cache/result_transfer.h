@@ -20,6 +20,11 @@ struct CacheItem {
   bool is_shared = false;  ///< Its results are worth a remote cache's while.
 };
 
+/// The decision that `--debug` shows, given why a result was not stored. That is empty if it was.
+inline std::string describe_storing(const std::string& why_not) {
+  return why_not.empty() ? "stored" : "not stored: " + why_not;
+}
+
 class ResultTransfer {
  public:
   ResultTransfer(const CacheParts& parts, const Compile& compile, const StableNames& names)

@@ -10,9 +10,9 @@
 namespace cubake {
 namespace {
 
-constexpr unsigned kTriesAway = 2;
-constexpr unsigned kFailuresUntilRest = 4;
-constexpr Seconds kRest = 60;
+constexpr unsigned kRemoteTries = 2;
+constexpr unsigned kFailuresUntilPause = 4;
+constexpr Seconds kPause = 60;
 constexpr size_t kOverheadsKept = 9;
 
 // Only a complaint about the source is believed. Any other failure may be the node's own.
@@ -27,19 +27,19 @@ bool is_compile_error(const Outcome& outcome) {
 }
 
 // Turns a run that cannot be used into the failure that it is.
-RemoteResult judged(RemoteResult delivery, const RemoteAction& action, const std::string& folder) {
-  const Outcome& outcome = delivery.outcome;
-  if (delivery.status != RemoteStatus::kRan) return delivery;
+RemoteResult checked(RemoteResult remote, const RemoteAction& action, const std::string& folder) {
+  const Outcome& outcome = remote.outcome;
+  if (remote.status != RemoteStatus::kRan) return remote;
   if (outcome.status.signal == SIGKILL) {
-    return {RemoteStatus::kOutOfMemory, "it was killed on " + delivery.node};
+    return {RemoteStatus::kOutOfMemory, "it was killed on " + remote.node};
   }
   if (outcome.status.ok() ? exists(join_path(folder, action.outputs.front()))
                           : is_compile_error(outcome)) {
-    return delivery;
+    return remote;
   }
   const std::string_view said = trim(outcome.err);
   return {RemoteStatus::kRefused,
-          fmt::format("it gave no output on {} (status {}){}{}", delivery.node,
+          fmt::format("it gave no output on {} (status {}){}{}", remote.node,
                       outcome.status.shell_code(), said.empty() ? "" : ": ",
                       said.substr(0, std::min<size_t>(said.find('\n'), 200)))};
 }
@@ -68,45 +68,56 @@ class ClusterRunner : public Runner {
 
 StepResult Cluster::run(const Step& step, Runner& here, StepContext& context) {
   const std::optional<RemoteAction> action = action_of(step);
-  if (!action) return here.run(step, context);
+  if (!action) {
+    context.explain("cluster", "not used: it is a light step, or needs this machine");
+    return here.run(step, context);
+  }
   std::optional<StepResult> result;
   std::string note;
   context.try_remotely([&](Bytes memory) {
-    result = run_away(*action, memory, context, note);
+    result = run_remotely(*action, memory, context, note);
     return result.has_value();
   });
   if (!result && context.stopped()) return stopped_result();
+  if (!result && note.empty()) {
+    context.explain("cluster", "not used: it ends sooner here, or the cluster has no room");
+  }
   if (!result) result = here.run(step, context);
   result->note += (result->note.empty() || note.empty() ? "" : "; ") + note;
   return std::move(*result);
 }
 
-std::optional<StepResult> Cluster::run_away(const RemoteAction& action, Bytes memory,
-                                            StepContext& context, std::string& note) {
-  for (unsigned tries = 0; tries < kTriesAway; ++tries) {
+std::optional<StepResult> Cluster::run_remotely(const RemoteAction& action, Bytes memory,
+                                                StepContext& context, std::string& note) {
+  for (unsigned tries = 0; tries < kRemoteTries; ++tries) {
     const Seconds start = monotonic_now();
-    RemoteResult delivery;
+    RemoteResult remote;
     try {
       // A folder for each try, so that one that was given up cannot write over another's outputs.
       const TemporaryFolder folder(action.work_folder, "away");
-      delivery = backend_->run(action, memory, folder.path(), [&] { return context.stopped(); });
+      remote = backend_->run(action, memory, folder.path(), [&] { return context.stopped(); });
       if (context.stopped()) break;
-      delivery = judged(std::move(delivery), action, folder.path());
-      if (delivery.status == RemoteStatus::kRan) take_outputs(action, folder.path());
+      const Outcome outcome = remote.outcome;
+      const bool ran = remote.status == RemoteStatus::kRan;
+      remote = checked(std::move(remote), action, folder.path());
+      if (ran && remote.status != RemoteStatus::kRan) context.keep_failure("cluster", outcome);
+      if (remote.status == RemoteStatus::kRan) take_outputs(action, folder.path());
     } catch (const Error& error) {
-      delivery = {.problem = error.what()};
+      remote = {.problem = error.what()};
     }
-    if (delivery.status == RemoteStatus::kRan) {
-      const Seconds travel = std::max(0.0, monotonic_now() - start - delivery.tool_time);
+    if (remote.status == RemoteStatus::kRan) {
+      const Seconds travel = std::max(0.0, monotonic_now() - start - remote.tool_time);
       note_success(travel);
-      return StepResult{.outcome = delivery.outcome, .node = delivery.node, .travel = travel};
+      context.explain("cluster", "ran on " + remote.node);
+      return StepResult{.outcome = remote.outcome, .node = remote.node, .travel = travel};
     }
-    note = "on the cluster, " + delivery.problem;
+    note = "on the cluster, " + remote.problem;
+    context.explain("cluster", "failed: " + remote.problem);
     note_failure(
         fmt::format("{} failed on the cluster: {}; such steps are run again, in the end here",
-                    base_name(action.program), delivery.problem));
-    if (delivery.status == RemoteStatus::kRefused) break;
-    if (delivery.status == RemoteStatus::kOutOfMemory) memory *= 2;
+                    base_name(action.program), remote.problem));
+    if (remote.status == RemoteStatus::kRefused) break;
+    if (remote.status == RemoteStatus::kOutOfMemory) memory *= 2;
     const ClusterCapacity room = backend_->state().room;
     if (room.cores == 0 || memory > room.largest) break;
   }
@@ -123,7 +134,7 @@ void Cluster::note_success(Seconds overhead) {
 void Cluster::note_failure(const std::string& warning) {
   const std::lock_guard lock(mutex_);
   if (warning_.empty()) warning_ = warning;
-  if (++failures_in_a_row_ >= kFailuresUntilRest) rests_until_ = monotonic_now() + kRest;
+  if (++failures_in_a_row_ >= kFailuresUntilPause) paused_until_ = monotonic_now() + kPause;
 }
 
 Cluster::Status Cluster::status() {
@@ -133,7 +144,7 @@ Cluster::Status Cluster::status() {
     warning_ = "cannot use the cluster: " + state.problem + "; steps run here";
   }
   Status status{state.room, state.connected, warning_};
-  if (monotonic_now() < rests_until_) status.room.cores = 0;
+  if (monotonic_now() < paused_until_) status.room.cores = 0;
   // The least of the latest few, as the others may have paid for a worker's start or its tools.
   if (overheads_.size() == kOverheadsKept) {
     status.room.overhead = *std::min_element(overheads_.begin(), overheads_.end());

@@ -27,8 +27,8 @@ class Cluster {
   Status status();
 
  private:
-  std::optional<StepResult> run_away(const RemoteAction& action, Bytes memory, StepContext& context,
-                                     std::string& note);
+  std::optional<StepResult> run_remotely(const RemoteAction& action, Bytes memory,
+                                         StepContext& context, std::string& note);
   void note_success(Seconds overhead);
   void note_failure(const std::string& warning);
 
@@ -37,7 +37,7 @@ class Cluster {
   std::string warning_;
   std::deque<Seconds> overheads_;
   unsigned failures_in_a_row_ = 0;
-  Seconds rests_until_ = 0;
+  Seconds paused_until_ = 0;
 };
 
 /// Null for the empty name.

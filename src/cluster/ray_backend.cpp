@@ -107,16 +107,16 @@ class RayBackend : public Backend {
     while (sent && !entry->second && state_.problem.empty() && !stopped()) {
       changed_.wait_for(lock, 100ms);
     }
-    std::optional<RemoteResult> delivery = std::move(awaited_.extract(entry).mapped());
+    std::optional<RemoteResult> remote = std::move(awaited_.extract(entry).mapped());
     const std::string problem = state_.problem;
     lock.unlock();
-    if (!delivery) {
+    if (!remote) {
       send({{"cancel", id}});
       return {.problem = problem.empty() ? "it could not be handed to Ray" : problem};
     }
-    delivery->outcome.out = try_read_file(folder + "/.stdout").value_or("");
-    delivery->outcome.err = try_read_file(folder + "/.stderr").value_or("");
-    return std::move(*delivery);
+    remote->outcome.out = try_read_file(folder + "/.stdout").value_or("");
+    remote->outcome.err = try_read_file(folder + "/.stderr").value_or("");
+    return std::move(*remote);
   }
 
  private:

@@ -43,9 +43,11 @@ void Compilation::prepare() {
   cached_ = pipeline_.cache->begin(compile_, folder_.path());
   if (!pipeline_.settings.verify) {
     std::optional<StepResult> found = cached_->restore();
-    if (debug_.is_on()) keep_decision(debug_, kKeyTopic, cached_->describe_key());
+    if (debug_.is_on()) debug_.append("key", cached_->describe_key());
     keep_decision(debug_, "cache", found ? "hit" : "missed: " + cached_->miss_reason());
     if (found) {
+      if (debug_.is_on() && found->accesses)
+        debug_.append("inputs", cached_->describe_inputs(*found->accesses));
       keep_work_folder();
       total_.outcome = std::move(found->outcome);
       hit_ = true;
@@ -56,11 +58,7 @@ void Compilation::prepare() {
   const std::string seed = pipeline_.settings.verify ? fresh_seed() : "";
   plan_ = cached_->stabilise(compiler_.plan(compile_, folder_.path(), seed));
   CUBAKE_ASSERT(!plan_.steps.empty());
-  if (runs_wrapper()) {
-    keep_decision(debug_, "shortcuts", "not taken: one of the tools is a wrapper");
-  } else {
-    pipeline_.shared->expect(plan_);
-  }
+  if (!runs_wrapper()) pipeline_.shared->expect(plan_);
   reference_ = {.command = plan_.reference, .source = compile_.source};
   if (std::count(plan_.reference.argv.begin(), plan_.reference.argv.end(), "--keep") != 0) {
     reference_.after = {plan_.steps.size() - 1};
@@ -85,6 +83,11 @@ StepResult Compilation::run_in_pipeline(size_t index, StepContext& context) {
   for (const std::string& name : step.outputs) {
     if (is_one_of(name, {kStagedObject, kStagedDepfile})) write_placeholder(folder_ / name);
   }
+  if (runs_wrapper()) {
+    context.explain("shortcuts", "not taken: one of the tools is a wrapper");
+  } else if (!pipeline_.settings.shortcuts) {
+    context.explain("shortcuts", "not taken: they are turned off");
+  }
   Runner& runner = runs_wrapper() ? *pipeline_.watching : *pipeline_.dropping;
   StepResult result = cached_->run_step(step, runner, context);
   if (context.stopped()) return result;
@@ -105,12 +108,11 @@ void Compilation::set_result(size_t index, StepResult result) {
   }
 }
 
-std::string Compilation::messages() const {
-  std::string text;
+Outcome Compilation::first_failure() const {
   for (const std::optional<Outcome>& outcome : outcomes_) {
-    if (outcome) text += outcome->out + outcome->err;
+    if (outcome && !outcome->status.ok()) return *outcome;
   }
-  return text;
+  return {};
 }
 
 // The plain command runs its steps in order and stops at the first that fails.
@@ -186,9 +188,14 @@ void Compilation::conclude(bool stamp_inputs) {
   if (outcome().status.ok()) refuse_use_of_staged_name(folder_.path());
   if (outcome().status.ok() && pipeline_.settings.verify) compare_with_reference();
   stage_remaining_outputs();
+  if (debug_.is_on() && total_.accesses) {
+    Accesses all = compiler_.driver_accesses(compile_);
+    all.merge(*total_.accesses);
+    debug_.append("inputs", cached_->describe_inputs(all));
+  }
   if (outcome().status.ok()) {
     if (!pipeline_.settings.quiet) measure_headers();
-    if (exists(folder_ / kStagedObject)) cached_->store(total_);
+    if (exists(folder_ / kStagedObject)) keep_decision(debug_, "cache", cached_->store(total_));
   }
   keep_work_folder();
   remove_intermediates();

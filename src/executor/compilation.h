@@ -40,8 +40,8 @@ class Compilation {
   bool used_own_streams() const { return used_own_streams_; }
   bool took_shortcut() const { return !total_.shortcuts.empty(); }
 
-  /// The messages of the steps so far.
-  std::string messages() const;
+  /// The outcome of the earliest step that has failed.
+  Outcome first_failure() const;
 
   /// Once no step runs: settles the outcome, and stores it if it is a success.
   void conclude(bool stamp_inputs);

@@ -1,5 +1,15 @@
 #pragma once
-// What `--debug` writes about a command and its steps.
+// What `--debug` writes about a command and its steps. A file that would be empty is left out.
+//
+//   DIR/1/a.cu/                one command of the first build
+//     command.sh               runs it again
+//     messages, result         what it printed, and how it ended
+//     key, inputs              the parts of its cache key, and a digest of each file that it read
+//     decisions                what the cache and the shortcuts decided, and why
+//     first-failure            a run that was thrown away
+//     work/                    a copy of the work folder
+//     05-cicc-compute_80/      one step, with the same files except `inputs` and `work`
+//     again/                   the same once more, if the command was planned again
 
 #include <functional>
 
@@ -15,8 +25,10 @@ constexpr std::string_view kKeptWorkFolder = "work";
 void keep_command(const DebugFolder& folder, const Command& command);
 /// Writes what a command or a step printed to `messages`, and how it ended to `result`.
 void keep_outcome(const DebugFolder& folder, const Outcome& outcome, std::string_view how);
-/// Adds a line to `decisions`. The cache key and a first failure get files of their own.
+/// Adds a line to `decisions`.
 void keep_decision(const DebugFolder& folder, std::string_view topic, std::string_view decision);
+/// Adds the status and messages of a run that was thrown away to `first-failure`.
+void keep_first_failure(const DebugFolder& folder, std::string_view topic, const Outcome& outcome);
 
 /// Calls `run`, and keeps all about the step in a new folder inside `parent`. `number` counts from
 /// 1, and `env` is the environment of the step's command.

@@ -63,11 +63,11 @@ DebugFolder DebugFolder::make_child(std::string_view name) const {
   });
 }
 
-void DebugFolder::append(std::string_view name, std::string_view text) const {
+void DebugFolder::append(std::string_view name, std::string_view text, unsigned mode) const {
   if (text.empty()) return;
   attempt([&] {
     const std::string path = join_path(path_, name);
-    const Fd file(::open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600));
+    const Fd file(::open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, mode));
     if (!file || !write_all(file.get(), text)) throw system_error("cannot write " + path);
   });
 }

@@ -24,7 +24,7 @@ class DebugFolder {
   /// Makes a new folder inside this one. A name that is taken gets a suffix: `a.cu`, `a.cu-2`.
   DebugFolder make_child(std::string_view name) const;
   /// Adds to a file of this folder. No text makes no file.
-  void append(std::string_view name, std::string_view text) const;
+  void append(std::string_view name, std::string_view text, unsigned mode = 0600) const;
   void copy_in(const std::string& folder, std::string_view name) const;
 
  private:

@@ -200,7 +200,7 @@ void Job::end_steps() {
   }
   if (step_failed_ && compilation_->took_shortcut()) {
     entry().reason = "a step failed under a shortcut, so it was compiled again without";
-    keep_decision(debug_, kFirstFailureTopic, compilation_->messages());
+    keep_first_failure(debug_, "shortcuts", compilation_->first_failure());
     return plan_again(build_.plain_pipeline(), record().reason);
   }
   in_background([this] { compilation_->conclude(began_early_); },
@@ -229,6 +229,7 @@ void Job::hand_over() {
 
 bool Job::retry_in_caller(const Outcome& outcome) {
   if (outcome.status.ok() || !caller_ || !caller_->has_larger_stack) return false;
+  keep_first_failure(debug_, "stack limit", outcome);
   compile_.handling = Handling::kLeftToCaller;
   pass_through("it failed without the caller's larger stack");
   return true;

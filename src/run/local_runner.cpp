@@ -7,7 +7,7 @@ namespace {
 class LocalRunner : public Runner {
  public:
   StepResult run(const Step& step, StepContext& context) override {
-    context.explain("ran", shell_join(step.command.argv));
+    if (context.is_debugging()) context.explain("ran", shell_join(step.command.argv));
     const RunOptions options{[&](pid_t group) { context.set_process_group(group); }};
     Outcome outcome = run_captured(step.command, options);
     // A tool that was asked to end may exit with any status.

@@ -34,12 +34,6 @@ struct StepResult {
 /// What a step gives when it has been stopped.
 inline StepResult stopped_result() { return {.outcome = {.status = {.signal = SIGKILL}}}; }
 
-/// Topics for `StepContext::explain` whose text has many lines.
-constexpr std::string_view kKeyTopic = "cache key";
-constexpr std::string_view kFirstFailureTopic = "first failure";
-
-class Runner;
-
 /// What the executor offers to a running step.
 class StepContext {
  public:
@@ -52,16 +46,22 @@ class StepContext {
   virtual bool stopped() const = 0;
   /// Lets other steps have the slot until `ready`, which is polled, or until the step is stopped.
   virtual void wait_without_slot(const std::function<bool()>& ready) = 0;
-  /// `runner.run`, for a step that a runner made up on the way, such as the compile of text that it
-  /// has preprocessed. The cache may have its outputs; `step.inputs` must then be complete.
-  virtual StepResult run_part(const Step& step, Runner& runner);
   /// Gives the step's work to a cluster, and says whether it was done there.
   using RemoteRun = std::function<bool(Bytes memory)>;
   /// Calls `run`, without the slot, if the scheduler finds that this pays. Unless the work was done
   /// there or the step was stopped, it has the slot again afterwards.
   virtual void try_remotely(const RemoteRun& /*run*/) {}
-  /// Records for `--debug` what a shortcut or the cache decided about this step, and why.
+
+  // The calls below do nothing without `--debug`.
+
+  /// Ask this before doing work that only serves the calls below.
+  virtual bool is_debugging() const { return false; }
+  /// Records what `topic`, such as the cache or a shortcut, decided about this step, and why.
   virtual void explain(std::string_view /*topic*/, std::string_view /*decision*/) {}
+  /// Records the labelled parts of the step's cache key.
+  virtual void explain_key(std::string_view /*parts*/) {}
+  /// Records a run under `topic` that is thrown away, after which the step runs again plainly.
+  virtual void keep_failure(std::string_view /*topic*/, const Outcome& /*outcome*/) {}
 };
 
 class Runner {
@@ -71,10 +71,6 @@ class Runner {
   /// A tool's failure is a result. Error is thrown only if the step could not be tried.
   virtual StepResult run(const Step& step, StepContext& context) = 0;
 };
-
-inline StepResult StepContext::run_part(const Step& step, Runner& runner) {
-  return runner.run(step, *this);
-}
 
 /// Runs the step's command as a process on this machine.
 std::unique_ptr<Runner> make_local_runner();

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "support/assert.h"
+
 namespace cubake::scheduling {
 namespace {
 
@@ -34,13 +36,14 @@ bool ReadyQueue::BySizeThenTurn::operator()(const Ready& a, const Ready& b) cons
 }
 
 void ReadyQueue::insert(const Ready& task) {
-  by_path_.insert(task);
+  const bool is_new = by_path_.insert(task).second;
+  CUBAKE_ASSERT(is_new);
   by_size_.insert(task);
 }
 
 void ReadyQueue::erase(const Ready& task) {
-  by_path_.erase(task);
-  by_size_.erase(task);
+  const size_t erased = by_path_.erase(task) + by_size_.erase(task);
+  CUBAKE_ASSERT(erased == 2);
 }
 
 std::vector<Ready> ReadyQueue::leaders() const {

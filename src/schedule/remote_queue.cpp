@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "support/assert.h"
+
 namespace cubake::scheduling {
 
 Seconds RemoteQueue::Member::elapsed(Seconds now) const {
@@ -37,6 +39,7 @@ Seconds RemoteQueue::wait() const {
 }
 
 void RemoteQueue::add(TaskId id, Estimate estimate, Seconds path) {
+  CUBAKE_ASSERT(!members_.contains(id));
   members_[id] = {estimate, path, std::nullopt, declared_for(estimate.memory)};
 }
 

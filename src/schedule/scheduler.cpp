@@ -5,6 +5,7 @@
 #include "schedule/remote_queue.h"
 #include "schedule/running_tasks.h"
 #include "schedule/task_graphs.h"
+#include "support/assert.h"
 
 namespace cubake {
 
@@ -95,6 +96,8 @@ struct Scheduler::State {
 
   void start(TaskId id) {
     change(id, [&](Task& task) {
+      CUBAKE_ASSERT(task.phase != Phase::kRunning && task.blockers == 0);
+      CUBAKE_ASSERT(running.find(id) == nullptr && running.all().size() < slots);
       task.phase = Phase::kRunning;
       task.resuming = false;
       running.add({id, now, {task.estimate.duration, task.need()}, task.stoppable});
@@ -132,7 +135,9 @@ void Scheduler::revise(TaskId task, Estimate estimate) {
   state_->change(task, [&](Task& revised) {
     revised.estimate = scheduling::within_reason(estimate);
     if (revised.phase != Phase::kRunning) return;
-    state_->running.find(task)->estimate = {revised.estimate.duration, revised.need()};
+    Running* running = state_->running.find(task);
+    CUBAKE_ASSERT(running != nullptr);
+    running->estimate = {revised.estimate.duration, revised.need()};
   });
 }
 
@@ -159,6 +164,8 @@ std::vector<TaskId> Scheduler::admit(Seconds now) {
     state.running.find(*back)->could_leave = true;
     admitted.push_back(*back);
   }
+  // The build can only finish if something runs whenever something is ready.
+  CUBAKE_ASSERT(!state.running.all().empty() || state.graphs.ready().empty());
   return admitted;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "support/assert.h"
 #include "support/error.h"
 
 namespace cubake::scheduling {
@@ -66,6 +67,7 @@ const Task* TaskGraphs::find(TaskId id) const {
 
 void TaskGraphs::update(TaskId id, const Task& changed) {
   const auto found = graphs_.lower_bound(static_cast<std::uint32_t>(id));
+  CUBAKE_ASSERT(find(id) != nullptr);
   Graph& graph = found->second;
   const size_t index = static_cast<std::uint32_t>(id) - graph.first;
   const bool retimed = graph.tasks[index].estimate.duration != changed.estimate.duration;
@@ -77,9 +79,12 @@ void TaskGraphs::update(TaskId id, const Task& changed) {
   if (changed.phase == Phase::kRunning && !graph.begun) begin(graph);
   if (changed.phase == Phase::kOver) finish(graph, index);
   if (graph.alive > 0) return;
+  CUBAKE_ASSERT(!graph.begun || open_commands_ > 0);
   if (graph.begun) --open_commands_;
   graphs_.erase(found);
-  if (graphs_.empty()) backlog_ = {};  // Rounding errors end here.
+  if (!graphs_.empty()) return;
+  CUBAKE_ASSERT(ready_.empty() && open_commands_ == 0);
+  backlog_ = {};  // Rounding errors end here.
 }
 
 void TaskGraphs::account(const Graph& graph, size_t index, bool entering) {
@@ -131,6 +136,7 @@ void TaskGraphs::measure_tails(Graph& graph, size_t end) {
 void TaskGraphs::finish(Graph& graph, size_t index) {
   --graph.alive;
   for (const std::uint32_t next : graph.tasks[index].followers) {
+    CUBAKE_ASSERT(graph.tasks[next].blockers > 0);
     leave(graph, next);
     --graph.tasks[next].blockers;
     enter(graph, next);

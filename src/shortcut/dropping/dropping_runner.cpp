@@ -15,6 +15,7 @@
 namespace cubake {
 namespace {
 
+using dropping::kName;
 using dropping::Verdict;
 
 /// A step that takes longer is bound by its kernels, and too dear to run twice.
@@ -49,17 +50,30 @@ class DroppingRunner : public Runner {
     if (enabled_ && step.kind == StepKind::kPreprocess) note_versions(step);
     const std::optional<std::string> input = dropping::droppable_input(step);
     auto versions = input ? try_read_file(versions_file(step, *input)) : std::nullopt;
-    if (!input || !versions) return inner_.run(step, context);
+    if (!input || !versions) {
+      if (enabled_ && (step.kind == StepKind::kFrontEnd || step.kind == StepKind::kDeviceCompile)) {
+        context.explain(
+            kName,
+            input
+                ? "not taken: no include folder is torch's"
+                : "not taken: debug information and link-time optimisation need every declaration");
+      }
+      return inner_.run(step, context);
+    }
     *versions +=
         fmt::format("-{}-{}", dropping::host_compiler_in(step.command), name_of(step.kind));
 
     const Verdict verdict = self_tests_.verdict_on(*versions);
     if (verdict == Verdict::kDifferent) {
+      context.explain(kName, "not taken: it failed its self-test with " + *versions);
       StepResult result = inner_.run(step, context);
       result.note = "dropping failed its self-test with " + *versions;
       return result;
     }
-    if (verdict == Verdict::kSame || verifies_) return run_trusted(step, *input, context);
+    if (verdict == Verdict::kSame || verifies_) return run_reduced(step, *input, context);
+    context.explain(kName, verdict == Verdict::kUntested
+                               ? "not taken: it has not yet passed its self-test with " + *versions
+                               : "not taken: its self-test counts from the next build on");
     StepResult result = inner_.run(step, context);
     if (verdict == Verdict::kUntested && result.outcome.status.ok() &&
         result.outcome.usage.cpu <= kLongestSelfTest) {
@@ -76,12 +90,15 @@ class DroppingRunner : public Runner {
     }
   }
 
-  StepResult run_trusted(const Step& step, const std::string& input, StepContext& context) {
+  StepResult run_reduced(const Step& step, const std::string& input, StepContext& context) {
     // cudafe++'s steps go on, since they share work only with those that are treated alike.
-    if (step.kind == StepKind::kDeviceCompile && saved_ < -kLargestLoss)
+    if (step.kind == StepKind::kDeviceCompile && saved_ < -kLargestLoss) {
+      context.explain(kName, "not taken: it has cost this build more time than it saved");
       return inner_.run(step, context);
+    }
     std::optional<StepResult> reduced = dropping::run_with_dropping(step, input, inner_, context);
     if (!reduced) return inner_.run(step, context);
+    if (!reduced->shortcuts.empty()) context.explain(kName, "taken");
     saved_ += reduced->shortcuts.empty() ? -reduced->outcome.usage.cpu : kSavingPerStep;
     if (!reduced->shortcuts.empty() || was_killed(*reduced, context)) return std::move(*reduced);
     StepResult result = inner_.run(step, context);
@@ -107,6 +124,7 @@ class DroppingRunner : public Runner {
     plain.note = reduced->note;
     if (!reduced->shortcuts.empty()) {
       const bool is_same = dropping::essence_of_outputs(step, input) == expected;
+      context.explain(kName, is_same ? "self-test passed" : "self-test failed");
       const Verdict passed =
           step.kind == StepKind::kFrontEnd ? Verdict::kSameFromNextBuild : Verdict::kSame;
       self_tests_.record(versions, is_same ? passed : Verdict::kDifferent);

@@ -70,7 +70,7 @@ void run_cicc(Step step, const std::string& input, std::string text, Runner& inn
   std::replace(argv.begin(), argv.end(), join_path(step.work_folder, input), path);
   std::replace(step.inputs.begin(), step.inputs.end(), input, name);
   result = inner.run(step, context);
-  remove_tree(path);
+  if (!context.is_debugging()) remove_tree(path);
   if (!result.outcome.status.ok()) return;
   const std::string ptx = read_file(main_output(step));
   if (contains(ptx, kStubMark)) throw Error("device code calls what looked like host code");
@@ -149,7 +149,10 @@ std::optional<StepResult> run_with_dropping(const Step& step, const std::string&
   try {
     std::string text = read_file(join_path(step.work_folder, input));
     const std::string torch_folder(torch_folder_in(text));
-    if (torch_folder.empty()) return std::nullopt;
+    if (torch_folder.empty()) {
+      context.explain(kName, "not taken: it includes none of torch's headers");
+      return std::nullopt;
+    }
     if (step.kind == StepKind::kFrontEnd) {
       run_front_end(step, input, std::move(text), inner, context, result);
     } else {
@@ -157,10 +160,12 @@ std::optional<StepResult> run_with_dropping(const Step& step, const std::string&
     }
     if (!result.outcome.status.ok()) throw Error("the step failed");
     if (warns_of_unused_in(result.outcome.err, torch_folder)) throw Error("it caused a warning");
-    result.shortcuts.emplace_back("dropping");
+    result.shortcuts.emplace_back(kName);
   } catch (const Error& error) {
     result.shortcuts.clear();
     result.note = std::string("dropping was undone: ") + error.what();
+    context.explain(kName, std::string("undone: ") + error.what());
+    context.keep_failure(kName, result.outcome);
   }
   return result;
 }

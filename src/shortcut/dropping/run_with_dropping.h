@@ -8,6 +8,8 @@
 
 namespace cubake::dropping {
 
+constexpr std::string_view kName = "dropping";
+
 /// The name of the preprocessed text that `step` reads, if that may be reduced.
 std::optional<std::string> droppable_input(const Step& step);
 

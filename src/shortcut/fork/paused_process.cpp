@@ -55,12 +55,13 @@ PausedProcess::PausedProcess(const Command& command, const std::string& prefix_p
   context.set_process_group(0);
   const bool paused = ready_;
   lock.unlock();
-  if (!paused) {
-    end();
-    throw Error("the tool ended before its pause");
-  }
+  if (!paused) end();
   start_.out = try_read_file(join_path(folder_, "start.out")).value_or("");
   start_.err = try_read_file(join_path(folder_, "start.err")).value_or("");
+  if (!paused) {
+    context.keep_failure("before the pause", start_);
+    throw Error("the tool ended before its pause");
+  }
 }
 
 PausedProcess::~PausedProcess() { end(); }
@@ -94,7 +95,9 @@ void PausedProcess::attend(const Command& command, Fd tools_end) {
     }
     group_ = 0;
     ::kill(-pid, SIGKILL);
-    wait_for(pid);
+    const ExitStatus status = wait_for(pid).status;
+    const std::lock_guard lock(mutex_);
+    if (!ready_) start_.status = status;
   } catch (const Error&) {
     // Those who wait learn that the tool has gone.
   }

@@ -22,6 +22,12 @@ class HugePageRunner : public Runner {
     }
     Step tuned = step;
     tuned.command.env = with_huge_pages(step.command.env);
+    if (context.is_debugging()) {
+      const bool is_tuned = tuned.command.env.entries() != step.command.env.entries();
+      context.explain(
+          "huge pages",
+          is_tuned ? "taken" : "not taken: the kernel has none, or cubake's library is missing");
+    }
     return inner_.run(tuned, context);
   }
 

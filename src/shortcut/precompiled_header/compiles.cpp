@@ -230,6 +230,8 @@ class SourceFile : public SharingFile {
     if (!result->outcome.status.ok() ||
         placed_code(after_command_line(read_file(output), text_->source()), here_) !=
             placed_code(rest, here_)) {
+      if (!result->outcome.status.ok())
+        current_.context.keep_failure(current_.shortcut, result->outcome);
       throw StartMismatch("it would preprocess differently");
     }
     return true;
@@ -296,8 +298,11 @@ class SourcePrecompiling : public Method {
   }
 
   std::unique_ptr<SharingFile> open(SharingStep& current, size_t count) override {
-    const bool heavy = has_large_preamble(current.step, current.member.preamble, count);
-    return heavy ? std::make_unique<SourceFile>(current) : nullptr;
+    if (has_large_preamble(current.step, current.member.preamble, count)) {
+      return std::make_unique<SourceFile>(current);
+    }
+    current.decline("the includes that it could share are smaller than 3 MiB");
+    return nullptr;
   }
 };
 

@@ -155,8 +155,12 @@ class HostPrecompiling : public Method {
   }
 
   std::unique_ptr<SharingFile> open(SharingStep& current, size_t /*count*/) override {
-    std::unique_ptr<PreprocessedText> text = read_large_text(current.member);
-    if (!text || text->is_from_clang()) return nullptr;
+    std::unique_ptr<PreprocessedText> text = read_large_text(current);
+    if (!text) return nullptr;
+    if (text->is_from_clang()) {
+      current.decline("the host compiler is clang");
+      return nullptr;
+    }
     return std::make_unique<HostFile>(current, std::move(text));
   }
 };

@@ -95,6 +95,7 @@ void PrecompiledHeader::make(const Recipe& recipe, const std::string& result,
   std::optional<std::string> kept_file;
   if (const auto kept =
           key.empty() ? std::nullopt : current.setup.kept.find(key, current.step.command.cwd)) {
+    current.context.explain(current.shortcut, "an earlier build left the header in the cache");
     kept_file = kept->file;
     made_as_ = kept->made_as;
     making_.outcome.err = kept->messages;
@@ -125,7 +126,10 @@ std::optional<StepResult> PrecompiledHeader::compile(const Words& argv,
   step.command.argv = argv + flags_to_use_;
   StepResult result = current.setup.plain.run(step, current.context);
   std::string& messages = result.outcome.err;
-  if (!result.outcome.status.ok() && contains(messages, path_ + ": ")) return std::nullopt;
+  if (!result.outcome.status.ok() && contains(messages, path_ + ": ")) {
+    current.context.keep_failure(current.shortcut, result.outcome);
+    return std::nullopt;
+  }
   messages = making_.outcome.err + without_silenced(messages, pragmas_);
 
   if (!making_.accesses) result.accesses.reset();

@@ -38,7 +38,7 @@ class PrecompiledHeader : public ParsedStart {
 
   /// As messages name it.
   const std::string& path() const { return made_as_; }
-  /// Throws Misfit if `rest` would not mean the same after the header as after its text.
+  /// Throws StartMismatch if `rest` would not mean the same after the header as after its text.
   void check_rest(std::string_view rest) const;
   /// Runs the step's compiler, with the header, on `argv`. The result reads as if the header had
   /// been parsed in that run. Nothing if the compiler turned the header down.

@@ -3,10 +3,13 @@
 #include "shortcut/shared_includes/paused_preprocessor.h"
 #include "shortcut/shared_start/grouping.h"
 #include "shortcut/shared_start/sharing.h"
+#include "support/assert.h"
 #include "support/error.h"
 
 namespace cubake {
 namespace {
+
+constexpr std::string_view kName = "shared-includes";
 
 /// A build shares nothing until it has shown an output this large, so small ones lose nothing.
 constexpr off_t kHeavyOutput = 3 * kMiB;
@@ -63,7 +66,12 @@ class PreprocessorSharing : public Sharing {
   StepResult run(const Step& step, StepContext& context) override {
     const std::string text = source_of(step);
     const std::optional<PreprocessJob> job = read_preprocess_job(step, text);
-    if (!job) return setup_.plain.run(step, context);
+    if (!job) {
+      context.explain(
+          kName,
+          "not taken: it needs gcc, known options and a source that begins with plain includes");
+      return setup_.plain.run(step, context);
+    }
 
     Usage extra;
     std::string note;
@@ -72,6 +80,7 @@ class PreprocessorSharing : public Sharing {
       result = run_shared(step, *job, text, extra, context);
     } catch (const Error& error) {
       note = std::string("includes not shared: ") + error.what();
+      context.explain(kName, std::string("not taken: ") + error.what());
     }
     if (!result && context.stopped()) return stopped_result();
     if (!result) {
@@ -93,18 +102,28 @@ class PreprocessorSharing : public Sharing {
                                        std::string_view text, Usage& extra, StepContext& context) {
     bool is_new = false;
     const std::shared_ptr<SharedIncludes> piece = choose(job, is_new);
-    if (!piece) return std::nullopt;
+    if (!piece) {
+      context.explain(kName,
+                      heavy_ ? "not taken: no waiting file has the same flags and first includes"
+                             : "not taken: no file of this build has preprocessed to 3 MiB yet");
+      return std::nullopt;
+    }
     if (is_new) {
       const auto failure = piece->make([&] { pause(*piece, step, job, extra, context); }, context);
       if (failure) throw Error(*failure);
     }
-    if (!piece->await(context)) return std::nullopt;
+    if (!piece->await(context)) {
+      context.explain(kName, "not taken: the shared preprocessor could not be used");
+      return std::nullopt;
+    }
+    CUBAKE_ASSERT(piece->paused != nullptr);
     if (!piece->paused->is_current(step.command.cwd)) {
       piece->expire();
       throw Error("a header has changed");
     }
     StepResult result = piece->paused->resume(step, job, text, context);
-    result.shortcuts.emplace_back("shared-includes");
+    result.shortcuts.emplace_back(kName);
+    context.explain(kName, is_new ? "taken: this step prepared the shared start" : "taken");
     return result;
   }
 

@@ -106,7 +106,7 @@ class FrontEndForking : public Method {
   }
 
   std::unique_ptr<SharingFile> open(SharingStep& current, size_t /*count*/) override {
-    std::unique_ptr<PreprocessedText> text = read_large_text(current.member);
+    std::unique_ptr<PreprocessedText> text = read_large_text(current);
     if (!text) return nullptr;
     const auto test = [this, &current](const PreprocessedText& real) { test_once(current, real); };
     return std::make_unique<FrontEndFile>(current, std::move(text), test);

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "shortcut/shared_start/grouping.h"
+#include "support/assert.h"
 
 namespace cubake {
 namespace {
@@ -111,10 +112,22 @@ size_t Groups::most_to_share(const Step& step) const {
                   common.size() >= needed ? common[needed - 1] : 0);
 }
 
+std::string_view Groups::why_alone(const Step& step) const {
+  const std::lock_guard lock(mutex_);
+  const Member& member = *entries_.at(step.work_folder).member;
+  const auto start = longest_start(member);
+  if (start && start->has_failed()) return "the shared start failed for another file";
+  if (member.preamble.empty()) return "the source does not begin with includes";
+  if (making_cost_ > 1 && !setup_.is_busy())
+    return "there are no more compiles than job slots, so it would save no time";
+  return "too few waiting files have the same flags and first includes";
+}
+
 Groups::Match Groups::choose(const Step& step, const std::vector<size_t>& sizes) {
   const std::lock_guard lock(mutex_);
   Entry& entry = entries_.at(step.work_folder);
   const Member& member = *entry.member;
+  CUBAKE_ASSERT(sizes.size() == member.preamble.size() + 1 && sizes.front() == 0);
   const auto work = [&](size_t count) {
     return sizes[count] >= kSmallestStart ? static_cast<double>(sizes[count]) : 0;
   };
@@ -135,6 +148,7 @@ Groups::Match Groups::choose(const Step& step, const std::vector<size_t>& sizes)
 }
 
 std::shared_ptr<SharedStart> Groups::add_start(const Member& member, size_t count) {
+  CUBAKE_ASSERT(count > 0 && count <= member.preamble.size());
   auto start = std::make_shared<SharedStart>(setup_.scratch);
   start->family = member.family;
   start->options = member.options;

@@ -44,6 +44,8 @@ class Groups {
 
   /// An upper bound on the items that `choose` would share, before their sizes are known.
   size_t most_to_share(const Step& step) const;
+  /// Why that bound is zero.
+  std::string_view why_alone(const Step& step) const;
   /// `sizes[n]` is the size of the text of the step's first `n` items.
   Match choose(const Step& step, const std::vector<size_t>& sizes);
   /// The options in which the files of `start` differ have turned out to change their text. If one

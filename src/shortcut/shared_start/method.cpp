@@ -4,6 +4,7 @@
 
 #include "shortcut/shared_start/grouping.h"
 #include "shortcut/shared_start/groups.h"
+#include "support/assert.h"
 #include "support/error.h"
 
 namespace cubake {
@@ -25,15 +26,21 @@ class StartSharing : public Sharing {
 
   StepResult run(const Step& step, StepContext& context) override {
     const std::shared_ptr<const Member> member = groups_.find(step, method_->fixed_arguments(step));
-    if (!member) return setup_.plain.run(step, context);
+    if (!member) {
+      context.explain(
+          method_->name(),
+          "not taken: it is not known to be exact with this compiler, language and options");
+      return setup_.plain.run(step, context);
+    }
 
-    SharingStep current{step, *member, setup_, context};
+    SharingStep current{method_->name(), step, *member, setup_, context};
     std::optional<StepResult> result;
     std::string note;
     try {
       result = run_shared(current);
     } catch (const Error& error) {
       note = "no " + method_->name() + ": " + error.what();
+      current.decline(error.what());
     }
     groups_.leave(step);
     if (!result && context.stopped()) return stopped_result();
@@ -48,7 +55,11 @@ class StartSharing : public Sharing {
  private:
   std::optional<StepResult> run_shared(SharingStep& current) {
     const size_t most = groups_.most_to_share(current.step);
-    const std::unique_ptr<SharingFile> file = most > 0 ? method_->open(current, most) : nullptr;
+    if (most == 0) {
+      if (current.context.is_debugging()) current.decline(groups_.why_alone(current.step));
+      return std::nullopt;
+    }
+    const std::unique_ptr<SharingFile> file = method_->open(current, most);
     if (!file) return std::nullopt;
     std::vector<size_t> sizes{0};
     for (const PreambleItem& item : current.member.preamble) {
@@ -57,20 +68,30 @@ class StartSharing : public Sharing {
 
     while (true) {
       const Groups::Match match = groups_.choose(current.step, sizes);
-      if (!match.start) return std::nullopt;
+      if (!match.start) {
+        current.decline("too few files share 3 MiB of preprocessed text with it");
+        return std::nullopt;
+      }
       SharedStart& start = *match.start;
       if (match.is_new) make(start, *file, current);
       if (!start.await(current.context)) {
-        if (current.context.stopped() || !start.is_expired()) return std::nullopt;
-        continue;
+        if (current.context.stopped()) return std::nullopt;
+        if (start.is_expired()) continue;
+        current.decline("the shared start failed for another file");
+        return std::nullopt;
       }
       if (std::optional<StepResult> result = finish(start, *file, current.context)) {
         result->shortcuts.push_back(method_->name());
+        current.context.explain(
+            method_->name(), match.is_new ? "taken: this step prepared the shared start" : "taken");
         return result;
       }
       if (start.options == current.member.options) {
         throw Error("its headers differ from those of files that open alike");
       }
+      current.context.explain(
+          method_->name(),
+          "its -D or -I options change the shared text, so it tries another group");
       groups_.tell_options_apart(start, &current.member);
     }
   }
@@ -92,6 +113,7 @@ class StartSharing : public Sharing {
   static std::optional<StepResult> finish(SharedStart& start, SharingFile& file,
                                           const StepContext& context) {
     try {
+      CUBAKE_ASSERT(start.parsed != nullptr);
       std::optional<StepResult> result = file.finish(*start.parsed);
       if (result && result->outcome.status.code != 0 && !context.stopped()) start.fail();
       return result;
@@ -111,12 +133,17 @@ class StartSharing : public Sharing {
 }  // namespace
 
 StepResult SharingStep::run_extra(Words argv, const std::string& failure) {
-  Step aside = step;
-  aside.command.argv = std::move(argv);
-  StepResult result = setup.plain.run(aside, context);
+  Step extra = step;
+  extra.command.argv = std::move(argv);
+  StepResult result = setup.plain.run(extra, context);
   add_usage(usage, result.outcome.usage);
-  if (!result.outcome.status.ok()) throw Error(failure);
-  return result;
+  if (result.outcome.status.ok()) return result;
+  context.keep_failure(shortcut, result.outcome);
+  throw Error(failure);
+}
+
+void SharingStep::decline(std::string_view reason) const {
+  if (context.is_debugging()) context.explain(shortcut, "not taken: " + std::string(reason));
 }
 
 std::unique_ptr<Sharing> share_by(std::unique_ptr<Method> method, const SharingSetup& setup) {
@@ -154,10 +181,12 @@ std::optional<Member> describe_cuda_step(const Plan& plan, const Step& step, Wor
   return member;
 }
 
-std::unique_ptr<PreprocessedText> read_large_text(const Member& member) {
+std::unique_ptr<PreprocessedText> read_large_text(const SharingStep& current) {
+  const Member& member = current.member;
   struct stat info {};
   if (::stat(member.text_path.c_str(), &info) != 0 ||
       static_cast<size_t>(info.st_size) < kSmallestStart) {
+    current.decline("its preprocessed text is smaller than 3 MiB");
     return nullptr;
   }
   return std::make_unique<PreprocessedText>(read_file(member.text_path));

@@ -34,7 +34,9 @@ struct ParsedStart {
   pid_t resident = 0;  ///< The process group that holds it in memory, if one does.
 };
 
+/// A step that is trying to use a shared start.
 struct SharingStep {
+  std::string shortcut;  ///< The name of the method.
   const Step& step;
   const Member& member;
   const SharingSetup& setup;
@@ -43,6 +45,8 @@ struct SharingStep {
 
   /// Runs the step's tool with other arguments. Throws Error, with `failure`, unless that succeeds.
   StepResult run_extra(Words argv, const std::string& failure);
+  /// Records for `--debug` why the shortcut is not taken.
+  void decline(std::string_view reason) const;
 };
 
 /// One file cannot use a start, which still serves the others.
@@ -79,6 +83,7 @@ class Method {
   /// Nothing if the step has to run plainly.
   virtual std::optional<Member> describe(const Plan& plan, const Step& step) const = 0;
   /// Null if a quick look shows that `count` items, the most that it could share, are too little.
+  /// It then calls `current.decline`.
   virtual std::unique_ptr<SharingFile> open(SharingStep& current, size_t count) = 0;
 };
 
@@ -89,6 +94,6 @@ Words take_options(const Words& argv, Words& options);
 /// For a step that reads, at first or second hand, the output of `plan`'s host preprocessor.
 std::optional<Member> describe_cuda_step(const Plan& plan, const Step& step, Words flags);
 /// The text for such a step, or null if there is too little of it.
-std::unique_ptr<PreprocessedText> read_large_text(const Member& member);
+std::unique_ptr<PreprocessedText> read_large_text(const SharingStep& current);
 
 }  // namespace cubake

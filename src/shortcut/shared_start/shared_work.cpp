@@ -2,12 +2,14 @@
 
 #include <algorithm>
 
+#include "support/assert.h"
 #include "support/error.h"
 
 namespace cubake {
 
 std::optional<std::string> SharedWork::make(const std::function<void()>& work,
                                             StepContext& context) {
+  CUBAKE_ASSERT(!is_ready());
   try {
     work();
     if (state_ == State::kMaking) state_ = State::kReady;

@@ -22,6 +22,7 @@ void TwinProof::preprocess(const Step& step, Runner& plain, StepContext& context
   StepResult result =
       plain.run(preprocessing_of(step, {"-dU", "-fpch-preprocess"}, output), context);
   usage_ = result.outcome.usage;
+  if (!result.outcome.status.ok()) context.keep_failure("twin", result.outcome);
   if (!result.outcome.status.ok() || !result.accesses) return;
   accesses_ = std::move(*result.accesses);
   const std::string text = read_file(output);

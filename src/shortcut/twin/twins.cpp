@@ -13,6 +13,7 @@
 namespace cubake {
 namespace {
 
+constexpr std::string_view kName = "twin";
 constexpr std::string_view kObject = "twin.o";
 
 struct FirstTwin : SharedWork {
@@ -31,7 +32,7 @@ struct FirstTwin : SharedWork {
 
 /// Equal for compiles that may be twins. A macro that the source itself names tells them apart with
 /// no preprocessor. C is left out: there `#pragma GCC target` defines macros, but not under `-E`.
-std::optional<std::string> kin_of(const Step& step) {
+std::optional<std::string> candidate_key(const Step& step) {
   const Words& argv = step.command.argv;
   const bool is_cpp = is_one_of(extension_of(step.source), {".cc", ".cpp", ".cxx"});
   if (!is_cpp || any_starts_with(argv, {"-x"})) return std::nullopt;
@@ -53,17 +54,17 @@ class TwinSharing : public Sharing {
 
   void expect(const Plan& plan, const Step& step) override {
     inner_->expect(plan, step);
-    const std::optional<std::string> name = kin_of(step);
+    const std::optional<std::string> name = candidate_key(step);
     if (!name) return;
     const std::lock_guard lock(mutex_);
-    kin_by_folder_[step.work_folder] = *name;
+    key_by_folder_[step.work_folder] = *name;
     candidates_[*name].commands[step.work_folder] = step.command.argv;
   }
 
   void forget(const std::string& work_folder) override {
     inner_->forget(work_folder);
     const std::lock_guard lock(mutex_);
-    const auto known = kin_by_folder_.extract(work_folder);
+    const auto known = key_by_folder_.extract(work_folder);
     if (!known) return;
     auto& commands = candidates_.at(known.mapped()).commands;
     commands.erase(work_folder);
@@ -71,12 +72,21 @@ class TwinSharing : public Sharing {
   }
 
   StepResult run(const Step& step, StepContext& context) override {
-    if (!may_have_twin(step)) return inner_->run(step, context);
+    if (!may_have_twin(step)) {
+      return run_own(
+          step, "not taken: no other command is known to compile this C++ source in the same way",
+          context);
+    }
     const Preamble preamble = read_preamble(step.source, step.command.cwd);
-    if (!has_large_preamble(step, preamble, preamble.size())) return inner_->run(step, context);
+    if (!has_large_preamble(step, preamble, preamble.size())) {
+      return run_own(step, "not taken: its includes are smaller than 3 MiB", context);
+    }
 
     const TwinProof proof(step, setup_.plain, context);
-    StepResult result = proof.digest() ? run_once(step, proof, context) : run_own(step, context);
+    StepResult result =
+        proof.digest()
+            ? run_once(step, proof, context)
+            : run_own(step, "not taken: its preprocessed text could not be compared", context);
     add_usage(result.outcome.usage, proof.usage());
     return result;
   }
@@ -89,31 +99,37 @@ class TwinSharing : public Sharing {
 
   bool may_have_twin(const Step& step) const {
     const std::lock_guard lock(mutex_);
-    const auto known = kin_by_folder_.find(step.work_folder);
-    if (known == kin_by_folder_.end()) return false;
+    const auto known = key_by_folder_.find(step.work_folder);
+    if (known == key_by_folder_.end()) return false;
     const Candidates& candidates = candidates_.at(known->second);
     return candidates.commands.at(step.work_folder) == step.command.argv &&
            (candidates.commands.size() > 1 || !candidates.firsts.empty());
   }
 
-  StepResult run_own(const Step& step, StepContext& context) {
+  StepResult run_own(const Step& step, std::string_view decision, StepContext& context) {
+    context.explain(kName, decision);
     return context.stopped() ? stopped_result() : inner_->run(step, context);
   }
 
   StepResult run_once(const Step& step, const TwinProof& proof, StepContext& context) {
     std::unique_lock lock(mutex_);
-    auto& known = candidates_.at(kin_by_folder_.at(step.work_folder)).firsts[*proof.digest()];
+    auto& known = candidates_.at(key_by_folder_.at(step.work_folder)).firsts[*proof.digest()];
     const bool is_first = !known || known->is_expired();
     if (is_first) known = std::make_shared<FirstTwin>(setup_.scratch);
     const std::shared_ptr<FirstTwin> first = known;
     lock.unlock();
 
     if (is_first) return run_first(step, proof, *first, context);
-    if (!first->await(context) || !first->has_current_inputs(step.command.cwd)) {
-      return run_own(step, context);
+    if (!first->await(context)) {
+      return run_own(step, "not taken: the first twin gave no object to copy", context);
     }
+    if (!first->has_current_inputs(step.command.cwd)) {
+      return run_own(step, "not taken: an input changed after the first twin read it", context);
+    }
+    context.explain(kName, "taken");
     write_file(object_of(step), read_file(first->folder() / kObject));
-    StepResult result{.shortcuts = {"twin"}, .accesses = proof.accesses(), .was_copied = true};
+    StepResult result{
+        .shortcuts = {std::string(kName)}, .accesses = proof.accesses(), .was_copied = true};
     result.outcome.out = first->out;
     result.outcome.err = first->err;
     result.accesses->merge(first->accesses);
@@ -122,6 +138,7 @@ class TwinSharing : public Sharing {
 
   StepResult run_first(const Step& step, const TwinProof& proof, FirstTwin& first,
                        StepContext& context) {
+    context.explain(kName, "not taken: it is the first with this preprocessed text");
     StepResult result;
     try {
       result = inner_->run(step, context);
@@ -130,13 +147,15 @@ class TwinSharing : public Sharing {
       throw;
     }
     const auto keep = [&] {
-      if (!proof.covers(result)) throw Error("the object is its own");
+      if (!proof.covers(result)) throw Error("it failed, or used files that a twin may lack");
       write_file(first.folder() / kObject, read_file(object_of(step)));
       first.out = result.outcome.out;
       first.err = result.outcome.err;
       first.accesses = *result.accesses;
     };
-    first.make(keep, context);
+    if (const auto failure = first.make(keep, context)) {
+      context.explain(kName, "no twin may copy its object: " + *failure);
+    }
     return result;
   }
 
@@ -147,7 +166,7 @@ class TwinSharing : public Sharing {
   const std::unique_ptr<Sharing> inner_;
   const SharingSetup setup_;
   mutable std::mutex mutex_;
-  std::map<std::string, std::string> kin_by_folder_;
+  std::map<std::string, std::string> key_by_folder_;
   std::map<std::string, Candidates> candidates_;
 };
 

@@ -35,6 +35,9 @@ class Faults : public testing::Test, public StepContext, public Runner {
   bool stopped() const override { return false; }
   void wait_without_slot(const std::function<bool()>&) override {}
   void try_remotely(const RemoteRun& run) override { run(3 * kGiB); }
+  void keep_failure(std::string_view, const Outcome& outcome) override {
+    failures_.push_back(outcome.err);
+  }
   StepResult run(const Step&, StepContext&) override {
     write_file(folder_ / "k.ptx", "here");
     return {};
@@ -45,6 +48,7 @@ class Faults : public testing::Test, public StepContext, public Runner {
     return read_file(folder_ / "k.ptx");
   }
 
+  Words failures_;
   TemporaryFolder folder_;
   Step step_{.kind = StepKind::kDeviceCompile,
              .command = {"/proc/self/exe", {"cicc", "-o", folder_ / "k.ptx"}, "/"},
@@ -73,6 +77,7 @@ TEST_F(Faults, ANodesOwnTroubleIsNoCompileError) {
            {{0, SIGILL}, "", "error: whatever"}}) {
     backend_->answer.outcome = outcome;
     EXPECT_EQ(where_it_ends(), "here") << outcome.err;
+    EXPECT_THAT(std::exchange(failures_, {}), ElementsAre(outcome.err)) << "--debug keeps it";
   }
   EXPECT_EQ(backend_->declared.size(), 4) << "none is tried there again";
   EXPECT_THAT(cluster_.status().warning, HasSubstr("GLIBC_2.34"));
