@@ -93,7 +93,7 @@ bool is_pip_with_wheel_cache(const Ancestor& python) {
          any_starts_with(python.argv, {"--cache-dir", "--isolated"});
 }
 
-// What started the build tool must not have a memory of its own, such as a stamp or a wheel cache.
+// What started the build tool must not keep results of its own, such as a stamp or a wheel cache.
 void require_no_memory(Ancestors ancestors) {
   bool builds_wheel = false;
   for (const Ancestor& process : ancestors) {
@@ -142,7 +142,7 @@ Callers::Callers(const Command& launched, pid_t launcher, std::string launch_fol
       launch_folder_(std::move(launch_folder)) {}
 
 Backdating Callers::judge(const Compile& compile, pid_t pid) {
-  // As a compiler launcher, cubake stands inside the build and not in front of it.
+  // As a compiler launcher, cubake is started by the build tool instead of starting it.
   const std::vector<Ancestor> all = ancestors_of(pid, launched_compiler_ ? 0 : launcher_);
   const auto caller = std::ranges::find_if(all, [](const Ancestor& process) {
     return !only_passes_on(process) && !(is_shell(process) && commands_of(process).size() == 1);

@@ -24,8 +24,8 @@ class Callers {
   /// `launched` is the user's command, and `launcher` its parent.
   Callers(const Command& launched, pid_t launcher, std::string launch_folder);
 
-  /// For a command that the process `pid` stands in for. Throws Error, with the reason, if a later
-  /// build could take its narrowed code for up to date.
+  /// For the command that the client process `pid` has sent. Throws Error, with the reason, if a
+  /// later build could take its narrowed code for up to date.
   Backdating judge(const Compile& compile, pid_t pid);
 
  private:

@@ -1,5 +1,6 @@
 #pragma once
-// What a compiler learns about paths beside their content: where they lead, and which are one.
+// A result can depend on paths as well as content: on where a link leads, and on whether two paths
+// name the same file.
 
 #include <map>
 #include <string>
@@ -16,7 +17,7 @@ class Aliases {
  public:
   void add_folder(const std::optional<FileIdentity>& folder);
   void add_header(const FileState& header);
-  /// Equal for two lists of paths in which the same places are the same.
+  /// Says which of the added paths are aliases of each other, by their positions in the list.
   const std::string& pattern() const { return pattern_; }
 
  private:

@@ -1,5 +1,6 @@
 #pragma once
-// What the executor sees of the cache. No call throws: a cache that fails costs time and no more.
+// What the executor sees of the cache. No call throws: a cache that fails only makes the build
+// slower.
 
 #include <memory>
 #include <optional>
@@ -11,7 +12,7 @@
 
 namespace cubake {
 
-/// One planned compile's dealings with the cache, from its first look-up to its last step.
+/// How one planned compile uses the cache, from its first look-up to its last step.
 /// `run_step` is called from many threads at once; the other calls are made alone, in this order.
 class CachedCompile {
  public:

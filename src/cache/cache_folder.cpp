@@ -52,7 +52,7 @@ void protect_cache_folder(const Settings& settings, const Environment& env) {
   if (is_default(settings, env)) set_mode_of_own(settings.cache_dir, S_IRWXU);
   const std::string libraries = CacheLayout(settings).libraries;
   for (const CachePart& part : parts_of_cache(settings.cache_dir)) {
-    // That one is made with the right permissions, so any others are the user's choice.
+    // This part is created with the right permissions, so different ones are the user's choice.
     if (part.path != libraries) set_mode_of_own(part.path, private_folder_mode(part.path));
   }
 }

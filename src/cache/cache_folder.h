@@ -22,8 +22,8 @@ void protect_cache_folder(const Settings& settings, const Environment& env);
 /// messages are private there too. Throws Error.
 unsigned prepare_library_folder(const Settings& settings, const Environment& env);
 
-/// Stands in for a cache that cannot be written. Code is loaded from it, so it is empty unless the
-/// folder is there and is this user's alone.
+/// A temporary folder to use when the cache cannot be written. Code is loaded from it, so it is
+/// empty unless the folder is there and is this user's alone.
 std::string spare_cache_folder(const Environment& env, bool make);
 
 }  // namespace cubake

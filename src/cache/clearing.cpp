@@ -85,7 +85,7 @@ bool remove_entries(const std::string& folder, Holdings& removed) {
   });
 }
 
-// Returns whether all of cubake's went.
+// Returns whether all of cubake's files were removed.
 bool empty_part(const CachePart& part, Holdings& removed) {
   bool all_went = !is_closed(part.path);
   if (part.kind == Kind::kEntries) all_went &= remove_entries(part.path, removed);

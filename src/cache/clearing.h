@@ -14,7 +14,7 @@ namespace cubake {
 Holdings count_in_cache(const std::string& cache_dir, CachePart::Kind kind);
 
 struct Clearing {
-  Holdings removed;  ///< The results among what went.
+  Holdings removed;  ///< The compile results that were removed.
   Words left;        ///< The files and folders that could not be removed, or not be looked into.
 };
 

@@ -17,8 +17,8 @@
 namespace cubake {
 namespace {
 
-// gcc opens the source that line markers name, but only to quote from it in a warning. A comment
-// is not worth a new host compile.
+// gcc opens the source that line markers name, but only to quote from it in a warning. Without
+// this, an edit to a comment would run the host compile again.
 void forget_quoted_source(const Step& step, Accesses& accesses) {
   Words& read = accesses.read;
   if (step.inputs.empty() || std::find(read.begin(), read.end(), step.source) == read.end()) return;
@@ -107,7 +107,7 @@ class CompileCache : public CachedCompile {
   }
 
  private:
-  /// The command as the cache may know it; as it was spelled last.
+  /// The items under which the cache may have this command. The exact spelling comes last.
   std::vector<const CacheItem*> make_items() {
     Words outputs = {std::string(kStagedObject)};
     if (compile_.depfile) outputs.emplace_back(kStagedDepfile);
@@ -140,7 +140,8 @@ class CompileCache : public CachedCompile {
     }
     CacheItem item{
         source_name_ + '\0' + std::string(name_of(step.kind)) + step.target, {}, step.outputs};
-    // The others' outputs are large, or hardly outlive their command's.
+    // Only cicc and ptxas are worth uploading. Other steps have large outputs, or seldom hit when
+    // their whole command misses.
     item.is_shared = step.kind == StepKind::kDeviceCompile || step.kind == StepKind::kAssemble;
     try {
       item.key = keys_.of_step(compiler_, step);
@@ -251,7 +252,7 @@ class CompileCache : public CachedCompile {
   std::once_flag first_step_;
   std::int64_t started_ns_ = 0;
   std::atomic<bool> tied_to_folder_ = false;
-  std::mutex mutex_;  ///< For the two below.
+  std::mutex mutex_;  ///< Guards the two members below.
   Accesses seen_;
   bool all_watched_ = true;
 };

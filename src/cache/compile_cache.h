@@ -10,7 +10,7 @@
 
 namespace cubake {
 
-/// What all compiles of a build share.
+/// The parts of the cache that all compiles of a build share.
 struct CacheParts {
   const Settings& settings;
   const FileDigests& digests;

@@ -330,14 +330,14 @@ std::optional<std::string> Conditions::first_broken(std::string_view recorded,
       if (std::exchange(aliases, {}).pattern() != value) {
         return "other headers or include folders count as the same one";
       }
-    } else if (auto broken = broken_root_condition(kind, name, value)) {
+    } else if (auto broken = check_other_condition(kind, name, value)) {
       return broken;
     }
   }
   return std::nullopt;
 }
 
-std::optional<std::string> Conditions::broken_root_condition(std::string_view kind,
+std::optional<std::string> Conditions::check_other_condition(std::string_view kind,
                                                              const std::string& name,
                                                              std::string_view value) const {
   const auto unless = [](bool holds, std::string reason) {

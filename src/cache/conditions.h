@@ -19,17 +19,19 @@ class Conditions {
   Conditions(const Compile& compile, const FileDigests& digests, const StableNames& names)
       : compile_(compile), command_(compile.original), digests_(digests), names_(names) {}
 
-  /// Those of a run that began at `started_ns`. Throws Error if its result must not be kept.
-  /// A result that is `tied_to_roots` serves no build in other folders.
+  /// Encodes the conditions of a run that began at `started_ns`. Throws Error if its result must
+  /// not be kept. A result that is `tied_to_roots` is used only by builds in the same folders.
   std::string record(const Accesses& accesses, std::int64_t started_ns,
                      bool tied_to_roots = false) const;
-  /// To append for a result with random private names. Throws Error as `record` does.
+  /// An extra condition for an object with random private names: it may only replace itself. Throws
+  /// Error as `record` does.
   std::string record_same_object() const;
 
-  /// Says which one fails. If none does, `accesses` is what a run would have looked at.
+  /// Describes the first condition that no longer holds. If all hold, `accesses` is what a run
+  /// would have looked at.
   std::optional<std::string> first_broken(std::string_view recorded, Accesses& accesses) const;
-  /// Those that are left to check once every path that `first_broken` gave is known to lead to the
-  /// same unchanged file or folder, or still to none.
+  /// The recorded conditions that are not about paths. They are all that is left to check if the
+  /// caller knows that no file or folder has changed.
   static std::string apart_from_paths(std::string_view recorded);
 
   /// Lists the files and variables in `accesses` for people, sorted, with their present digests.
@@ -40,7 +42,7 @@ class Conditions {
   std::string record_paths(const Accesses& accesses, std::int64_t started_ns) const;
   std::string record_environment(const Accesses& accesses) const;
   std::string record_embedded_names(const Accesses& accesses) const;
-  std::optional<std::string> broken_root_condition(std::string_view kind, const std::string& name,
+  std::optional<std::string> check_other_condition(std::string_view kind, const std::string& name,
                                                    std::string_view value) const;
   FileState unchanged_state(const std::string& path, DigestScope scope, const Accesses& accesses,
                             std::int64_t started_ns) const;

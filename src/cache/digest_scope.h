@@ -1,5 +1,6 @@
 #pragma once
-// Sometimes only a part of a file can reach the result.
+// How much of a file goes into its digest. A change to a part that cannot affect the result should
+// not cause a miss.
 
 #include <cstdint>
 #include <optional>
@@ -19,7 +20,8 @@ enum class DigestScope : std::uint8_t {
 /// take gigabytes, and their interfaces a few megabytes.
 std::optional<Digest> digest_of_interface(int file);
 
-/// If one text compiles, so does any other with the same remainder, and to the same object.
+/// Removes the comments at the end of a source. Sources that differ only there give the same
+/// object.
 std::string_view without_closing_comments(std::string_view source);
 
 }  // namespace cubake

@@ -12,7 +12,8 @@ namespace cubake {
 /// Whether the variable is in every key. Others become conditions when a tool asks for them.
 bool is_keyed_variable(std::string_view name);
 
-/// Whether all that tools do with the variable is seen in other ways, or cannot reach a result.
+/// Whether the cache may ignore the variable, because it cannot affect a result or because its
+/// effect is checked in another way.
 bool is_harmless_variable(std::string_view name, bool links);
 
 /// A digest, since the value may be a secret. An unset variable differs from an empty one.

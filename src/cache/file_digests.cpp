@@ -20,7 +20,7 @@ namespace {
 
 struct Slot {
   Digest digest;
-  Digest check;  ///< Of the identity, the aspect and the digest.
+  Digest check;  ///< Of the identity, the scope and the digest.
 };
 
 // Compilers have slots of their own, so that a header never costs one of them its place.

@@ -16,8 +16,8 @@ struct FileState {
   FileIdentity identity;
 };
 
-/// Digests of files, remembered by identity in a table that all builds share. A slot checks itself,
-/// so a torn write or a collision only means that a file is read again. Thread-safe.
+/// Digests of files, remembered by identity in a table that all builds share. Each slot has a
+/// checksum, so a torn write or a collision only means that a file is read again. Thread-safe.
 class FileDigests {
  public:
   /// If `table` cannot be written, digests are remembered in memory.
@@ -31,7 +31,7 @@ class FileDigests {
   Fd table_;
 };
 
-/// Whether its identity is sure to change with the file's next change.
+/// Whether the file is old enough that its next change is sure to give it another timestamp.
 bool has_settled(const FileIdentity& file);
 
 std::int64_t exact_clock_ns();

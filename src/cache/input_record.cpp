@@ -58,7 +58,8 @@ void InputRecordFile::write(const Accesses& accesses, std::optional<std::int64_t
 InputRecord InputRecordFile::read() const {
   const std::string bytes = try_read_file(path_of_receipt(compile)).value_or("");
   const std::vector<std::string_view> fields = read_fields(bytes, 4);
-  // Behind a wrapper that is no compiler by its name, the engine meets only what that runs.
+  // If the command is a wrapper without a compiler's name, the engine sees only the programs that
+  // the wrapper runs.
   if (fields.empty() || fields[0] != compile.original.program) {
     throw Error("what " + compile.original.program + " reads could not be watched");
   }

@@ -21,7 +21,7 @@ struct InputRecord {
   bool failed = false;
 };
 
-/// Those of one command.
+/// Writes and reads the input record of one command.
 struct InputRecordFile {
   const Compile& compile;
   const Settings& settings;

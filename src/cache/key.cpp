@@ -50,7 +50,8 @@ std::string readable(std::string_view value) {
   return digest.hex();
 }
 
-// A flag brings parts into the key, as -flto does the current folder. These come by themselves.
+// A flag can add a part to the key, as -flto adds the current folder, and then only the flag is
+// reported. Variables and settings never come with a flag.
 bool may_come_with_a_flag(std::string_view name) {
   return !starts_with_any(name, {"the variable ", "the use of "});
 }

@@ -11,7 +11,7 @@ namespace cubake {
 /// gives both the digest and the reason for a miss.
 class Key {
  public:
-  /// `name` is a subject for "... changed".
+  /// `name` appears in the reason for a miss, as in "the processor changed".
   Key& add(std::string_view name, std::string_view value);
   Key& add_flag(std::string_view flag);
 
@@ -20,7 +20,7 @@ class Key {
   /// One line for each part, with its name and value, and a last one with the digest. Flags appear
   /// as they are, so this is never stored in the cache.
   std::string describe() const;
-  /// What may be stored of it: the names of its parts, with digests in place of the values.
+  /// A form that is safe to store, since it has digests in place of values that may be secret.
   std::string outline() const;
   /// "the flag -O2 was removed; a.c changed", or empty if nothing differs.
   std::string differences_from(std::string_view earlier_outline) const;

@@ -14,7 +14,7 @@ namespace {
 // Results outlive an upgrade. Raise this only if some that were stored may be wrong.
 constexpr std::string_view kRulesVersion = "2";
 
-// The options one by one, those too that are handed on in a list: `-Xcompiler=-g,-march=native`.
+// Splits flags into single options, including those in lists such as `-Xcompiler=-g,-march=native`.
 Words loose_options(const Words& flags) {
   Words options;
   for (const std::string& flag : flags) {
@@ -157,7 +157,8 @@ Key KeyMaker::of_link(const Compile& link) const {
   key.add("the compiler's path", names_.stable_path(real_path(command.program).value_or("")));
   key.add("the output's name",
           (contains(link.object, "/") ? "/" : "") + std::string(base_name(link.object)));
-  // Conditions would cover these, but a key lists only its latest results.
+  // Conditions would check the objects too, but one key holds only a few results, and links of many
+  // different objects would then evict each other.
   for (const std::string& word : link.arguments) {
     if (word.ends_with(".o") && !word.starts_with('-')) {
       add_file(key, names_.stable_path(word), join_path(command.cwd, word),

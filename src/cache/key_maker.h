@@ -1,5 +1,6 @@
 #pragma once
-// What compilers' results depend on, apart from the files that they find by themselves.
+// Makes cache keys. A key covers all that is known before the compiler runs. The files that the
+// compiler finds by itself are checked as Conditions.
 
 #include <optional>
 #include <string>

@@ -12,9 +12,9 @@
 namespace cubake {
 namespace {
 
-// Beyond this, the memory for a copy would count, and the linker mostly copies too.
+// A larger output takes too much memory to store, and restoring it is hardly faster than linking.
 constexpr Bytes kLargestLinked = 256 * kMiB;
-// A larger one is sooner linked than downloaded.
+// Above this size, linking is faster than downloading.
 constexpr Bytes kLargestSharedLink = 32 * kMiB;
 constexpr std::string_view kLinkedName = "linked";
 
@@ -41,7 +41,8 @@ class CachedLink {
         item_{"link " + names_.stable_path(output_), {}, {std::string(kLinkedName)}} {}
 
   StepResult run(Runner& watching, StepContext& context) {
-    // What is read back must be this link's output, and not that of a rival in the same folder.
+    // What is read back must be this link's output, and not that of another link in the same
+    // folder.
     Claim claim(parts_.claims, digest_of(output_));
     context.wait_without_slot([&] { return claim.take(); });
 
@@ -111,7 +112,7 @@ class CachedLink {
       const std::string& name = link_.compile.object;
       if (contains(name, "/") && contains(linked, name + '\0'))
         return "it records its output's path";
-      // As a library with no name of its own does, which is recorded by its path.
+      // The output can hold a build folder's path, as when it links to a library with no soname.
       const bool names_a_root =
           std::any_of(names_.roots().begin(), names_.roots().end(),
                       [&](const Root& root) { return contains(linked, root.real); });

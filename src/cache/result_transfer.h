@@ -14,10 +14,10 @@ namespace cubake {
 
 /// A command or a step, as the cache knows it.
 struct CacheItem {
-  std::string name;  ///< Stays the same when the key changes, to find the reason for a miss by.
+  std::string name;  ///< Stays the same when the key changes, so a miss can be explained.
   Key key;
   Words outputs;           ///< Names in the work folder.
-  bool is_shared = false;  ///< Its results are worth a remote cache's while.
+  bool is_shared = false;  ///< Its results also go to the remote cache.
 };
 
 /// The decision that `--debug` shows, given why a result was not stored. That is empty if it was.
@@ -43,7 +43,8 @@ class ResultTransfer {
   std::string keep(const CacheItem& item, const StepResult& result, std::int64_t started_ns,
                    bool has_random_names) const;
 
-  /// The same two, for a result that does not pass through the work folder. They throw Error.
+  /// Like `restore` and `keep`, for a result that does not pass through the work folder. They throw
+  /// Error.
   std::optional<Result> find(const CacheItem& item, std::string& reason, Accesses& accesses) const;
   void keep(const CacheItem& item, const Result& result) const;
   const Conditions& conditions() const { return conditions_; }

@@ -55,7 +55,7 @@ std::string start_of_listing(std::string_view reference_to_conditions) {
 
 std::string Results::put_part(std::string_view bytes) {
   std::string reference = reference_to(bytes);
-  // Even if it is there already, since it may be damaged.
+  // The part is written even if it exists, since the stored copy may be damaged.
   if (const auto key = key_in(reference); key && !store_.put(*key, bytes)) {
     throw Error("the cache had no room for it");
   }

@@ -16,7 +16,7 @@
 
 namespace cubake {
 
-/// All of its paths have stable names.
+/// What one run produced. All paths in it have stable names.
 struct Result {
   std::string conditions;
   std::string out;
@@ -27,7 +27,7 @@ struct Result {
 
 struct Lookup {
   std::optional<Result> result;
-  std::string reason;       ///< Why the latest result does not serve; empty if there is none.
+  std::string reason;       ///< Why the latest result cannot be used; empty if there is none.
   bool is_damaged = false;  ///< A part did not have its digest.
 };
 
@@ -37,7 +37,7 @@ class Results {
   explicit Results(Store& store) : store_(store) {}
 
   using Check = std::function<std::optional<std::string>(std::string_view conditions)>;
-  /// The latest result against whose conditions `first_broken` has nothing to say.
+  /// The latest result whose conditions all hold, according to `first_broken`.
   Lookup find(const Key& key, const Check& first_broken);
   /// Whether a result with the same conditions is under `key`.
   bool lists(const Key& key, const Result& result);

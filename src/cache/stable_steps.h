@@ -12,13 +12,14 @@ void give_stable_names(const Compiler& compiler, Step& step, const StableNames& 
 /// stable path, so this puts a digest of the step's input into it.
 Step with_own_private_names(const Compiler& compiler, Step step);
 
-/// Whether those names may be why it failed: the compiler is too old for them, or the source has
+/// Whether stable names may have caused the failure: the compiler is too old for them, or the
+/// source has
 /// `#include __FILE__`.
 bool failed_for_stable_names(const Step& step, const Outcome& outcome, const StableNames& names);
 Step without_stable_names(Step step, const StableNames& names);
 
-/// Rewrites the line markers in what the step wrote, which no option reaches. False if its text
-/// still names the work folder, and so is of no use to another run.
+/// Rewrites the line markers in what the step wrote, since no compiler option changes them. False
+/// if its text still names the work folder, and so is of no use to another run.
 bool stabilise_outputs(const Step& step, const StableNames& names);
 
 }  // namespace cubake

@@ -21,7 +21,7 @@ struct Launch {
   std::uint64_t slot = 0;
   unsigned depth = 0;       ///< How many edges this process is inside.
   unsigned plain_jobs = 0;  ///< The -j that `group`'s ninja would have had; 0 if it still has it.
-  pid_t wide_ninja = 0;     ///< The outermost ninja above this process that was widened.
+  pid_t wide_ninja = 0;     ///< The outermost ninja above this process whose -j cubake raised.
 };
 
 std::optional<Launch> launch_of(const Environment& env);

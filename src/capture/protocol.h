@@ -14,7 +14,7 @@ namespace cubake {
 
 enum class RequestKind : std::uint8_t {
   kCompile,   ///< A compiler was called, to compile or to link.
-  kAnnounce,  ///< The look-ahead process expects this compile. There is no reply.
+  kAnnounce,  ///< Look-ahead expects this compile. There is no reply.
   kSlot,      ///< Another kind of ninja edge wants to run.
   kNote,      ///< `text` is for the closing summary. There is no reply.
 };
@@ -24,15 +24,15 @@ struct Request {
   /// As it would run without cubake: no ccache in front, and none of capture's variables.
   Command command;
   std::uint32_t umask = 022;
-  bool terminal = false;  ///< Its stderr is one.
-  /// Names the run of ninja that started it, in the look-ahead process too; 0 for none.
+  bool terminal = false;  ///< Its stderr is a terminal.
+  /// Identifies the run of ninja that started it; 0 for none.
   std::uint64_t group = 0;
   bool keep_going = false;      ///< That ninja goes on after a failure.
   bool is_ninjas_edge = false;  ///< It is the whole of one command of that ninja.
   /// The Reply::slot of the nearest ancestor that was told kRunIt; 0 for none.
   std::uint64_t parent_slot = 0;
   std::string text;
-  std::uint32_t plain_jobs = 0;  ///< The -j that `group`'s ninja had before it was widened.
+  std::uint32_t plain_jobs = 0;  ///< The -j that `group`'s ninja had before cubake raised it.
 };
 
 enum class Verdict : std::uint8_t {

@@ -13,7 +13,7 @@
 namespace cubake {
 namespace {
 
-// LD_PRELOAD and PYTHONPATH cannot quote, and the loader expands `$`.
+// Paths in LD_PRELOAD and PYTHONPATH cannot be quoted, and the loader expands `$`.
 bool fits_in_a_list(std::string_view path) { return path.find_first_of(" :$") == path.npos; }
 
 std::string listable_helpers_folder(const std::string& launch_folder) {

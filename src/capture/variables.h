@@ -13,7 +13,7 @@ constexpr std::string_view kFolderVariable = "_CUBAKE_FOLDER";
 constexpr std::string_view kHelpersVariable = "_CUBAKE_HELPERS";
 /// The numbers of a `Launch`, with commas between them. The last is `wide_ninja`.
 constexpr std::string_view kContextVariable = "_CUBAKE_CONTEXT";
-/// The look-ahead process's scratch folder, in the look-ahead process and below it.
+/// Look-ahead's scratch folder. It is set only in the look-ahead process and its children.
 constexpr std::string_view kLookAheadVariable = "_CUBAKE_LOOK_AHEAD";
 /// For the client alone: a `Role`, then the path of the program that it stands in for.
 constexpr std::string_view kCallVariable = "_CUBAKE_CALL";

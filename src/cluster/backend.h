@@ -1,6 +1,6 @@
 #pragma once
-// The seam between cubake and one kind of cluster. A back end only carries actions there and their
-// outputs back. What goes, what is tried again and what is said are decided above it.
+// The interface between cubake and one kind of cluster. A back end only carries actions there and
+// their outputs back. Cluster decides what is sent, what is tried again and what the user is told.
 
 #include <cstdint>
 #include <functional>
@@ -13,15 +13,15 @@
 namespace cubake {
 
 enum class RemoteStatus : std::uint8_t {
-  kRan,          ///< The tool ended, for better or worse.
+  kRan,          ///< The tool ran to its end, and succeeded or failed.
   kLost,         ///< Its worker or node went away.
   kOutOfMemory,  ///< It was killed.
-  kRefused,      ///< Another try would fare no better, as in a full queue.
+  kRefused,      ///< Another try would not help, as when the queue is full.
 };
 
 struct RemoteResult {
   RemoteStatus status = RemoteStatus::kRefused;
-  std::string problem;  ///< Unless it ran.
+  std::string problem;  ///< What went wrong; empty if it ran.
   std::string node;
   Outcome outcome;
   Seconds tool_time = 0;
@@ -30,7 +30,7 @@ struct RemoteResult {
 struct BackendState {
   bool connected = false;
   ClusterCapacity room;
-  std::string problem;  ///< Why it is out of use for good.
+  std::string problem;  ///< Why the cluster cannot be used any more.
 };
 
 /// Thread-safe. The destructor cancels whatever still runs.

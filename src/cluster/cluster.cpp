@@ -26,7 +26,7 @@ bool is_compile_error(const Outcome& outcome) {
                     "out of memory", "memory allocation", "could not open", "error while writing"});
 }
 
-// Turns a run that cannot be used into the failure that it is.
+// Marks a run as failed if it was killed or left no usable result.
 RemoteResult checked(RemoteResult remote, const RemoteAction& action, const std::string& folder) {
   const Outcome& outcome = remote.outcome;
   if (remote.status != RemoteStatus::kRan) return remote;
@@ -145,7 +145,8 @@ Cluster::Status Cluster::status() {
   }
   Status status{state.room, state.connected, warning_};
   if (monotonic_now() < paused_until_) status.room.cores = 0;
-  // The least of the latest few, as the others may have paid for a worker's start or its tools.
+  // This is the smallest of the latest few overheads, since the others may have paid for a worker's
+  // start or its tools.
   if (overheads_.size() == kOverheadsKept) {
     status.room.overhead = *std::min_element(overheads_.begin(), overheads_.end());
   }

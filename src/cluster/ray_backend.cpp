@@ -183,7 +183,7 @@ class RayBackend : public Backend {
   Fd socket_;
   pid_t helper_ = 0;
   std::mutex send_mutex_;
-  mutable std::mutex mutex_;  ///< For the next four.
+  mutable std::mutex mutex_;  ///< Guards the next four members.
   std::condition_variable changed_;
   BackendState state_;
   std::map<std::uint64_t, std::optional<RemoteResult>> awaited_;

@@ -20,7 +20,7 @@ struct TightLimit {
   std::string_view name;
 };
 
-// Under these a plain compile may fail, and a shortcut or a cached result would hide that.
+// Under these limits a plain compile may fail, and a shortcut or a cached result would hide that.
 constexpr TightLimit kTightLimits[] = {
     {RLIMIT_AS, 32 * kGiB, "memory"},       {RLIMIT_DATA, 32 * kGiB, "memory"},
     {RLIMIT_FSIZE, 4 * kGiB, "file size"},  {RLIMIT_CPU, 3600, "CPU time"},
@@ -45,7 +45,7 @@ std::string inode_at(const std::string& path) {
 }
 
 // uv raises its soft limit on open files, and some builds of make that on the stack. Steps get the
-// first, and the second matters only to a compile that fails.
+// caller's limit on open files, and a compile that fails is tried again with the caller's stack.
 bool is_as_good(int resource, const rlimit& own, const rlimit& launchs) {
   const bool may_be_higher = resource == RLIMIT_NOFILE || resource == RLIMIT_STACK;
   return own.rlim_max == launchs.rlim_max &&

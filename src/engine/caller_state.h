@@ -1,7 +1,7 @@
 #pragma once
-// A process hands more down to a compiler than a command holds: limits, a umask, a priority,
-// descriptors. The engine's steps have the launch's, so it takes a command only where that is the
-// same to the compiler.
+// A compiler inherits limits, a umask, a priority and descriptors from its caller. The engine's
+// steps inherit them from the launch instead. So the engine runs a command only if the difference
+// cannot matter to the compiler.
 
 #include <sys/resource.h>
 #include <sys/types.h>
@@ -33,7 +33,7 @@ class ProcessState {
 
   pid_t pid_;
   std::array<rlimit, RLIM_NLIMITS> limits_{};
-  std::map<std::string_view, std::string> settings_;  ///< By what users call them.
+  std::map<std::string_view, std::string> settings_;  ///< By the name that messages use.
   std::uint64_t ignored_signals_ = 0;
 };
 

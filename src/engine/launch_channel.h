@@ -1,5 +1,5 @@
 #pragma once
-// What ties the launching process to its engine.
+// The connection from the launching process to its engine.
 
 #include <sys/types.h>
 
@@ -19,7 +19,7 @@ struct LaunchEvent {
   Seconds cpu = 0;    ///< kEnded: of the command and all below it.
 };
 
-/// Carries events to the engine. Its end tells the engine that the launcher was killed.
+/// Carries events to the engine. If it closes, the engine knows that the launcher was killed.
 class LaunchChannel {
  public:
   static std::pair<LaunchChannel, LaunchChannel> make_pair();

@@ -11,7 +11,7 @@ namespace {
 // means that same compile.
 constexpr Seconds kLateAnnouncement = 30;
 
-// It is the same for an announcement and for the request that the announcement foresaw.
+// An announcement and the later request for the same command have the same digest.
 Digest identity_of_command(const Compile& compile) {
   const Command& command = compile.original;
   Words variables = command.env.entries();

@@ -85,9 +85,9 @@ void Attempt::wait_without_slot(const std::function<bool()>& ready) {
   ask(hooks_.on_resume);
 }
 
-// What is left of a step that has come back is too little to wait for a slot.
+// A step that the cluster has finished has too little work left to need a slot.
 void Attempt::try_remotely(const RemoteRun& run) {
-  if (!has_slot_) ask(hooks_.on_resume);  // It has been away before.
+  if (!has_slot_) ask(hooks_.on_resume);  // The step has already run on the cluster once.
   if (stopped_) return;
   const std::optional<Bytes> memory = ask(hooks_.on_offer);
   if (memory && !stopped_ && !run(*memory) && !stopped_) ask(hooks_.on_resume);

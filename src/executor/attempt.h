@@ -20,7 +20,7 @@ class Attempt : private StepContext {
     std::function<void()> on_suspend;
     std::function<void()> on_resume;  ///< Asks for the slot back; `grant_slot` answers.
     std::function<void()>
-        on_offer;  ///< For the cluster; `grant_slot` or `send_to_cluster` answers.
+        on_offer;  ///< Offers the step to the cluster; `grant_slot` or `send_to_cluster` answers.
     std::function<void()> on_end;
   };
 
@@ -30,7 +30,7 @@ class Attempt : private StepContext {
   /// Asks its processes to end, so that they remove their temporary files. It still ends by
   /// `on_end`.
   void stop();
-  /// Kills them, if they were asked long enough ago.
+  /// Kills its processes if they have ignored `stop` for too long.
   void enforce_stop();
   void grant_slot();
   void send_to_cluster(Bytes memory);
@@ -48,7 +48,8 @@ class Attempt : private StepContext {
   bool stopped() const override { return stopped_; }
   void wait_without_slot(const std::function<bool()>& ready) override;
   void try_remotely(const RemoteRun& run) override;
-  /// Calls a hook that asks for a place, and waits for one. Returns the memory of one that is away.
+  /// Calls a hook that asks for a place to run, and waits for the answer. Returns the memory to
+  /// request if that place is on the cluster.
   std::optional<Bytes> ask(const std::function<void()>& hook);
 
   const Hooks hooks_;

@@ -17,7 +17,7 @@ class DeadlockBreaker {
   void check();
 
  private:
-  /// The tasks that hold the slots, if all of them are borrowers that have been idle; else none.
+  /// The tasks that hold the slots, if all of them are idle borrowers. Otherwise it is empty.
   std::vector<TaskId> find_idle_borrowers();
 
   const TaskTable& tasks_;

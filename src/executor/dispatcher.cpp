@@ -74,11 +74,11 @@ void Dispatcher::offer_to_cluster(TaskId id) {
 }
 
 void Dispatcher::admit() {
-  for (const RemoteStart& departure : scheduler_.send(monotonic_now())) {
-    TaskEntry& entry = tasks_.entries.at(departure.task);
+  for (const RemoteStart& remote : scheduler_.send(monotonic_now())) {
+    TaskEntry& entry = tasks_.entries.at(remote.task);
     if (!entry.record.index() || !entry.record.is_suspended()) continue;
     entry.record.start_remote();
-    entry.attempt->send_to_cluster(departure.memory);
+    entry.attempt->send_to_cluster(remote.memory);
   }
   for (const TaskId id : scheduler_.admit(monotonic_now())) {
     TaskEntry& entry = tasks_.entries.at(id);

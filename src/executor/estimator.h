@@ -15,7 +15,8 @@ class Estimator {
       : history_(history_file), tasks_(tasks), scheduler_(scheduler) {}
 
   Estimate estimate(const StepName& name) const { return history_.estimate(name); }
-  /// A step has run and succeeded. The usage of a `copied` one says nothing about such steps.
+  /// A step has run and succeeded. A `copied` step, such as a twin, does not show what a real run
+  /// costs.
   void learn(const StepName& name, const StepRecord& step, bool copied);
   /// Raises the estimates that running steps have proved too short.
   void check_running_steps();

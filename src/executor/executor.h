@@ -43,7 +43,8 @@ class Executor {
   void check();
   /// Waits for the workers and saves the history. No task may be left.
   void close();
-  /// For an owner that has failed: kills every step and waits for the workers. No task hears of it.
+  /// For an owner that has failed: kills every step and waits for the workers. No task's `on_end`
+  /// is called.
   void abandon_tasks();
 
   bool is_idle() const { return tasks_.entries.empty(); }

@@ -1,7 +1,7 @@
 #pragma once
-// One command's way through the executor. It is looked up in the cache, planned, run as steps and
-// handed over; or else it is passed through. A job is speculative while look-ahead has announced
-// its command and the build has not yet asked for it.
+// A job takes one command through the executor. The command is looked up in the cache, planned, run
+// as steps and handed over; or else it is passed through. A job is speculative while look-ahead has
+// announced its command and the build has not yet asked for it.
 
 #include <atomic>
 #include <functional>

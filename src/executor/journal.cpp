@@ -6,7 +6,7 @@ namespace {
 constexpr size_t kMaxNotes = 100;
 constexpr size_t kMaxMemorySamples = 4000;
 
-// Halves the curve, and keeps its peaks.
+// Halves the number of samples, and keeps the larger of each pair.
 void thin_out(std::vector<MemorySample>& samples) {
   for (size_t i = 0; 2 * i + 1 < samples.size(); ++i) {
     samples[i] = samples[samples[2 * i].used > samples[2 * i + 1].used ? 2 * i : 2 * i + 1];

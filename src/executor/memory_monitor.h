@@ -9,7 +9,7 @@
 
 namespace cubake {
 
-/// Of all builds together, with what cubake holds between steps.
+/// The memory of all builds together, including what cubake holds between steps.
 struct MemoryReading {
   Bytes used = 0;
   Bytes budget = 0;

@@ -9,11 +9,13 @@ namespace cubake {
 /// before the compiler runs, shows it.
 void write_placeholder(const std::string& staged);
 
-/// These throw Error where the plain command should have its own say.
+/// These throw Error if the output cannot be placed. The plain command then runs, and reports the
+/// problem in its own words.
 void publish_object(const std::string& staged, const std::string& destination, unsigned umask,
                     bool replaces_empty_file);
 void publish_depfile(const std::string& staged, const std::string& destination);
-/// After a failure: removes, rewrites or leaves `destination`, as the compiler did the placeholder.
+/// After a failure: removes, rewrites or leaves `destination`, just as the compiler treated the
+/// placeholder.
 void publish_after_failure(const std::string& staged, const std::string& destination);
 
 }  // namespace cubake

@@ -128,7 +128,7 @@ class Launch {
       siginfo_t info{};
       const int signal = ::sigwaitinfo(&signals, &info);
       if (signal < 0 || signal == SIGCHLD) continue;
-      // The terminal signals the command too. What it then does, such as carry on, is its affair.
+      // The terminal signals the command too. The command decides how to react, and may carry on.
       if (info.si_code != SI_KERNEL || signal == SIGHUP) ::kill(child_, signal);
       if (signal == SIGUSR1 || signal == SIGUSR2) continue;
       interrupted_ = true;

@@ -54,12 +54,12 @@ std::optional<Build> Builds::find() {
     if (!record) continue;
     const bool failed = !record->error.empty();
     const std::string library = failed ? "" : intact_library(*record);
-    const auto objection =
+    const auto reason =
         !failed && library.empty()
             ? "its library was evicted or damaged"
-            : objection_to(*record, std::string(without_extension(base_name(path))));
-    if (objection) {
-      if (miss_reason_.empty()) miss_reason_ = *objection;
+            : why_unusable(*record, std::string(without_extension(base_name(path))));
+    if (reason) {
+      if (miss_reason_.empty()) miss_reason_ = *reason;
     } else if (failed) {
       failure = {std::move(*record)};
     } else {
@@ -78,7 +78,7 @@ std::string Builds::intact_library(const Record& record) const {
   return "";
 }
 
-std::optional<std::string> Builds::objection_to(const Record& record,
+std::optional<std::string> Builds::why_unusable(const Record& record,
                                                 const std::string& name) const {
   const bool can_build =
       extension_.compilers.missing.empty() && std::ranges::all_of(record.prerequisites, exists);
@@ -96,16 +96,15 @@ std::optional<std::string> Builds::objection_to(const Record& record,
     if (!record.processor.empty() && record.processor != digest_of_processor({"-march=native"})) {
       return "the processor is another one";
     }
-    if (auto objection = objection_to_targets(record, can_build)) return objection;
-    return can_build ? objection_to_inputs(record, name)
+    if (auto reason = why_targets_differ(record, can_build)) return reason;
+    return can_build ? why_inputs_differ(record, name)
                      : InputChecker(extension_, digests_).first_changed_of_own(record);
   } catch (const Error& error) {
     return error.what();
   }
 }
 
-std::optional<std::string> Builds::objection_to_targets(const Record& record,
-                                                        bool can_build) const {
+std::optional<std::string> Builds::why_targets_differ(const Record& record, bool can_build) const {
   const Targets& targets = record.choices.targets;
   if (can_build && targets.empty() == extension_.needs_targets()) {
     return "its GPU targets are given in another way";
@@ -129,8 +128,8 @@ std::optional<std::string> Builds::objection_to_targets(const Record& record,
   return std::nullopt;
 }
 
-std::optional<std::string> Builds::objection_to_inputs(const Record& record,
-                                                       const std::string& name) const {
+std::optional<std::string> Builds::why_inputs_differ(const Record& record,
+                                                     const std::string& name) const {
   const InputChecker checker(extension_, digests_);
   if (checker.digest_of_commands(Recipe(extension_, record.choices)) != record.commands) {
     return "a compiler, its variables or a package's folder changed";
@@ -163,7 +162,7 @@ std::string Builds::keep_library(const std::string& built, Record& record) const
 
 void Builds::publish(const Record& record) const {
   const std::string name = name_of(record, key_);
-  if (const auto objection = objection_to_inputs(record, name)) throw Error(*objection);
+  if (const auto reason = why_inputs_differ(record, name)) throw Error(*reason);
   store_.write(join_path(folder_, name + ".record"), encode(record, key_),
                record.error.empty() ? Store::Kind::kShared : Store::Kind::kPrivate);
 }

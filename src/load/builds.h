@@ -26,10 +26,9 @@ class Builds {
   void publish(const Record& record) const;
 
  private:
-  std::optional<std::string> objection_to(const Record& record, const std::string& name) const;
-  std::optional<std::string> objection_to_targets(const Record& record, bool can_build) const;
-  std::optional<std::string> objection_to_inputs(const Record& record,
-                                                 const std::string& name) const;
+  std::optional<std::string> why_unusable(const Record& record, const std::string& name) const;
+  std::optional<std::string> why_targets_differ(const Record& record, bool can_build) const;
+  std::optional<std::string> why_inputs_differ(const Record& record, const std::string& name) const;
   std::string intact_library(const Record& record) const;
 
   const Extension& extension_;

@@ -2,7 +2,7 @@
 // A library is loaded from the build directory, as under torch: `$ORIGIN` then leads there, and
 // what links to NAME.so shares its globals.
 //
-//     .NAME-DIGEST.so   is loaded, since no rival puts other code under this name
+//     .NAME-DIGEST.so   is loaded, since no other process puts other code under this name
 //     NAME.so           is a hard link to the last of those, and so one library to the loader
 
 #include "cache/file_digests.h"

@@ -1,5 +1,5 @@
 #pragma once
-// A request with all that it leaves to this machine settled: files for its inline sources, a folder
+// A request, completed with what depends on this machine: files for its inline sources, a folder
 // to build in, words for its flags, and compilers.
 
 #include "load/compilers.h"

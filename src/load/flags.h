@@ -1,6 +1,6 @@
 #pragma once
-// torch writes flags into `build.ninja`, and ninja hands them to a shell. So both have a say in
-// what the compiler gets.
+// torch writes flags into `build.ninja`, and ninja hands them to a shell. Both can change the words
+// that the compiler gets.
 
 #include <string>
 

@@ -10,8 +10,9 @@ namespace cubake::load {
 
 /// What the compiles, or the link, read and looked for, as `Conditions` recorded it.
 struct Inputs {
-  std::string all;               ///< Sealed on their own, so that most loads need not unpack them.
-  std::string apart_from_files;  ///< What is left to check when a stamp vouches for the files.
+  std::string all;  ///< Sealed on their own, so that most loads need not unpack them.
+  std::string
+      apart_from_files;  ///< What is left to check when a stamp shows that the files are unchanged.
 };
 
 struct Record {

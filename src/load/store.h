@@ -52,7 +52,7 @@ class Store {
   bool own_takes_files_;
 };
 
-/// Writes a file that is named by its content, unless a rival just has.
+/// Writes a file that is named by its content, unless another process just did.
 void place_file(const std::string& path, std::string_view content, unsigned mode);
 
 /// Keeps a file and its folder from eviction for now.

@@ -44,14 +44,15 @@ Targets each_once(const Targets& targets) {
 
 std::string Gpus::ask_driver() const {
   const std::string model = model_of_gpus();
-  const std::string memo = join_path(folder_name("gpus", digest_of(model)), "list");
-  for (const std::string& path : model.empty() ? Words() : store_.paths_of(memo)) {
+  const std::string saved_list = join_path(folder_name("gpus", digest_of(model)), "list");
+  for (const std::string& path : model.empty() ? Words() : store_.paths_of(saved_list)) {
     std::string list = try_read_file(path).value_or("");
     if (list.ends_with('\n')) return list;
   }
   std::string list = format_target_list(visible_gpus(env_));
   try {
-    if (!model.empty() && !list.empty()) store_.write(memo, list + '\n', Store::Kind::kShared);
+    if (!model.empty() && !list.empty())
+      store_.write(saved_list, list + '\n', Store::Kind::kShared);
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the driver will be asked again.
   }
   return list;

@@ -15,7 +15,8 @@ class Rewrite {
 
   /// For a command that look-ahead has announced. It must give what `apply` will give later.
   virtual Compile preview(Compile compile) = 0;
-  /// For a command that the process `caller` stands in for. `request` is unique in the build.
+  /// For a command that the build has asked for, through the client process `caller`. `request` is
+  /// unique in the build.
   virtual Compile apply(Compile compile, std::uint64_t request, pid_t caller) = 0;
   /// Called before the caller hears that its command has succeeded.
   virtual void on_success(std::uint64_t request) = 0;

@@ -12,7 +12,7 @@ namespace {
 
 constexpr off_t kMaxOptionsFileSize = 128 * 1024;
 
-// Collects words from characters, and knows an empty quoted word from no word.
+// Collects words from characters, and keeps an empty word if it was quoted.
 class WordCollector {
  public:
   void add(std::string_view text) {

@@ -1,5 +1,5 @@
 #pragma once
-// The seam between the executor and the ways to get a step's outputs. Runners wrap each other:
+// The interface between the executor and the ways to get a step's outputs. Runners wrap each other:
 // cache, then shortcuts, then watching, then a local process. Each call has a thread of its own
 // and holds one of the scheduler's slots, so a runner may block.
 
@@ -28,7 +28,7 @@ struct StepResult {
   std::optional<Accesses> accesses;
   std::string node;         ///< The machine that ran it, if not this one.
   Seconds travel = 0;       ///< What dispatch and transfer added to its time there.
-  bool was_copied = false;  ///< From a step like it, so its usage says nothing of such steps.
+  bool was_copied = false;  ///< Copied from a twin, so its usage is not that of a real run.
 };
 
 /// What a step gives when it has been stopped.

@@ -17,7 +17,7 @@ bool says_out_of_memory(std::string_view message) {
 
 Shortage shortage_behind(const Outcome& outcome, int error) {
   if (outcome.status.ok()) return Shortage::kNone;
-  // Drivers report the death of the compiler proper in their last words, and exit with 1.
+  // If the compiler proper is killed, the driver says so in its last lines and exits with 1.
   const std::string_view err = outcome.err;
   const std::string_view last = err.substr(err.size() - std::min<size_t>(err.size(), 2000));
   if (error == EAGAIN || error == EMFILE ||

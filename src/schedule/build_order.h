@@ -1,5 +1,5 @@
 #pragma once
-// Plays the build tool's part in a replay: announces and requests commands as earlier ones are
+// Simulates the build tool in a replay. It announces and requests commands as earlier ones are
 // delivered.
 
 #include <optional>

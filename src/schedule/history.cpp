@@ -29,7 +29,8 @@ Estimate default_estimate(std::string_view tool) {
   return {1, 256 * kMiB};
 }
 
-// A source is known by its name and its folder's. Two that share both share an estimate, no more.
+// A source is identified by its name and its folder's name. If two sources have both in common, the
+// only harm is a shared estimate.
 std::string file_key(const StepName& step) {
   const std::string folder = folder_of(step.source);
   const bool is_random = is_unpacked_package(folder) || base_name(folder).starts_with(".tmp");
@@ -63,7 +64,7 @@ class ToolAverage {
     most_bytes_ = std::max(most_bytes_, memory);
   }
 
-  // Not the most ever seen: one giant would then hold a whole build to a few slots.
+  // This is not the maximum, because one huge step would then limit the whole build to a few slots.
   Estimate expected() const {
     const double mean = bytes_ / count_;
     const double deviation = std::sqrt(std::max(0.0, squared_bytes_ / count_ - mean * mean));

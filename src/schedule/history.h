@@ -8,7 +8,8 @@
 
 namespace cubake {
 
-/// What a step is known by. The history takes from `source` what is the same in any build folder.
+/// Identifies a step. The history uses only the end of `source`, which is the same in any build
+/// folder.
 struct StepName {
   std::string tool;    ///< name_of(StepKind), "link", or "edge" for ninja's other commands.
   std::string source;  ///< Absolute.
@@ -21,7 +22,8 @@ class History {
   explicit History(std::string path);
   ~History();
 
-  /// For a step not seen before, goes by its likes in this build, or else guesses cautiously.
+  /// A step that has not been seen gets its tool's average in this build, or else a cautious
+  /// default.
   Estimate estimate(const StepName& step) const;
   void learn(const StepName& step, Estimate measured);
   /// Merges with what other builds have saved meanwhile. Best effort.

@@ -37,7 +37,8 @@ std::optional<HistoryEntry> parse_entry(std::string_view line) {
       line.substr(0, fields[3].data() - line.data()), {*milliseconds / 1000.0, *memory}, *saved};
 }
 
-// Gives up after two seconds: losing one build's news is better than waiting for a stopped process.
+// Gives up after two seconds: losing one build's measurements is better than waiting for a stopped
+// process.
 Fd lock_beside(const std::string& path) {
   Fd lock = open_private_file(path + ".lock");
   for (int tries = 0; lock && tries < 400; ++tries) {

@@ -14,7 +14,7 @@ class RemoteQueue {
   void set_room(ClusterCapacity room) { room_ = room; }
   const ClusterCapacity& room() const { return room_; }
 
-  /// Whether the task fits a node, and is long enough to be worth the journey.
+  /// Whether the task fits a node, and is long enough to be worth sending.
   bool suits(Estimate estimate) const;
   /// How long it takes to place the tasks that wait. The cluster is not empty.
   Seconds wait() const;

@@ -81,7 +81,7 @@ std::optional<TaskId> RunningTasks::choose_victim(Seconds now) {
   bool passed_oldest = false;
   for (Running& task : tasks_) {
     if (task.stopping || task.used == 0) continue;
-    // The oldest is spared, so that the build always gains ground.
+    // The oldest is spared, so that the build always makes progress.
     if (!std::exchange(passed_oldest, true) || !task.stoppable) continue;
     const Bytes freed = std::min(task.imminent(), total - limit);
     const double waste = (now - task.started + kRestartCost) / static_cast<double>(freed);

@@ -14,21 +14,21 @@ struct Running {
   Seconds started = 0;
   Estimate estimate;
   bool stoppable = true;
-  bool stopping = false;     ///< It was named as a victim.
+  bool stopping = false;     ///< It was chosen to be stopped, to free memory.
   bool could_leave = false;  ///< The cluster would have suited it.
   Bytes used = 0;
   Bytes peak = 0;
   Bytes surge = 0;  ///< How much it grew beyond its estimate between the last two observations.
 
   void observe(Bytes memory);
-  /// What it may use by the time that a victim, named at the next observation, is gone.
+  /// The memory that it may reach before the next observation can get a task stopped.
   Bytes imminent() const { return used + 2 * surge; }
-  /// What admission keeps free for it.
+  /// The memory that is reserved for it when other tasks are admitted.
   Bytes claim() const;
   Seconds time_left(Seconds now) const;
 };
 
-/// When a task that does not fit yet is expected to, and what will be left beside it then.
+/// How long a task that does not fit has to wait, and how much memory will be spare then.
 struct Reservation {
   Seconds wait = 0;
   Bytes spare = 0;

@@ -17,11 +17,12 @@ using scheduling::Running;
 using scheduling::Task;
 
 struct Scheduler::State {
-  // While every path is short against the work left for each slot, the order cannot change when
-  // the build ends. A path is critical from half of that on, which leaves room for bad estimates.
+  // While every path is short compared with the work left for each slot, the order cannot change
+  // when the build ends. A path is critical from half of that on, which leaves room for bad
+  // estimates.
   static constexpr double kCriticalShare = 0.5;
-  // The build's own next request hangs on what it has requested, so that may delay a critical
-  // speculative path by this share of its length.
+  // The build tool asks for more only when its earlier requests are done. So requested work may
+  // delay a critical speculative path by this share of the path's length.
   static constexpr double kTolerableDelay = 0.1;
   static constexpr size_t kOpenCommandsPerSlot = 3;
   // A stop is one setback and a kill is two. With this many, a task runs alone.
@@ -72,7 +73,7 @@ struct Scheduler::State {
     return overtakes ? longest.id : first_in_turn.id;
   }
 
-  // A smaller task may pass one that lacks memory only if that does not start later for it.
+  // A smaller task may overtake one that is waiting for memory, but only if that causes no delay.
   std::optional<TaskId> backfill(const std::vector<Ready>& candidates, Bytes blocked_need) const {
     const scheduling::Reservation reservation = running.reserve(blocked_need, now);
     const bool may_open = graphs.open_commands() < kOpenCommandsPerSlot * slots;
@@ -218,7 +219,8 @@ bool Scheduler::requeue(TaskId task) {
     again.phase = Phase::kWaiting;
     again.resuming = false;
     again.setbacks += stopped ? 1 : 2;
-    // A victim is mostly a bystander, so it is given less than one that the kernel chose.
+    // A task that cubake stopped was seldom the cause, so it gets less extra memory than one that
+    // the kernel killed.
     const Bytes more = stopped ? had + had / 4 : 2 * had;
     again.room = again.setbacks >= State::kSetbacksUntilAlone ? kAllMemory : more;
   });

@@ -32,13 +32,13 @@ struct ClusterCapacity {
 
 struct RemoteStart {
   TaskId task{};
-  Bytes memory = 0;  ///< What to declare for it.
+  Bytes memory = 0;  ///< The memory to request from the cluster.
 };
 
 struct TaskSpec {
   Estimate estimate;
   std::vector<size_t> after;  ///< Earlier entries of the same `add`.
-  bool stoppable = true;      ///< False if it cannot be run again; then it is never a victim.
+  bool stoppable = true;  ///< False if it cannot be run again, and so is never stopped for memory.
 };
 
 enum class Urgency : std::uint8_t { kSpeculative, kRequested };
@@ -58,21 +58,23 @@ class Scheduler {
   void promote(TaskId task);
   /// A waiting task goes ahead of all others.
   void hasten(TaskId task);
-  /// A better estimate for a task, waiting or running. It never takes back what `requeue` gave.
+  /// A better estimate for a task, waiting or running. It never takes away the extra memory that
+  /// `requeue` gave.
   void revise(TaskId task, Estimate estimate);
 
-  /// The tasks to start or resume now. Never none if none runs and one is ready. A path that is
-  /// long against the work left goes first; otherwise what was requested, then begun, then longest.
+  /// The tasks to start or resume now. If nothing runs and a task is ready, there is at least one.
+  /// A task on the critical path goes first. After it come requested tasks, then those of commands
+  /// that have begun, then those with the longest path.
   std::vector<TaskId> admit(Seconds now);
-  /// What a running task uses at present.
+  /// Reports the memory that a running task uses now.
   void observe(TaskId task, Bytes memory);
   /// The running task to stop, if real use is about to pass the budget; never the last one. It is
   /// named once, and keeps its slot until `requeue` or `remove`. Ask again until there is none.
   std::optional<TaskId> choose_victim();
   /// When to observe again: sooner when real use is near the budget.
   Seconds sampling_interval() const;
-  /// A task that was stopped or killed waits again, with more room each time and in the end alone.
-  /// False if it has failed alone already; then it is still to be removed.
+  /// A task that was stopped or killed waits again, with more memory each time, until it runs
+  /// alone. False if it has already failed while running alone. The caller must then remove it.
   bool requeue(TaskId task);
   /// A running task gives up its slot and memory, and then asks for them back, ahead of all others.
   void suspend(TaskId task);

@@ -60,7 +60,7 @@ class Simulation {
     deliver_if_done(arrival.command);
   }
 
-  // A step is taken to reach its peak at once, so a wrong guess costs no time here.
+  // A step is taken to reach its peak at once, so a wrong estimate costs no time here.
   void start_what_fits() {
     for (bool freed_slot = true; std::exchange(freed_slot, false);) {
       for (const RemoteStart& departure : scheduler_.send(now_)) {

@@ -1,5 +1,5 @@
 #pragma once
-// Plays the engine's part in a replay.
+// Simulates the engine in a replay.
 
 #include <vector>
 

@@ -24,7 +24,7 @@ class SharedStarts : public Runner {
   virtual void forget(const std::string& work_folder) = 0;
   /// The process groups that hold memory between steps; the engine counts it against the budget.
   virtual std::vector<pid_t> resident_groups() = 0;
-  /// Memory is short: ends one resident that no step is using. False if there is none.
+  /// Memory is short: ends one paused process that no step is using. False if there is none.
   virtual bool release_memory() = 0;
 };
 

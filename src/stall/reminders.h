@@ -1,5 +1,5 @@
 #pragma once
-// When to look at a stall, and when to speak of it again.
+// Decides when to examine a stall, and when to report it again.
 
 #include "stall/diagnosis.h"
 
@@ -9,7 +9,7 @@ class Reminders {
  public:
   /// `still_for` is StallDetector's.
   bool should_look(Seconds still_for);
-  /// True for news, and for the same findings each time that the stall has grown fourfold.
+  /// True for new findings, and for the same findings each time that the stall has grown fourfold.
   bool should_say(const std::vector<Finding>& findings, Seconds still_for);
 
  private:

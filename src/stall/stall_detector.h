@@ -1,5 +1,5 @@
 #pragma once
-// Decides whether a tree of processes gets anywhere. It reads no file and no clock.
+// Decides whether a tree of processes is making progress. It reads no file and no clock.
 
 #include <sys/types.h>
 

@@ -7,8 +7,8 @@
 namespace cubake {
 namespace {
 
-// Each key has a range of the file to itself. The length that is locked there is the owner's
-// process id, which this kind of lock does not otherwise reveal.
+// Each key has a range of the file to itself. The length of the lock encodes the owner's process
+// id, because this kind of lock does not reveal its owner.
 constexpr int kProcessIdBits = 23;
 constexpr Seconds kLongestWait = 30 * 60;
 
@@ -25,7 +25,7 @@ Claim::Claim(const std::string& path, const Digest& key)
 
 bool Claim::take() {
   if (lock_.try_lock() || monotonic_now() > give_up_at_) return true;
-  const std::optional<off_t> owner = lock_.rival_length();
+  const std::optional<off_t> owner = lock_.other_lock_length();
   return owner && is_suspended(static_cast<pid_t>(*owner));
 }
 

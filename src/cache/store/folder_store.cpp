@@ -76,7 +76,8 @@ std::int64_t FolderStore::add_to_total(std::int64_t change) {
   RangeLock lock(join_path(folder_, "size"), kTotalLock, 1);
   if (lock.fd() < 0) return 0;
   for (int tries = 0; tries < 100 && !lock.try_lock(); ++tries) ::poll(nullptr, 0, 1);
-  std::array<std::int64_t, 2> stored{};  // The total and its complement.
+  std::array<std::int64_t, 2>
+      stored{};  // The file holds the total and its complement, so that damage is noticed.
   const bool intact = ::pread(lock.fd(), stored.data(), sizeof stored, 0) == sizeof stored &&
                       stored[0] == ~stored[1] && stored[0] >= 0 && stored[0] < 2 * kLostTotal;
   const std::int64_t total = std::max<std::int64_t>(0, (intact ? stored[0] : kLostTotal) + change);

@@ -16,7 +16,7 @@ bool RangeLock::try_lock() {
   return ::fcntl(fd(), F_OFD_SETLK, &range) == 0 || (errno != EAGAIN && errno != EACCES);
 }
 
-std::optional<off_t> RangeLock::rival_length() const {
+std::optional<off_t> RangeLock::other_lock_length() const {
   struct flock range = {.l_type = F_WRLCK, .l_start = start_, .l_len = length_};
   if (::fcntl(fd(), F_OFD_GETLK, &range) != 0 || range.l_type == F_UNLCK) return std::nullopt;
   return range.l_len;

@@ -16,10 +16,10 @@ class RangeLock {
   /// The file is made if it is missing.
   RangeLock(const std::string& path, off_t start, off_t length);
 
-  /// False if another holds a part of the range.
+  /// False if another owner holds a part of the range.
   bool try_lock();
-  /// The length of another's lock that overlaps the range.
-  std::optional<off_t> rival_length() const;
+  /// The length of another owner's lock that overlaps the range.
+  std::optional<off_t> other_lock_length() const;
   /// Negative if the file could not be opened.
   int fd() const { return file_.get(); }
 

@@ -1,5 +1,5 @@
 #pragma once
-// The look-ahead process's compiles are written down as they come and sent in one burst, so that
+// Look-ahead's compiles are written down as they come and sent in one burst, so that
 // the engine can choose among them all.
 
 #include <string>
@@ -8,7 +8,7 @@
 
 namespace cubake {
 
-/// The look-ahead process's `build_temp` is the real one's absolute path, under `scratch`.
+/// During look-ahead, `build_temp` is the real one's absolute path, under `scratch`.
 struct LookAheadFolders {
   std::string scratch;
   std::string scratch_build_temp;  ///< Both as the build spells them: relative, as a rule.
@@ -17,7 +17,7 @@ struct LookAheadFolders {
 
 /// Writes `request` down in `scratch` if it compiles a source into there.
 void record_announcement(const Request& request, const std::string& scratch);
-/// What the real build will run in place of the look-ahead process's `command`.
+/// What the real build will run in place of `command`, which look-ahead saw.
 Command as_in_real_build(Command command, const LookAheadFolders& folders);
 /// Sends, and forgets, what has been written down.
 void send_announcements(const LookAheadFolders& folders, const std::string& launch_folder);

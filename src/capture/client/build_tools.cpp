@@ -52,7 +52,7 @@ void become_ninja(Command command, Launch launch, const std::string& look_ahead)
     const bool is_wide = !look_ahead.empty() ||
                          (may_widen(command, *call, launch) && connect_to_engine(launch.folder));
     launch.group = new_group();
-    // A ninja that has its own width also knows best what to do after a failure.
+    // A ninja that keeps its own -j also decides for itself what to do after a failure.
     launch.keep_going = call->keep_going || !is_wide;
     launch.plain_jobs = is_wide ? call->jobs.value_or(ninjas_default_jobs()) : 0;
     // More than that would not fit in the limits on processes and open files.

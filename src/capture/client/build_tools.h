@@ -7,7 +7,7 @@
 
 namespace cubake {
 
-/// `look_ahead` is the look-ahead process's scratch folder, or empty.
+/// `look_ahead` is the scratch folder during look-ahead, and otherwise empty.
 [[noreturn]] void become_ninja(Command command, Launch launch, const std::string& look_ahead);
 /// The make that builds one target of a CMake project.
 [[noreturn]] void become_make_of_target(Command command, const Launch& launch);

@@ -22,8 +22,8 @@
 namespace cubake {
 namespace {
 
-// In each function, `command` has none of capture's variables, and `look_ahead` is the look-ahead
-// process's scratch folder or empty.
+// In each function, `command` has none of capture's variables, and `look_ahead` is the scratch
+// folder during look-ahead, and otherwise empty.
 
 ExitStatus stand_in_for_compiler(const Command& command, const Launch& launch,
                                  const std::string& look_ahead) {

@@ -12,8 +12,8 @@ namespace {
 
 constexpr int kSlotPollMilliseconds = 20;
 
-// A wide ninja can outlive the launch and its folder, so its edges lock a file that lasts exactly
-// as long as it does. Nothing is written there.
+// A ninja with a raised -j can outlive the launch and its folder, so its edges lock a file that
+// lasts exactly as long as it does. Nothing is written there.
 Fd open_slot_file(const Launch& launch) {
   if (launch.wide_ninja != 0) {
     const std::string path = "/proc/" + std::to_string(launch.wide_ninja) + "/comm";
@@ -35,7 +35,7 @@ bool PlainSlots::lock(int command, short type, unsigned byte) const {
 }
 
 bool PlainSlots::take() {
-  // The byte after the slots is the head of the line, which alone polls.
+  // Waiters queue on the byte after the slots, so that only the first of them polls.
   if (!lock(F_OFD_SETLKW, F_WRLCK, jobs_)) return false;
   while (true) {
     for (unsigned slot = 0; slot < jobs_; ++slot) {

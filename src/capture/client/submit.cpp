@@ -51,7 +51,8 @@ Command command_to_run(const Request& request, Launch launch, std::uint64_t slot
   return command;
 }
 
-// A wide ninja has started edges that a plain one would not have. If it is killed, they go too.
+// With its raised -j, ninja has started edges that it otherwise would not have. They end if it is
+// killed.
 void end_with_wide_ninja(const Launch& launch) {
   if (launch.plain_jobs == 0 || ::getppid() != ninja_of(launch)) return;
   ::prctl(PR_SET_PDEATHSIG, SIGTERM);

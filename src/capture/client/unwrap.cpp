@@ -7,16 +7,16 @@
 namespace cubake {
 namespace {
 
-bool poses_as_compiler(const std::string& program) {
+bool is_cache_link(const std::string& program) {
   return is_compiler_cache_name(real_path(program).value_or(""));
 }
 
 // `path` without the folders where `name` is a link to a cache.
-std::string path_without_posers(std::string_view name, const Command& command) {
+std::string path_without_cache_links(std::string_view name, const Command& command) {
   const std::string path = command.env.get("PATH");
   Words kept;
   for (const std::string_view folder : split(path, ':')) {
-    if (!poses_as_compiler(join_path(command.cwd, join_path(folder, name)))) {
+    if (!is_cache_link(join_path(command.cwd, join_path(folder, name)))) {
       kept.emplace_back(folder);
     }
   }
@@ -55,12 +55,12 @@ bool drop_cache_in_front(Command& command) {
   return program.has_value();
 }
 
-bool skip_posing_link(Command& command) {
+bool skip_cache_link(Command& command) {
   const std::string name(base_name(command.program));
   const std::string own_path = command.env.get("CCACHE_PATH");
   const auto program = find_program(
-      name, own_path.empty() ? path_without_posers(name, command) : own_path, command.cwd);
-  if (!program || poses_as_compiler(*program)) return false;
+      name, own_path.empty() ? path_without_cache_links(name, command) : own_path, command.cwd);
+  if (!program || is_cache_link(*program)) return false;
   // gcc finds its own folder from argv[0].
   command.program = command.argv[0] = *program;
   return true;
@@ -81,16 +81,16 @@ void skip_forwarding_script(Command& command) {
   if (words.size() != 3 || words[0] != "exec" || words[2] != "\"$@\"") return;
   const std::string target(words[1]);
   if (target.starts_with('/') && shell_join({target}) == target && is_compiler_name(target) &&
-      is_executable(target) && !poses_as_compiler(target)) {
+      is_executable(target) && !is_cache_link(target)) {
     command.program = command.argv[0] = target;
   }
 }
 
 // nvcc finds its host compiler on PATH.
-void hide_posing_host_compiler(Command& command) {
+void hide_cache_links_from_nvcc(Command& command) {
   const auto host = find_program("gcc", command.env.get("PATH"), command.cwd);
-  if (!host || !poses_as_compiler(*host)) return;
-  const std::string path = path_without_posers("gcc", command);
+  if (!host || !is_cache_link(*host)) return;
+  const std::string path = path_without_cache_links("gcc", command);
   if (find_program("gcc", path, command.cwd)) command.env = command.env.with("PATH", path);
 }
 
@@ -98,15 +98,15 @@ void hide_posing_host_compiler(Command& command) {
 
 std::optional<Command> without_compiler_cache(Command command) {
   const bool in_front = is_compiler_cache_name(command.program);
-  if ((in_front || poses_as_compiler(command.program)) && cache_changes_commands(command)) {
+  if ((in_front || is_cache_link(command.program)) && cache_changes_commands(command)) {
     return std::nullopt;
   }
   if (in_front && !drop_cache_in_front(command)) return std::nullopt;
-  const bool posing = poses_as_compiler(command.program);
-  if (posing && !skip_posing_link(command)) return std::nullopt;
-  if (in_front || posing) std::erase(command.argv, "--ccache-skip");
+  const bool is_link = is_cache_link(command.program);
+  if (is_link && !skip_cache_link(command)) return std::nullopt;
+  if (in_front || is_link) std::erase(command.argv, "--ccache-skip");
   skip_forwarding_script(command);
-  if (unversioned_name(command.program) == "nvcc") hide_posing_host_compiler(command);
+  if (unversioned_name(command.program) == "nvcc") hide_cache_links_from_nvcc(command);
   return command;
 }
 

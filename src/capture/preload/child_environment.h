@@ -12,8 +12,7 @@ size_t room_for_environment(Strings env, std::string_view call);
 Strings watched_environment(Strings env, std::string_view call, void* room);
 Strings unwatched_environment(Strings env, void* room);
 
-/// The scratch folder of the look-ahead process that this process is or runs under; empty if there
-/// is none.
+/// The scratch folder, if this process is part of look-ahead. Otherwise it is empty.
 std::string_view look_ahead_folder();
 
 }  // namespace cubake

@@ -8,7 +8,7 @@
 namespace cubake {
 namespace {
 
-// Without stat, which needs glibc 2.33.
+// This avoids stat, which would need glibc 2.33.
 bool is_program(const char* path) {
   if (::access(path, X_OK) != 0) return false;
   const int folder = ::open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);

@@ -17,8 +17,9 @@ struct Decision {
 
 Decision decide(const char* program, Lookup lookup, Strings argv);
 
-/// False once the launch has ended; a process that outlives it then hands nothing down. Below a
-/// wide ninja it stays true, because only the client keeps those edges from all running at once.
+/// False once the launch has ended; the children of a process that outlives it then run without
+/// cubake. Below a ninja with a raised -j it stays true, because only the client keeps those edges
+/// from all running at once.
 bool launch_is_there();
 bool is_look_ahead_process();
 

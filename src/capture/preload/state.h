@@ -54,7 +54,7 @@ struct PreloadState {
   using Exec = int (*)(const char*, Strings, Strings);
   using Spawn = decltype(&::posix_spawn);
 
-  /// The definitions that ours hide.
+  /// libc's own functions, which this library overrides.
   Exec execve = nullptr;
   Exec execvpe = nullptr;
   int (*fexecve)(int, Strings, Strings) = nullptr;

@@ -1,5 +1,6 @@
 #pragma once
-// The files that nvcc and NVIDIA's tools read. They are not watched, so these lists are by rule.
+// The files that nvcc and NVIDIA's tools read. They are not watched, so these lists come from fixed
+// rules.
 
 #include "plan/compile.h"
 #include "plan/step.h"

@@ -27,7 +27,7 @@ enum class WatchEvent : char {
   kVariable = 'v',
   kStarted = 'x',  ///< A program that is about to run, perhaps unwatched, by its path or name.
   kClock = 'c',
-  kLost = '?',  ///< An access that cannot be named by a path.
+  kLost = '?',  ///< An access that has no path, so the log is incomplete.
 };
 
 }  // namespace cubake

@@ -18,7 +18,7 @@ namespace {
 using dropping::kName;
 using dropping::Verdict;
 
-/// A step that takes longer is bound by its kernels, and too dear to run twice.
+/// A step that takes longer spends its time on kernels, and is too slow to run twice.
 constexpr Seconds kLongestSelfTest = 30;
 
 /// About the least that one reduced step saves, and the loss at which a build stops trying.
@@ -30,7 +30,7 @@ std::string versions_file(const Step& step, const std::string& preprocessed) {
   return join_path(step.work_folder, preprocessed + ".versions");
 }
 
-/// That says nothing about the input, and the engine deals with it.
+/// A kill says nothing about the reduced input, and the executor runs such a step again.
 bool was_killed(const StepResult& result, const StepContext& context) {
   return context.stopped() || result.outcome.status.signal == SIGKILL;
 }
@@ -110,7 +110,7 @@ class DroppingRunner : public Runner {
   /// Runs the step once more, reduced, and compares. The plain step's outputs stay.
   void self_test(const Step& step, const std::string& input, const std::string& versions,
                  StepResult& plain, StepContext& context) {
-    const std::string expected = dropping::essence_of_outputs(step, input);
+    const std::string expected = dropping::comparable_outputs(step, input);
     if (expected.empty() || !self_tests_.begin_test(versions)) return;
     std::map<std::string, std::string> outputs;
     for (const std::string& name : step.outputs) {
@@ -123,7 +123,7 @@ class DroppingRunner : public Runner {
     add_usage(plain.outcome.usage, reduced->outcome.usage);
     plain.note = reduced->note;
     if (!reduced->shortcuts.empty()) {
-      const bool is_same = dropping::essence_of_outputs(step, input) == expected;
+      const bool is_same = dropping::comparable_outputs(step, input) == expected;
       context.explain(kName, is_same ? "self-test passed" : "self-test failed");
       const Verdict passed =
           step.kind == StepKind::kFrontEnd ? Verdict::kSameFromNextBuild : Verdict::kSame;

@@ -1,6 +1,6 @@
 #pragma once
 // cudafe++ parses the bodies of torch's host functions, and instantiates what they use, only to
-// print them again. They can go around it.
+// print them again. So they are taken out before it runs, and put back into its output.
 
 #include <string>
 #include <string_view>

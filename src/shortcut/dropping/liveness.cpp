@@ -17,7 +17,7 @@ namespace {
 
 struct ImplicitUse {
   std::string_view name;
-  LookupScope reach;
+  LookupScope lookup_scope;
   UseForm form;
 };
 
@@ -169,7 +169,8 @@ class Liveness : UseListener {
         review(id);
       }
     }
-    for (const auto& [spelling, reach, form] : kImplicitUses) use_spelling(spelling, reach, form);
+    for (const auto& [spelling, lookup_scope, form] : kImplicitUses)
+      use_spelling(spelling, lookup_scope, form);
     for (const Directive& directive : tokens_.directives()) {
       if (kind_of(directive) != DirectiveKind::kUnknown) continue;
       for (const auto word : split_fields(directive.line, " \t()[]{}<>,:;.=+-*/&|!?\"")) {
@@ -178,9 +179,9 @@ class Liveness : UseListener {
     }
   }
 
-  void use_spelling(std::string_view spelling, LookupScope reach, UseForm form) {
+  void use_spelling(std::string_view spelling, LookupScope lookup_scope, UseForm form) {
     const Word name = tokens_.vocabulary().find(spelling);
-    if (is_name(name)) use_name(name, reach, form);
+    if (is_name(name)) use_name(name, lookup_scope, form);
   }
 
   /// An explicit instantiation emits them all.
@@ -290,19 +291,19 @@ class Liveness : UseListener {
     if (!entities.empty()) find(entities.front(), UseForm::kAny);
   }
 
-  void use_name(Word name, LookupScope reach, UseForm form) override {
-    if (!widens(names_[name].lookups[static_cast<size_t>(reach)], form)) return;
+  void use_name(Word name, LookupScope lookup_scope, UseForm form) override {
+    if (!widens(names_[name].lookups[static_cast<size_t>(lookup_scope)], form)) return;
     for (const Index id : names_[name].entities) {
-      if (is_within(id, reach)) find(id, form);
+      if (is_within(id, lookup_scope)) find(id, form);
     }
   }
 
-  bool is_within(Index id, LookupScope reach) const {
+  bool is_within(Index id, LookupScope lookup_scope) const {
     const Entity& entity = entities_[id];
     const Index owner = entity.is_friend ? kNone : owner_of(id);
     const bool is_function = entity.kind == Kind::kFunction;
-    if (entity.suffix != kEnd) return reach == LookupScope::kSuffix;
-    switch (reach) {
+    if (entity.suffix != kEnd) return lookup_scope == LookupScope::kSuffix;
+    switch (lookup_scope) {
       case LookupScope::kMember:
         return owner != kNone;
       case LookupScope::kArgument:

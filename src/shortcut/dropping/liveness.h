@@ -17,7 +17,7 @@ enum class Treatment : std::uint8_t {
   kKept,
 };
 
-/// One fate for each of the outline's entities.
+/// One treatment for each of the outline's entities.
 std::vector<Treatment> decide_fates(const Outline& outline);
 
 }  // namespace cubake::dropping

@@ -97,7 +97,7 @@ void append_unnumbered(std::string& result, std::string_view line) {
 }
 
 /// Types are named in the order in which they were first needed, which no code depends on.
-std::string essence_of_stub(std::string_view stub) {
+std::string comparable_stub(std::string_view stub) {
   std::string code;
   Words types;
   for (const std::string_view line : split_fields(stub, "\n")) {
@@ -111,16 +111,16 @@ std::string essence_of_stub(std::string_view stub) {
 }
 
 /// All but torch's lines, whose bodies are spelled as cudafe++ or as torch spells them.
-std::string essence_of_host_text(std::string_view text, std::string_view torch_folder) {
-  std::string essence;
+std::string comparable_host_text(std::string_view text, std::string_view torch_folder) {
+  std::string comparable;
   Place place(text);
   for (const std::string_view line : split_fields(text, "\n")) {
     place.move_to(static_cast<size_t>(line.data() - text.data()));
     if (!line.starts_with("# ") && !contains(place.file(), torch_folder)) {
-      append_unnumbered(essence, line);
+      append_unnumbered(comparable, line);
     }
   }
-  return essence;
+  return comparable;
 }
 
 }  // namespace
@@ -170,19 +170,19 @@ std::optional<StepResult> run_with_dropping(const Step& step, const std::string&
   return result;
 }
 
-std::string essence_of_outputs(const Step& step, const std::string& input) {
+std::string comparable_outputs(const Step& step, const std::string& input) {
   const std::string main = try_read_file(main_output(step)).value_or("");
   const bool is_ptx = step.kind == StepKind::kDeviceCompile;
   if (is_ptx && !contains(main, ".entry ")) return "";
   const std::string text = read_file(join_path(step.work_folder, input));
   const std::string_view torch_folder = torch_folder_in(text);
   if (torch_folder.empty()) return "";
-  std::string essence = is_ptx ? main : essence_of_host_text(main, torch_folder);
+  std::string comparable = is_ptx ? main : comparable_host_text(main, torch_folder);
   for (const std::string& name : step.outputs) {
     if (!name.ends_with(".stub.c") && !name.ends_with(".module_id")) continue;
-    essence += essence_of_stub(try_read_file(join_path(step.work_folder, name)).value_or(""));
+    comparable += comparable_stub(try_read_file(join_path(step.work_folder, name)).value_or(""));
   }
-  return essence;
+  return comparable;
 }
 
 }  // namespace cubake::dropping

@@ -18,8 +18,8 @@ std::optional<std::string> droppable_input(const Step& step);
 std::optional<StepResult> run_with_dropping(const Step& step, const std::string& input,
                                             Runner& inner, StepContext& context);
 
-/// What is the same in the step's outputs, whether it was reduced or not. Empty if they hold too
-/// little to prove anything.
-std::string essence_of_outputs(const Step& step, const std::string& input);
+/// The step's outputs without the details that dropping may change, for the self-test to compare.
+/// Empty if they hold too little to prove anything.
+std::string comparable_outputs(const Step& step, const std::string& input);
 
 }  // namespace cubake::dropping

@@ -23,7 +23,7 @@ std::string host_compiler_in(const Command& tool);
 enum class Verdict : std::uint8_t {
   kUntested,
   kSame,
-  kSameFromNextBuild,  ///< This one has shared work that was done on full texts.
+  kSameFromNextBuild,  ///< Passed, but this build already shares parses of the full texts.
   kDifferent,
 };
 
@@ -35,7 +35,7 @@ class SelfTests {
 
   /// `versions` ends in the host compiler and the tool, as in "-gcc-12-cicc".
   Verdict verdict_on(const std::string& versions);
-  /// True only once in a build, so that versions on which tests decide nothing cost little.
+  /// True only once in a build, so that an inconclusive test is not repeated for every file.
   bool begin_test(const std::string& versions);
   void record(const std::string& versions, Verdict verdict);
 

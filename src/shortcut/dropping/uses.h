@@ -30,7 +30,7 @@ class UseListener {
  public:
   virtual ~UseListener() = default;
   virtual void use_group(Index group, UseForm form) = 0;
-  virtual void use_name(Word name, LookupScope reach, UseForm form) = 0;
+  virtual void use_name(Word name, LookupScope lookup_scope, UseForm form) = 0;
   /// A using-declaration needs the name to exist.
   virtual void use_first_of(Index group) = 0;
 };

@@ -32,7 +32,7 @@ Command with_library(Command command) {
 
 }  // namespace
 
-PausedProcess::PausedProcess(const Command& command, const std::string& prefix_path,
+PausedProcess::PausedProcess(const Command& command, const std::string& start_path,
                              const Words& texts, std::string folder, StepContext& context)
     : folder_(std::move(folder)) {
   if (texts.size() > forking::kMostSearches) throw Error("too much differs between the files");
@@ -43,10 +43,10 @@ PausedProcess::PausedProcess(const Command& command, const std::string& prefix_p
   socket_ = Fd(ends[0]);
   Fd tools_end(ends[1]);
   Words setup = texts;
-  setup.insert(setup.begin(), prefix_path);
+  setup.insert(setup.begin(), start_path);
   send(setup);
-  attendant_ =
-      std::thread(&PausedProcess::attend, this, with_library(command), std::move(tools_end));
+  monitor_ =
+      std::thread(&PausedProcess::monitor, this, with_library(command), std::move(tools_end));
 
   std::unique_lock lock(mutex_);
   changed_.wait(lock, [&] { return group_ != 0 || gone_; });
@@ -69,10 +69,10 @@ PausedProcess::~PausedProcess() { end(); }
 // The tool is not killed but left to exit, so that its driver counts its CPU time.
 void PausedProcess::end() {
   ::shutdown(socket_.get(), SHUT_WR);
-  attendant_.join();
+  monitor_.join();
 }
 
-void PausedProcess::attend(const Command& command, Fd tools_end) {
+void PausedProcess::monitor(const Command& command, Fd tools_end) {
   try {
     const Fd out = create_file(join_path(folder_, "start.out"));
     const Fd err = create_file(join_path(folder_, "start.err"));

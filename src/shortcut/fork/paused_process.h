@@ -17,9 +17,9 @@ namespace cubake {
 /// ends with this object, or with this process. No tool's binary is changed.
 class PausedProcess {
  public:
-  /// Runs `command` until it has read `prefix_path`, then searches its memory for `texts`. Throws
+  /// Runs `command` until it has read `start_path`, then searches its memory for `texts`. Throws
   /// Error if it ends or is stopped before. Files of its own go in `folder`.
-  PausedProcess(const Command& command, const std::string& prefix_path, const Words& texts,
+  PausedProcess(const Command& command, const std::string& start_path, const Words& texts,
                 std::string folder, StepContext& context);
   ~PausedProcess();
 
@@ -38,7 +38,7 @@ class PausedProcess {
     std::optional<forking::Reply> end;
   };
 
-  void attend(const Command& command, Fd tools_end);
+  void monitor(const Command& command, Fd tools_end);
   void take(const forking::Reply& reply);
   void send(const Words& fields) const;
   void end();
@@ -55,7 +55,7 @@ class PausedProcess {
   bool gone_ = false;
   int runs_ = 0;
   std::map<int, Copy> copies_;
-  std::thread attendant_;  ///< A process dies with the thread that started it, so it has its own.
+  std::thread monitor_;  ///< A process dies with the thread that started it, so it has its own.
 };
 
 }  // namespace cubake

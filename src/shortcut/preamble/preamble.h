@@ -1,6 +1,6 @@
 #pragma once
-// The directives that a source opens with. They predict, before anything is preprocessed, which
-// files will start with the same text.
+// A source's preamble is the directives that come before its first code. It predicts, before
+// anything is preprocessed, which files will start with the same text.
 
 #include <string>
 #include <string_view>
@@ -23,7 +23,7 @@ struct PreambleItem {
   bool operator==(const PreambleItem& other) const { return text == other.text; }
 };
 
-/// In the order in which they end: a header of the package follows the items that it opens with.
+/// In the order in which they end: a header of the package follows the items of its own preamble.
 /// So two files share `<torch/torch.h>` even if each reaches it through a header of its own.
 using Preamble = std::vector<PreambleItem>;
 
@@ -34,8 +34,8 @@ std::string header_of(const Preamble& preamble, size_t count, std::string_view h
 /// The line of such a header on which item `index` ends.
 size_t last_line_in_header(const Preamble& preamble, size_t index);
 
-/// Whether the first `count` items include at least `bytes` of text, by a quick guess that ignores
-/// conditions.
+/// Whether the first `count` items include at least `bytes` of text, by a quick estimate that
+/// ignores conditions.
 bool includes_at_least(size_t bytes, const Preamble& preamble, size_t count, const Words& folders,
                        const std::string& cwd);
 

@@ -105,7 +105,7 @@ class SourceFile : public SharingFile {
 
   std::optional<StepResult> finish(ParsedStart& start) override {
     const auto& header = dynamic_cast<const SourceHeader&>(start);
-    if (!begins_with(header) || !goes_on_alike(header)) return std::nullopt;
+    if (!begins_with(header) || !rest_is_unchanged(header)) return std::nullopt;
     std::optional<StepResult> result = header.compile(
         line_.flags + Words{"-c", "-x", language_, current_.step.source, "-o", line_.object},
         current_);
@@ -125,7 +125,7 @@ class SourceFile : public SharingFile {
     const auto recipe = [&](std::string_view header) {
       return PrecompiledHeader::Recipe{flags, language_, header, start, check};
     };
-    // One that was kept has been through these trials.
+    // A header from the cache has already passed these checks.
     if (is_touched(late, start) ||
         !PrecompiledHeader::is_kept(recipe(header_text(count)), current_)) {
       std::string header_start;
@@ -217,7 +217,7 @@ class SourceFile : public SharingFile {
 
   // gcc does not restore all of its preprocessor's state. For one, it takes any `#pragma once` file
   // with the bytes of a precompiled one for that one. False if gcc turns the header down.
-  bool goes_on_alike(const SourceHeader& header) {
+  bool rest_is_unchanged(const SourceHeader& header) {
     const std::string_view rest = text_->text().substr(size_of(header.count));
     header.check_rest(rest);
     const std::string output = own_ / "rest.ii";

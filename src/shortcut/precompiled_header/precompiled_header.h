@@ -8,7 +8,7 @@
 
 namespace cubake {
 
-/// To write one takes longer than to parse its text.
+/// Writing a precompiled header takes this many times as long as parsing its text.
 constexpr double kPrecompilingCost = 2.6;
 
 /// A compile's arguments, taken apart.

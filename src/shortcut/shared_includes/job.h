@@ -20,7 +20,7 @@ struct SourceStart {
 
 /// A `gcc -E` step, taken apart.
 struct PreprocessJob {
-  std::string family;  ///< Of all but the macros, the source's own name and the output.
+  std::string family;  ///< A digest of the command without its macros, source name and output.
   Words flags;         ///< The command's other words, argv[0] first.
   Macros macros;
   std::string source;

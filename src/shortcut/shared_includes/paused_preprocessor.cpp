@@ -74,14 +74,14 @@ PausedPreprocessor::PausedPreprocessor(const Step& step, const PreprocessJob& jo
     : folder_(folder.path()), cwd_(step.command.cwd), late_(std::move(late)) {
   std::string text;
   for (size_t i = 0; i < includes; ++i) text += "#include " + job.start.headers[i] + "\n";
-  const std::string prefix = folder / "prefix";
-  write_file(prefix, text + "#include \"" + forking::kVirtualRest + "\"\n");
+  const std::string start_path = folder / "prefix";
+  write_file(start_path, text + "#include \"" + forking::kVirtualRest + "\"\n");
 
   Words more;
   for (const auto& [name, definition] : job.macros) {
     if (std::count(late_.begin(), late_.end(), name) == 0) more.push_back("-D" + definition);
   }
-  more.insert(more.end(), {"-o", folder / "prefix.ii", prefix});
+  more.insert(more.end(), {"-o", folder / "prefix.ii", start_path});
   Step start = with_arguments(step, job.flags, more);
   start.work_folder = folder_;
 
@@ -90,7 +90,7 @@ PausedPreprocessor::PausedPreprocessor(const Step& step, const PreprocessJob& jo
                            forking::kVirtualSource + std::string(extension_of(job.source));
   const auto pause = [&](Command command) {
     command.argv.back() = name;
-    process_ = std::make_unique<PausedProcess>(command, prefix, late_, folder_, context);
+    process_ = std::make_unique<PausedProcess>(command, start_path, late_, folder_, context);
     return process_->start();
   };
   accesses_ = watch(start, pause, context).accesses.value_or(Accesses{});

@@ -19,7 +19,7 @@ class PausedPreprocessor {
   PausedPreprocessor(const Step& step, const PreprocessJob& job, size_t includes, Words late,
                      const TemporaryFolder& folder, StepContext& context);
 
-  /// Those of the late macros whose names the includes came across. It is no use unless none.
+  /// The late macros whose names occur in the includes. If there are any, it cannot be used.
   Words late_macros_met() const;
   /// Seen from `cwd`, no file that it read has changed, and none that it looked for has appeared.
   bool is_current(const std::string& cwd) const;

@@ -12,7 +12,7 @@ namespace {
 constexpr std::string_view kName = "shared-includes";
 
 /// A build shares nothing until it has shown an output this large, so small ones lose nothing.
-constexpr off_t kHeavyOutput = 3 * kMiB;
+constexpr off_t kLargeOutput = 3 * kMiB;
 
 // Sizes are not known before the run. The first include tends to bring in most.
 double work_of_includes(size_t count) { return 1 + 0.1 * static_cast<double>(count); }
@@ -87,7 +87,8 @@ class PreprocessorSharing : public Sharing {
       result = setup_.plain.run(step, context);
       result->note = note;
       struct stat info {};
-      if (::stat(job->output.c_str(), &info) == 0 && info.st_size >= kHeavyOutput) heavy_ = true;
+      if (::stat(job->output.c_str(), &info) == 0 && info.st_size >= kLargeOutput)
+        has_large_output_ = true;
     }
     add_usage(result->outcome.usage, extra);
     return *result;
@@ -104,8 +105,9 @@ class PreprocessorSharing : public Sharing {
     const std::shared_ptr<SharedIncludes> piece = choose(job, is_new);
     if (!piece) {
       context.explain(kName,
-                      heavy_ ? "not taken: no waiting file has the same flags and first includes"
-                             : "not taken: no file of this build has preprocessed to 3 MiB yet");
+                      has_large_output_
+                          ? "not taken: no waiting file has the same flags and first includes"
+                          : "not taken: no file of this build has preprocessed to 3 MiB yet");
       return std::nullopt;
     }
     if (is_new) {
@@ -164,7 +166,7 @@ class PreprocessorSharing : public Sharing {
       common.push_back(common_length(job.start.headers, other.start.headers));
     }
     const Cut cut = best_cut(common, work_of_includes, 1);
-    is_new = heavy_ && cut.saving > (best ? work_of_includes(best->headers.size()) : 0);
+    is_new = has_large_output_ && cut.saving > (best ? work_of_includes(best->headers.size()) : 0);
     if (is_new) {
       std::set<std::string> late;
       for (size_t i = 0; i < peers.size(); ++i) {
@@ -211,7 +213,7 @@ class PreprocessorSharing : public Sharing {
   }
 
   SharingSetup setup_;
-  std::atomic<bool> heavy_ = false;
+  std::atomic<bool> has_large_output_ = false;
   std::mutex mutex_;
   std::map<std::string, PreprocessJob> coming_;  ///< By output.
   std::vector<std::weak_ptr<SharedIncludes>> pieces_;

@@ -19,12 +19,12 @@ bool marks_current_folder(const Words& preprocessor_flags);
 
 struct Cut {
   size_t length = 0;
-  double saving = 0;  ///< For each file of the group, with the making of the piece shared out.
+  double saving = 0;  ///< For each file, less its share of the cost of making the start.
 };
 
 /// `common` holds the length of the start that a file shares with each peer, and `work` says what a
-/// start of some length costs. A longer start saves more, but for fewer files. To make the piece
-/// costs `making` times that work.
+/// start of some length costs. A longer start saves more, but for fewer files. Making the shared
+/// start costs `making` times that work.
 Cut best_cut(std::vector<size_t> common, const std::function<double(size_t)>& work, double making);
 
 template <typename Item>

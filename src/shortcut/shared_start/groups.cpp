@@ -168,7 +168,7 @@ std::shared_ptr<SharedStart> Groups::add_start(const Member& member, size_t coun
   return start;
 }
 
-void Groups::tell_options_apart(const SharedStart& start, const Member* mismatched) {
+void Groups::raise_strictness(const SharedStart& start, const Member* mismatched) {
   const std::lock_guard lock(mutex_);
   const bool names_may_do = start.strictness == Strictness::kAny &&
                             (mismatched == nullptr || !agree(mismatched->options, start.options,

@@ -17,7 +17,7 @@ struct SharedStart : SharedWork {
   using SharedWork::SharedWork;
 
   std::string family;
-  Words options;  ///< Its maker's.
+  Words options;  ///< The -D and -I options of the step that made it.
   Words late;     ///< Those of them that some file of its group lacks.
   Preamble preamble;
   Strictness strictness = Strictness::kAny;
@@ -27,7 +27,7 @@ struct SharedStart : SharedWork {
 class Groups {
  public:
   struct Match {
-    std::shared_ptr<SharedStart> start;  ///< Null if to share would not pay.
+    std::shared_ptr<SharedStart> start;  ///< Null if sharing would save no time.
     bool is_new = false;                 ///< The caller has to make it.
   };
 
@@ -50,7 +50,7 @@ class Groups {
   Match choose(const Step& step, const std::vector<size_t>& sizes);
   /// The options in which the files of `start` differ have turned out to change their text. If one
   /// of them is known not to fit, it is no longer offered `start`.
-  void tell_options_apart(const SharedStart& start, const Member* mismatched = nullptr);
+  void raise_strictness(const SharedStart& start, const Member* mismatched = nullptr);
 
  private:
   struct Entry {

@@ -22,7 +22,7 @@ namespace cubake {
 struct KeptHeader {
   std::string file;
   std::string made_as;   ///< The name that gcc's messages give it.
-  std::string messages;  ///< Of its making.
+  std::string messages;  ///< What gcc printed when it made the header.
 };
 
 class KeptHeaders {

@@ -92,7 +92,7 @@ class StartSharing : public Sharing {
       current.context.explain(
           method_->name(),
           "its -D or -I options change the shared text, so it tries another group");
-      groups_.tell_options_apart(start, &current.member);
+      groups_.raise_strictness(start, &current.member);
     }
   }
 
@@ -102,14 +102,15 @@ class StartSharing : public Sharing {
       if (start.parsed) {
         start.set_resident(start.parsed->resident);
       } else {
-        groups_.tell_options_apart(start);
+        groups_.raise_strictness(start);
         start.expire();
       }
     };
     if (const auto failure = start.make(parse, current.context)) throw Error(*failure);
   }
 
-  // After a failure the file is compiled again plainly. The others are spared that.
+  // After a failure the file is compiled again plainly. Marking the start as failed keeps other
+  // files from trying it.
   static std::optional<StepResult> finish(SharedStart& start, SharingFile& file,
                                           const StepContext& context) {
     try {

@@ -1,6 +1,7 @@
 #pragma once
-// What the ways to parse a shared start once have in common: files are grouped by their preambles,
-// the first of a group parses the start, and each checks that its own text really begins with it.
+// A shared start is the preprocessed text with which several files begin. The shortcuts that parse
+// it only once all work alike: files are grouped by their preambles, the first file of a group
+// parses the start, and each file checks that its own text really begins with it.
 
 #include <memory>
 #include <optional>
@@ -16,7 +17,7 @@ namespace cubake {
 /// A start with less preprocessed text than this is parsed in about half a second.
 constexpr size_t kSmallestStart = 3 * kMiB;
 
-/// What is known of a step before it runs.
+/// What is known about a step before it runs, to find the group that it belongs to.
 struct Member {
   std::string family;
   /// The `-D` and `-I` options, each as one word. Files may differ in them if their text does not.
@@ -41,7 +42,7 @@ struct SharingStep {
   const Member& member;
   const SharingSetup& setup;
   StepContext& context;
-  Usage usage;  ///< Of all that was run for it on the side.
+  Usage usage;  ///< Of the extra processes that were run for it.
 
   /// Runs the step's tool with other arguments. Throws Error, with `failure`, unless that succeeds.
   StepResult run_extra(Words argv, const std::string& failure);
@@ -54,7 +55,8 @@ struct StartMismatch : Error {
   using Error::Error;
 };
 
-/// One step's part. Its functions throw Error, with the reason, if the step has to run plainly.
+/// What a method does for one step. Its functions throw Error, with the reason, if the step has to
+/// run plainly.
 class SharingFile {
  public:
   virtual ~SharingFile() = default;
@@ -72,13 +74,14 @@ class Method {
  public:
   virtual ~Method() = default;
 
-  /// As reports show it.
+  /// The shortcut's name, as reports show it.
   virtual std::string name() const = 0;
-  /// What `parse_start` costs, against a plain parse of the same text.
+  /// The cost of `parse_start`, as a multiple of a plain parse of the same text.
   virtual double making_cost() const = 0;
   /// Whether a parsed start can outlast the build.
   virtual bool can_keep() const { return false; }
-  /// A step that comes with others than were expected runs plainly.
+  /// The arguments that must not change between `expect` and `run`. If they do, the step runs
+  /// plainly.
   virtual Words fixed_arguments(const Step& step) const { return step.command.argv; }
   /// Nothing if the step has to run plainly.
   virtual std::optional<Member> describe(const Plan& plan, const Step& step) const = 0;
@@ -91,7 +94,7 @@ std::unique_ptr<Sharing> share_by(std::unique_ptr<Method> method, const SharingS
 
 /// Moves the `-D` and `-I` options of `argv` to `options`, and gives the other words.
 Words take_options(const Words& argv, Words& options);
-/// For a step that reads, at first or second hand, the output of `plan`'s host preprocessor.
+/// For a step that reads, directly or through cudafe++, the output of `plan`'s host preprocessor.
 std::optional<Member> describe_cuda_step(const Plan& plan, const Step& step, Words flags);
 /// The text for such a step, or null if there is too little of it.
 std::unique_ptr<PreprocessedText> read_large_text(const SharingStep& current);

@@ -53,7 +53,7 @@ class SharedWorkPool {
   /// It ends when the last step that uses it does.
   void drop(const SharedWork& piece);
   std::vector<pid_t> resident_groups() const;
-  /// Ends one resident that no step is using. False if there is none.
+  /// Ends one paused process that no step is using. False if there is none.
   bool release_memory();
 
  private:

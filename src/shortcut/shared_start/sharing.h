@@ -21,7 +21,7 @@ struct SharingSetup {
   Runner& plain;
   SharedWorkPool& pieces;
   std::string scratch;
-  /// There are more compiles than cores, so to save work is to save time.
+  /// There are more compiles than cores, so saving work also saves time.
   std::function<bool()> is_busy;
   KeptHeaders kept;
 };

@@ -8,9 +8,9 @@ namespace cubake {
 
 /// The name that a `-D` option defines; empty for any other.
 std::string_view macro_in(std::string_view option);
-/// Those that its options name.
+/// The include folders that the step's options name.
 Words include_folders_of(const Step& step);
-/// Whether, by a quick guess, the first `count` items of its preamble are worth sharing.
+/// Whether, by a quick estimate, the first `count` items of its preamble are worth sharing.
 bool has_large_preamble(const Step& step, const Preamble& preamble, size_t count);
 /// The step with `-E` and `options`, writing to `output`. Its depfile stays the same.
 Step preprocessing_of(Step step, const Words& options, const std::string& output);

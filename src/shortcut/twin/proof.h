@@ -1,6 +1,7 @@
 #pragma once
-// What shows that two compiles of one source give one object: gcc's `-dU` lists, with the
-// preprocessed text, every macro that was expanded or tested.
+// Proves that two compiles of one source give the same object, which makes them twins. It compares
+// digests of the preprocessor's output: gcc's `-dU` lists, with the preprocessed text, every macro
+// that was expanded or tested.
 
 #include <optional>
 

@@ -1,4 +1,4 @@
-// Pauses a tool where its shared prefix ends, and gives each forked copy the rest of its own file.
+// Pauses a tool where the shared start ends, and gives each forked copy the rest of its own file.
 // Each hook takes the C library's name by an assembler label, as declarations of those differ.
 
 #include <dlfcn.h>
@@ -33,7 +33,7 @@ bool has_name(const char* path, const char* start) {
 
 int stream_file = -1;
 off64_t stream_position = 0;
-const char* whole_input = nullptr;  // Set in a copy. That file starts with the prefix.
+const char* whole_input = nullptr;  // Set in a copy. That file begins with the shared start.
 
 ssize_t read_stream(void* /*cookie*/, char* buffer, size_t size) {
   ssize_t got = ::pread64(stream_file, buffer, size, stream_position);
