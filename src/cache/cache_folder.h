@@ -1,5 +1,5 @@
 #pragma once
-// Makes the cache folder, and settles who may read it. docs/internals/privacy.md has the rule.
+// Makes the cache folder, and decides who may read it. docs/internals/privacy.md has the rule.
 // All that is stored below it is written through system/private_files.h, except the finished
 // libraries of `cubake.load` and their records.
 

@@ -14,7 +14,7 @@
 namespace cubake {
 namespace {
 
-// Each tool holds a text that a program which only starts it has no use for.
+// Each real tool contains a string that a wrapper around it would not contain.
 Words signatures_of(const std::string& program) {
   if (const Compiler* compiler = compiler_at(program))
     return {std::string(compiler->traits.signature)};

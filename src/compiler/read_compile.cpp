@@ -18,7 +18,7 @@ bool names_callers_descriptor(std::string_view word) {
          contains(word, "/proc/self/") || word == "-flto=jobserver";
 }
 
-// Staged files replace their destination by rename, which only a regular file can stand. The
+// Staged files replace their destination by rename, which is safe only for a regular file. The
 // compiler does not see the destination, and so could not refuse to overwrite its source.
 void check_destination(Compile& compile, const std::string& path, const struct stat& source) {
   struct stat output {};

@@ -9,7 +9,8 @@
 namespace cubake::doctor {
 namespace {
 
-// Without persistence mode the driver takes seconds to wake, and the doctor has two in all.
+// Without persistence mode the driver takes seconds to wake, and the whole doctor should take only
+// two seconds.
 constexpr Seconds kDriverPatience = 1.5;
 
 }  // namespace

@@ -63,7 +63,7 @@ class DeletionCheck {
   std::vector<Fd> held_;
 };
 
-// Of all who ask at once, one builds and the others find its outcome.
+// If several processes ask at once, one builds and the others use its result.
 Build find_or_build(const Builder& builder, Builds& builds, Extension& extension,
                     const Environment& env) {
   std::optional<Build> found = builds.find();

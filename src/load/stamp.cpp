@@ -74,7 +74,8 @@ std::vector<Finding> look_at_all(const Paths& paths, const std::string& cwd) {
   return findings;
 }
 
-// Nobody chooses these bytes, and SHA-256 would take as long as a thousand files do.
+// A fast hash is enough, since no attacker chooses these bytes. SHA-256 would take as long as
+// checking a thousand files.
 std::string hash_of(const std::vector<Finding>& findings) {
   const std::string_view bytes(reinterpret_cast<const char*>(findings.data()),
                                findings.size() * sizeof(Finding));

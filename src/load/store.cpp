@@ -134,7 +134,7 @@ void Store::trim(const Words& in_use) const {
   }
 }
 
-// A link, unlike a rename, leaves alone the equal file that a rival is already using.
+// A link, unlike a rename, leaves alone the equal file that another process is already using.
 void place_file(const std::string& path, std::string_view content, unsigned mode) {
   const TemporaryFolder staging(folder_of(path), ".");
   write_file_atomically(staging / "file", content, mode);

@@ -1,5 +1,5 @@
 #pragma once
-// Puts a scene into words: which process waits on what, and what to do about it.
+// Puts a stalled process tree into words: which process waits on what, and what to do about it.
 
 #include "stall/process_tree.h"
 #include "support/redact.h"

@@ -3,7 +3,7 @@
 namespace cubake::stall {
 
 bool Reminders::should_look(Seconds still_for) {
-  // What was said is kept, so that a download that comes in fits is not announced after each one.
+  // What was said is kept, so that a download that keeps pausing is not reported at each pause.
   if (still_for == 0) next_look_ = 0;
   if (still_for == 0 || still_for < next_look_) return false;
   next_look_ = still_for + std::max(kStallTime / 3, still_for / 10);

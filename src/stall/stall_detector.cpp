@@ -100,7 +100,8 @@ bool StallDetector::is_fed(pid_t pid, bool by_loopback) const {
     const Bytes received = by_loopback ? interval.received.loopback : interval.received.others;
     if (std::ranges::count(interval.woken, pid) > 0) {
       ++wakeups;
-      // Where its own counter shows what it got, other people's traffic must not speak for it.
+      // If the process has its own counter, the machine's total traffic must not count as its
+      // progress.
       const bool is_counted = std::ranges::count(interval.readers, pid) > 0;
       deliveries += !is_counted && received + just_before >= kLeastDelivery;
     }

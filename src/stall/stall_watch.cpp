@@ -108,7 +108,7 @@ struct StallWatch::Shared {
   std::mutex mutex;
   std::optional<StallReport> report;
 
-  // The thread's own.
+  // Only the thread uses it.
   const pid_t launcher;
   Redactor redactor;
   stall::StallDetector detector;
@@ -141,7 +141,7 @@ std::optional<StallReport> StallWatch::check(const BuildRecord& record, const Pr
     }
     has_thread_ = true;
   } catch (const std::system_error&) {
-    last_event_ = progress.now;  // No thread is to be had now.
+    last_event_ = progress.now;  // No thread can be started now.
   }
   const std::lock_guard lock(shared_->mutex);
   return std::exchange(shared_->report, std::nullopt);

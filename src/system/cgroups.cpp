@@ -58,7 +58,7 @@ void read_cpus(const std::string& folder, bool is_v2, Amount& cpus) {
 Amount read_memory_limit(const std::string& folder, bool is_v2, bool is_top) {
   Amount limit = number_in(folder + (is_v2 ? "/memory.max" : "/memory.limit_in_bytes"));
   if (is_v2) {
-    // Nothing is killed above memory.high, but everything crawls.
+    // Nothing is killed above memory.high, but everything becomes very slow.
     tighten(limit, number_in(folder + "/memory.high"));
   } else if (limit && is_top) {
     // It covers the ancestors that a container hides.

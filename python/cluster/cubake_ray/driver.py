@@ -33,7 +33,7 @@ class Refused(Exception):
     """Another try would fare no better."""
 
 
-class Flight:
+class RemoteStep:
     """A step that has been handed over."""
 
     def __init__(self, order: Message) -> None:
@@ -56,7 +56,7 @@ class Driver:
         self._patience = patience
         self._longest_step = longest_step
         self._placement: Message = {}
-        self._flights: dict[int, Flight] = {}
+        self._steps: dict[int, RemoteStep] = {}
         self._tools: dict[tuple[str, int, int], node.Tool] = {}
         self._tools_lock = threading.Lock()
         self._last_free = (0.0, 0.0)
@@ -71,7 +71,7 @@ class Driver:
         workers = [resources for resources in nodes.values() if resources.get("CPU", 0) >= 1]
         memories = [resources.get("memory", 0) for resources in workers]
         free = [each for key, each in available_resources_per_node().items() if key in nodes]
-        ours = [each.order["memory"] for each in list(self._flights.values()) if each.started]
+        ours = [each.order["memory"] for each in list(self._steps.values()) if each.started]
         cores = sum(each.get("CPU", 0) for each in free) + len(ours)
         memory = sum(each.get("memory", 0) for each in free) + sum(ours)
         # Ray's figures lag, so a task that has just ended may still count as another user's.
@@ -83,30 +83,30 @@ class Driver:
         }
 
     def start(self, order: Message, reply: Callable[[Message], None]) -> None:
-        flight = self._flights[order["run"]] = Flight(order)
+        step = self._steps[order["run"]] = RemoteStep(order)
 
         def carry() -> None:
-            result = self._result_of(flight)
-            del self._flights[order["run"]]
+            result = self._result_of(step)
+            del self._steps[order["run"]]
             reply({"done": order["run"], **result})
 
         threading.Thread(target=carry, daemon=True).start()
 
     def cancel(self, number: int) -> None:
-        if flight := self._flights.get(number):
-            flight.cancelled = True
-            if flight.stream is not None:
-                ray.cancel(flight.stream)
+        if step := self._steps.get(number):
+            step.cancelled = True
+            if step.stream is not None:
+                ray.cancel(step.stream)
 
     def close(self) -> None:
-        for number in list(self._flights):
+        for number in list(self._steps):
             self.cancel(number)
-        while self._flights:  # The engine does not wait for long.
+        while self._steps:  # The engine does not wait for long.
             time.sleep(0.02)
 
-    def _result_of(self, flight: Flight) -> Message:
+    def _result_of(self, step: RemoteStep) -> Message:
         try:
-            return self._fly(flight)
+            return self._run_remotely(step)
         except exceptions.OutOfMemoryError:
             return {"fate": "out of memory", "problem": "Ray killed it for lack of memory"}
         except _LOSSES:
@@ -116,23 +116,23 @@ class Driver:
             problem = " ".join(str(cause).split())[:200] or type(cause).__name__
             return {"fate": "refused", "problem": problem}
 
-    def _fly(self, flight: Flight) -> Message:
-        order = flight.order
+    def _run_remotely(self, step: RemoteStep) -> Message:
+        order = step.order
         tools = {name: self._tool_at(path) for name, path in order["tools"].items()}
         folder = Path(order["work_folder"])
         inputs = {name: node.pack((folder / name).read_bytes()) for name in order["inputs"]}
         task = self._task.options(memory=order["memory"], **self._placement)
-        flight.stream = task.remote(order, platform.machine(), tools, inputs)
+        step.stream = task.remote(order, platform.machine(), tools, inputs)
         del inputs
-        if flight.cancelled or not ray.wait([flight.stream], timeout=self._patience)[0]:
-            ray.cancel(flight.stream)
+        if step.cancelled or not ray.wait([step.stream], timeout=self._patience)[0]:
+            ray.cancel(step.stream)
             raise Refused(f"no worker took it within {self._patience:g} s")
-        name = ray.get(next(flight.stream))
-        flight.started = True
-        if not ray.wait([flight.stream], timeout=self._longest_step)[0]:
-            ray.cancel(flight.stream, force=True)
+        name = ray.get(next(step.stream))
+        step.started = True
+        if not ray.wait([step.stream], timeout=self._longest_step)[0]:
+            ray.cancel(step.stream, force=True)
             raise Refused(f"it did not end on {name} within {self._longest_step:g} s")
-        figures, files = ray.get(next(flight.stream))
+        figures, files = ray.get(next(step.stream))
         for file in (*order["outputs"], ".stdout", ".stderr"):
             if file in files:
                 Path(order["into"], file).write_bytes(node.unpack(files[file]))

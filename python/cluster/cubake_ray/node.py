@@ -25,18 +25,18 @@ import ray
 # A digest and a reference. Ray fetches a reference that is nested only when asked to.
 Tool = tuple[str, Any]
 # A digest and the compressed bytes.
-Parcel = tuple[str, bytes]
+PackedFile = tuple[str, bytes]
 
 _PR_SET_PDEATHSIG = 1
 _DAY = 24 * 3600
 
 
-def pack(data: bytes) -> Parcel:
+def pack(data: bytes) -> PackedFile:
     return hashlib.sha256(data).hexdigest(), zlib.compress(data, 1)
 
 
-def unpack(parcel: Parcel) -> bytes:
-    return _checked(zlib.decompress(parcel[1]), parcel[0])
+def unpack(packed: PackedFile) -> bytes:
+    return _checked(zlib.decompress(packed[1]), packed[0])
 
 
 def _checked(data: bytes, digest: str) -> bytes:
@@ -118,14 +118,14 @@ def _without_root(path: Path, root: str) -> bytes:
 
 
 def _run_in(
-    root: str, action: dict[str, Any], tools: Path, inputs: dict[str, Parcel]
-) -> tuple[dict[str, Any], dict[str, Parcel]]:
+    root: str, action: dict[str, Any], tools: Path, inputs: dict[str, PackedFile]
+) -> tuple[dict[str, Any], dict[str, PackedFile]]:
     # With the client's own paths below `root`, taking that out gives the client's outputs.
     work, cwd = Path(root + action["work_folder"]), Path(root + action["cwd"])
     for folder in (work, cwd):
         folder.mkdir(parents=True, exist_ok=True)
-    for name, parcel in inputs.items():
-        (work / name).write_bytes(unpack(parcel))
+    for name, packed in inputs.items():
+        (work / name).write_bytes(unpack(packed))
     variables = {name: str(tools / part) for name, part in action["tool_variables"].items()}
     with open(work / ".stdout", "wb") as out, open(work / ".stderr", "wb") as err:
         figures = _execute(
@@ -141,7 +141,7 @@ def _run_in(
 
 
 def run(
-    action: dict[str, Any], machine: str, tools: dict[str, Tool], inputs: dict[str, Parcel]
+    action: dict[str, Any], machine: str, tools: dict[str, Tool], inputs: dict[str, PackedFile]
 ) -> Iterator[Any]:
     """Yields the node's name at once, which shows that the task has begun, and then the result."""
     name = f"{socket.gethostname()}/{ray.get_runtime_context().get_node_id()[:6]}"

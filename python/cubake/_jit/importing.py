@@ -88,7 +88,7 @@ def _handle_of(path: str) -> int | None:
         return None
 
 
-def bring_in(extension: Extension, library: Library, path: str) -> Any:
+def import_library(extension: Extension, library: Library, path: str) -> Any:
     """The module; or the path, for a library that is no module and for a program."""
     if extension.is_standalone:
         return path

@@ -8,7 +8,7 @@ import sys
 from . import core, interpreter
 from .error import BuildError
 from .extension import Extension
-from .importing import Library, bring_in, first_digests, import_torch
+from .importing import Library, first_digests, import_library, import_torch
 
 _ATTEMPTS = 6
 # After so many, a build directory that keeps being cleared is done without.
@@ -39,7 +39,7 @@ def _obtain(extension: Extension) -> object:
         except FileNotFoundError:
             continue
         try:
-            return bring_in(extension, library, path)
+            return import_library(extension, library, path)
         except (ImportError, OSError) as error:
             if _is_still_at(path, held):  # Else it was removed just now.
                 raise BuildError(f"the library does not load: {error}") from error

@@ -118,7 +118,7 @@ def _remove_if_dead(path: str) -> bool:
     return False
 
 
-class _Holding:
+class _HeldLock:
     """A lock that this process owns."""
 
     def __init__(self, path: str) -> None:
@@ -146,13 +146,13 @@ class _Holding:
         os.close(self._fd)
 
 
-_holdings: dict[object, _Holding] = {}
+_held_locks: dict[object, _HeldLock] = {}
 
 
 def _drop_in_child() -> None:
     """A forked worker must not keep its parent's lock alive."""
-    while _holdings:
-        _holdings.popitem()[1].close()
+    while _held_locks:
+        _held_locks.popitem()[1].close()
 
 
 def _take(baton: Any) -> bool:
@@ -161,7 +161,7 @@ def _take(baton: Any) -> bool:
     with _alone_in(os.path.dirname(path)):
         _remove_if_dead(path)
         try:
-            _holdings[baton] = _Holding(path)
+            _held_locks[baton] = _HeldLock(path)
         except FileExistsError:
             return False
     return True
@@ -186,8 +186,8 @@ def _wait(baton: Any) -> None:
 
 
 def _release(baton: Any) -> None:
-    if baton in _holdings:
-        _holdings.pop(baton).release()
+    if baton in _held_locks:
+        _held_locks.pop(baton).release()
     else:
         os.remove(baton.lock_file_path)
 

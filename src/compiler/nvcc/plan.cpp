@@ -51,7 +51,7 @@ Plan plan_nvcc(const Compile& compile, const std::string& work_folder, const std
           dry_run(compile, compile.arguments + Words{"--frandom-seed=" + seed}, work_folder);
       if (understood_seed(plan)) return plan;
     } catch (const Error& error) {
-      if (error.code() != 0) throw;  // The machine's fault, not the option's.
+      if (error.code() != 0) throw;  // The machine caused this, not the option.
     }
   }
   return dry_run(compile, compile.arguments, work_folder);

@@ -35,7 +35,7 @@ constexpr ImplicitUse kImplicitUses[] = {
     {"value", LookupScope::kMember, UseForm::kAny},
 };
 
-/// It defines, specializes or instantiates an earlier declaration, and shares its fate.
+/// It defines, specializes or instantiates an earlier declaration, and is kept or dropped with it.
 bool follows(const Entity& entity) {
   return !entity.is_friend && (!entity.qualifier.empty() || entity.is_specialization ||
                                entity.is_instantiation || entity.kind == Kind::kDeductionGuide);

@@ -80,7 +80,8 @@ class SourceFile : public SharingFile {
     }
     text_.emplace(read_preprocessed(own_ / "source.ii"));
     language_ = contains(text_->text(), "\n#define __cplusplus ") ? "c++" : "c";
-    // The header lies elsewhere, and has to name by full paths what the source names by relative.
+    // The shared header is in another folder, so it needs full paths where the source has relative
+    // ones.
     if (!current.step.source.starts_with('/')) {
       if (std::ranges::any_of(line_.flags, maps_relative_names) || contains(text_->text(), here_)) {
         throw Error("its headers would get other names");
@@ -215,8 +216,8 @@ class SourceFile : public SharingFile {
     return digest_of(start) == header.digest && !is_touched(late, start);
   }
 
-  // gcc does not restore all of its preprocessor's state. For one, it takes any `#pragma once` file
-  // with the bytes of a precompiled one for that one. False if gcc turns the header down.
+  // gcc does not restore all of its preprocessor's state. For example, it skips any `#pragma once`
+  // file that has the same bytes as a precompiled one. False if gcc turns the header down.
   bool rest_is_unchanged(const SourceHeader& header) {
     const std::string_view rest = text_->text().substr(size_of(header.count));
     header.check_rest(rest);

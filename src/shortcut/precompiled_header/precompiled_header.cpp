@@ -78,7 +78,7 @@ PrecompiledHeader::PrecompiledHeader(const Recipe& recipe, const TemporaryFolder
       check_(recipe.check) {
   const std::string result = path_ + ".gch";
   make(recipe, result, current);
-  remove_tree(path_);  // Or gcc would quietly parse it if it does not like the precompiled one.
+  remove_tree(path_);  // Otherwise gcc could silently parse it instead.
   write_file(folder / "pragmas.h", pragmas_.to_repeat());
   flags_to_use_ = Words{"-include", path_, "-include", folder / "pragmas.h"} +
                   later_collection(result, recipe.flags);

@@ -11,7 +11,7 @@
 namespace cubake {
 namespace {
 
-// Each preamble has a directive like `using namespace ::cuda::std::NAME;`.
+// Each opening of such a namespace has a directive like `using namespace ::cuda::std::NAME;`.
 std::set<std::string_view> scopes_with(std::string_view text, const std::string& name) {
   std::set<std::string_view> scopes;
   const std::string end = "::" + name + ';';

@@ -21,7 +21,7 @@ StepResult watch(const Step& step, const Work& work, StepContext& context) {
   StepResult result = make_watching_runner(worker)->run(step, context);
   if (!result.outcome.status.ok() || !result.outcome.out.empty() || !result.outcome.err.empty()) {
     context.keep_failure("shared-includes", result.outcome);
-    throw Error("the preprocessor has something to say");  // It would name the wrong files.
+    throw Error("the preprocessor has something to say");  // Messages name wrong files.
   }
   if (!result.accesses) throw Error("the preprocessor cannot be watched");
   std::erase_if(result.accesses->absent,

@@ -57,7 +57,7 @@ class PreprocessorSharing : public Sharing {
   }
 
   void forget(const std::string& work_folder) override {
-    std::vector<std::shared_ptr<SharedIncludes>> unwanted;  // They end after the lock.
+    std::vector<std::shared_ptr<SharedIncludes>> unwanted;  // Destroyed after the unlock.
     const std::lock_guard lock(mutex_);
     std::erase_if(coming_, [&](const auto& job) { return is_inside(job.first, work_folder); });
     unwanted = drop_unwanted();

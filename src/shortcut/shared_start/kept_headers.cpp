@@ -13,7 +13,7 @@
 namespace cubake {
 namespace {
 
-constexpr unsigned kPartsOfCache = 4;  // They get one.
+constexpr unsigned kPartsOfCache = 4;  // Kept headers may take one of these parts.
 
 std::string spelled(const std::optional<FileIdentity>& file) {
   return file ? fmt::format("{} {} {} {}", file->device, file->inode, file->size, file->changed_ns)
@@ -82,7 +82,7 @@ std::optional<std::string> KeptHeaders::keep(const std::string& key, const KeptH
 void KeptHeaders::trim(const std::string& newest) const {
   std::vector<std::pair<std::int64_t, std::string>> by_use;
   for (const std::string& name : list_folder(folder_)) {
-    if (name.size() != base_name(newest).size()) continue;  // Not a key.
+    if (name.size() != base_name(newest).size()) continue;  // Its name is not a key.
     const std::string entry = join_path(folder_, name);
     const std::optional<FileIdentity> identity = identity_at(entry);
     if (identity && entry != newest) by_use.emplace_back(identity->modified_ns, entry);

@@ -52,7 +52,8 @@ bool is_known_option(std::string_view option) {
   }
   if (option.starts_with("-m")) return is_known_machine(switch_in(option));
   if (option.starts_with("-W")) {
-    // The others with a comma pass options on. Only the main file's macros count as unused.
+    // Other -W options with a comma pass options to another tool. gcc reports unused macros only in
+    // the main file.
     return option.starts_with("-Wl,") ||
            (!contains(option, ",") && !option.ends_with("unused-macros"));
   }
