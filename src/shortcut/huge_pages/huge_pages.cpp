@@ -25,7 +25,7 @@ class HugePageRunner : public Runner {
     if (context.is_debugging()) {
       const bool is_tuned = tuned.command.env.entries() != step.command.env.entries();
       context.explain(
-          "huge pages",
+          "huge-pages",
           is_tuned ? "taken" : "not taken: the kernel has none, or cubake's library is missing");
     }
     return inner_.run(tuned, context);
