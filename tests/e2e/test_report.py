@@ -82,7 +82,7 @@ def test_every_json_field_is_documented(built):
             return set(value).union(*map(keys, value.values()))
         return set().union(*map(keys, value)) if isinstance(value, list) else set()
 
-    documented = set(re.findall(r"`(\w+)`", (ROOT / "docs" / "reports.md").read_text()))
+    documented = set(re.findall(r"`(\w+)`", (ROOT / "docs" / "reference.md").read_text()))
     assert keys(report_json("--cores", "2")) | keys(built.summary) <= documented
 
 

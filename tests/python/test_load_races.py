@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import cubake
-from helpers import need, run, wait_until, write
+from helpers import BUILD, need, run, wait_until, write
 
 LOGGED = "import logging; logging.basicConfig(level='INFO', filename='log')\n"
 TOGETHER = """
@@ -57,7 +57,7 @@ def test_sixteen_processes_whose_locks_exclude_nobody(project):
     assert project.outputs(processes) == ["0", "1"] * 8
     for value in (0, 1):
         code = f"print(value(cpp_sources={project.plain(value)!r}, with_torch=False))"
-        assert project.python(code, env={"PATH": "/nowhere"}).stdout == f"{value}\n"
+        assert project.python(code, env={"PATH": BUILD / "bin"}).stdout == f"{value}\n"
 
 
 def test_killed_builder_holds_nobody_up_and_its_steps_are_reused(project, monkeypatch):

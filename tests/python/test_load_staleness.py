@@ -220,7 +220,7 @@ def test_image_without_compilers_uses_a_copied_cache(project, monkeypatch):
     project.python(f"cubake.load('{project.name}', 'm.c')")
     shutil.copytree(project.cache / "libraries", "copy/libraries")
     monkeypatch.setenv("CUBAKE_CACHE_DIR", str(project.folder / "copy"))
-    monkeypatch.setenv("PATH", "/nowhere")
+    monkeypatch.setenv("PATH", str(BUILD / "bin"))
     assert (cubake.load(project.name, "m.c").value(), project.builds) == (8, 0)
     write({"v.h": "#define V 9"})
     with pytest.raises(cubake.BuildError, match="no C compiler"):
