@@ -43,7 +43,7 @@ std::string change_of_flag(std::string_view shown, std::string_view verb) {
 
 // A value is a digest, or else one or more texts with a zero byte between them.
 std::string readable(std::string_view value) {
-  std::string text = printable(replace_all(value, std::string_view("", 1), " | "));
+  std::string text = printable(replace_all(value, std::string(1, '\0'), " | "));
   Digest digest;
   if (value.size() != digest.bytes.size() || !contains(text, "\\x")) return text;
   std::ranges::copy(value, digest.bytes.begin());

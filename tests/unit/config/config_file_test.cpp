@@ -18,6 +18,10 @@ TEST(ConfigFile, AKeyCannotHideBehindAStringThatLooksLikeAComment) {
   EXPECT_THROW(parse_config("x = ['''\n#''', {" + key + "a = 1}]", "f"), Error);
 }
 
+TEST(ConfigFile, AnAccentedLetterOutsideAStringIsAnError) {
+  EXPECT_THROW(parse_config("\xc3\xa9 = 1", "f"), Error);
+}
+
 TEST(ConfigFile, AnyTextIsReadOrRefusedByLine) {
   EXPECT_TRUE(rc::check([] {
     const auto piece = rc::gen::element<std::string>(
