@@ -16,7 +16,7 @@ enum class RequestKind : std::uint8_t {
   kCompile,   ///< A compiler was called, to compile or to link.
   kAnnounce,  ///< Look-ahead expects this compile. There is no reply.
   kSlot,      ///< Another kind of ninja edge wants to run.
-  kNote,      ///< `text` is for the closing summary. There is no reply.
+  kNote,      ///< `text` is for the closing lines. There is no reply.
 };
 
 struct Request {

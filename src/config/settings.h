@@ -27,7 +27,7 @@ struct Settings {
   bool exact_paths = false;
   bool shortcuts = true;
   bool verify = false;
-  bool quiet = false;  ///< No progress and no closing summary.
+  bool quiet = false;  ///< No progress and no closing lines.
   std::string summary;
   std::string debug_dir;  ///< Absolute; empty keeps nothing.
   std::string cluster;    ///< "ray", or empty for none.

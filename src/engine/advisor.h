@@ -22,7 +22,7 @@ class Advisor {
   void add_closing_notes();
 
  private:
-  /// Says `text` once, and repeats it in the closing summary.
+  /// Says `text` once, and repeats it in the closing lines.
   void warn(const std::string& text);
   void warn_of_idle_cores();
   void suggest_arch(Seconds time_left);

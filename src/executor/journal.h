@@ -16,7 +16,7 @@ struct Journal {
 
   Seconds now() const { return monotonic_now() - start; }
   bool has_open_tasks() const { return tasks_done < tasks_submitted; }
-  /// Adds a line to the closing summary. Returns false if the line is there already.
+  /// Adds a line to the closing lines. Returns false if the line is there already.
   bool note(const std::string& text);
   void sample_memory(Bytes used, Bytes budget);
   void add_headers(const std::vector<HeaderCost>& costs);

@@ -16,19 +16,19 @@ struct Pipeline {
            Cluster* cluster)
       : settings(chosen),
         local(make_local_runner()),
-        paging(make_huge_page_runner(*local, settings)),
-        watching(make_watching_runner(*paging)),
+        huge_pages(make_huge_page_runner(*local, settings)),
+        watching(make_watching_runner(*huge_pages)),
         shared(make_shared_starts(*watching, settings, scratch)),
-        placing(make_cluster_runner(*shared, cluster)),
-        dropping(make_dropping_runner(*placing, settings)),
+        remote_or_local(make_cluster_runner(*shared, cluster)),
+        dropping(make_dropping_runner(*remote_or_local, settings)),
         cache(open_cache(settings, remote)) {}
 
   const Settings settings;
   const std::unique_ptr<Runner> local;
-  const std::unique_ptr<Runner> paging;
+  const std::unique_ptr<Runner> huge_pages;
   const std::unique_ptr<Runner> watching;
   const std::unique_ptr<SharedStarts> shared;
-  const std::unique_ptr<Runner> placing;
+  const std::unique_ptr<Runner> remote_or_local;
   const std::unique_ptr<Runner> dropping;
   const std::unique_ptr<Cache> cache;
 };

@@ -1,6 +1,7 @@
 #include "executor/workers.h"
 
 #include <system_error>
+#include <utility>
 
 namespace cubake {
 
@@ -15,9 +16,10 @@ void Workers::finish() {
 }
 
 void Workers::run(bool urgent, Action work, Action then) {
-  Action both = [this, work = std::move(work), then = std::move(then)] {
-    work();
-    mailbox_.post(then);
+  // What they hold must be destroyed on the executor's thread, before its build can end.
+  Action both = [this, work = std::move(work), then = std::move(then)]() mutable {
+    std::exchange(work, nullptr)();
+    mailbox_.post(std::exchange(then, nullptr));
   };
   std::unique_lock lock(mutex_);
   if (idle_ <= urgent_.size() + normal_.size() && threads_.size() < limit_) {

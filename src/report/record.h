@@ -83,7 +83,7 @@ struct BuildRecord {
   std::vector<StepRecord> steps;
   std::vector<MemorySample> memory;
   std::vector<HeaderCost> headers;
-  Words notes;  ///< One line each, for the closing summary.
+  Words notes;  ///< One line each, for the closing lines.
 };
 
 }  // namespace cubake

@@ -11,7 +11,7 @@ namespace cubake {
 
 struct StallReport {
   Words lines;       ///< To be said at once.
-  std::string note;  ///< For the closing summary.
+  std::string note;  ///< For the closing lines.
 };
 
 /// Watches the processes below `launcher`. A read of /proc can hang along with its process, so the

@@ -59,6 +59,13 @@ bool may_be_declarator(const Tokens& tokens, Index at) {
   return next == '(' || next == '[' || next == '=' || next == '{' || next == dropping::kAsm;
 }
 
+bool may_name_variable(const Tokens& tokens, Index at) {
+  const dropping::Word next = tokens[at + 1];
+  return dropping::is_name(tokens[at]) &&
+         (next == ';' || next == ',' || next == '=' || next == '[' || next == '{' ||
+          (next == ')' && tokens[at - 2] == '(') || next == dropping::kAttribute);
+}
+
 bool begins_declaration(const Tokens& tokens, Index at) {
   while (tokens[at - 1] == dropping::kQualifier) --at;  // Such as `__extension__`.
   return at == 0 || tokens[at - 1] == ';' || tokens[at - 1] == '{' || tokens[at - 1] == '}';
@@ -87,6 +94,7 @@ class CodeCheck {
   }
 
   std::set<std::string, std::less<>> declared;
+  std::set<std::string, std::less<>> variables;
 
  private:
   std::optional<Refusal> check_anywhere(Index at) const {
@@ -110,6 +118,7 @@ class CodeCheck {
       opens_namespace_ = word == dropping::kNamespace;
     }
     if (may_be_declarator(tokens_, at)) declared.emplace(tokens_.spelling(at));
+    note_variable(at);
     if (word == dropping::kAsm && begins_declaration(tokens_, at) &&
         !only_names_a_symbol(tokens_, at)) {
       return refusal_at(tokens_, at, "asm outside a function");
@@ -121,7 +130,23 @@ class CodeCheck {
     return std::nullopt;
   }
 
+  // It may have internal linkage. `int n(k);` cannot be told from a function, so those count too if
+  // they are static.
+  void note_variable(Index at) {
+    if (tokens_[at] == ';' || tokens_[at - 1] == '}') is_static_ = is_extern_ = false;
+    is_static_ |= tokens_[at] == dropping::kStatic;
+    is_extern_ |= tokens_[at] == dropping::kExtern && tokens_[at + 2] != '{';
+    if (is_extern_ || (at < parameters_end_ && tokens_[at - 2] != '(')) return;
+    const bool has_parentheses =
+        tokens_[at + 1] == '(' && (is_static_ || tokens_[at + 2] == dropping::kLiteral);
+    if (may_name_variable(tokens_, at) || (dropping::is_name(tokens_[at]) && has_parentheses)) {
+      variables.emplace(tokens_.spelling(at));
+    }
+  }
+
   const Tokens& tokens_;
+  bool is_static_ = false;  ///< These two are about the present declaration.
+  bool is_extern_ = false;
   Index inner_end_ = 0;  ///< Of the class, function or initialiser that the walk is in.
   Index parameters_end_ = 0;
   bool opens_namespace_ = false;
@@ -142,6 +167,23 @@ std::optional<Refusal> check_labels(const Tokens& tokens,
   return std::nullopt;
 }
 
+// For the same reason, a static variable keeps its mangled name, which `extern` would take away.
+std::optional<Refusal> check_redeclarations(const Tokens& tokens,
+                                            const std::set<std::string, std::less<>>& variables) {
+  for (Index keyword = 0; keyword < tokens.size(); ++keyword) {
+    if (tokens[keyword] != dropping::kExtern || tokens[keyword + 1] == dropping::kTemplate)
+      continue;
+    for (Index at = keyword; at < tokens.size() && tokens[at] != ';' && tokens[at] != '{';) {
+      if (may_name_variable(tokens, at) && variables.contains(tokens.spelling(at))) {
+        return refusal_at(tokens, at, "an extern declaration of " + printable(tokens.spelling(at)));
+      }
+      // Parameters are skipped, but not the name in `(*name)`.
+      at = tokens[at] == '(' && tokens[at + 1] == '*' ? at + 1 : tokens.after(at);
+    }
+  }
+  return std::nullopt;
+}
+
 Refusal unreadable(std::string_view text, const Error& error) {
   return {text.size() - 1, std::string("text that cannot be checked (") + error.what() + ")"};
 }
@@ -154,6 +196,7 @@ TextCheck::TextCheck(std::string_view start, bool is_c) : is_c_(is_c) {
     CodeCheck code(tokens);
     refusal_ = earlier(code.run(), check_directives(tokens, is_c, true));
     declared_ = std::move(code.declared);
+    variables_ = std::move(code.variables);
   } catch (const Error& error) {
     refusal_ = unreadable(start, error);
   }
@@ -161,7 +204,8 @@ TextCheck::TextCheck(std::string_view start, bool is_c) : is_c_(is_c) {
 
 std::optional<Refusal> TextCheck::refusal_of_rest(std::string_view rest) const try {
   const Tokens tokens(rest);
-  return earlier(check_labels(tokens, declared_), check_directives(tokens, is_c_, false));
+  return earlier(earlier(check_labels(tokens, declared_), check_redeclarations(tokens, variables_)),
+                 check_directives(tokens, is_c_, false));
 } catch (const Error& error) {
   return unreadable(rest, error);
 }

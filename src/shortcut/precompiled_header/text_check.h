@@ -28,7 +28,8 @@ class TextCheck {
  private:
   bool is_c_;
   std::optional<Refusal> refusal_;
-  std::set<std::string, std::less<>> declared_;  ///< Outside of classes and functions.
+  std::set<std::string, std::less<>> declared_;   ///< Outside of classes and functions.
+  std::set<std::string, std::less<>> variables_;  ///< Those of them that may be internal variables.
 };
 
 }  // namespace cubake

@@ -139,7 +139,7 @@ class PreprocessorSharing : public Sharing {
       const std::lock_guard lock(mutex_);
       significant_.insert(met.begin(), met.end());
       std::erase_if(pieces_, [&](const auto& known) { return known.lock().get() == &piece; });
-      setup_.pieces.drop(piece);
+      setup_.shared_work.drop(piece);
       throw Error("they use " + join(met, ", ") + ", which differs between the files");
     }
     piece.set_resident(paused->process().group());
@@ -194,7 +194,7 @@ class PreprocessorSharing : public Sharing {
     piece->macros = job.macros;
     for (const std::string& name : late) piece->macros.erase(name);
     pieces_.push_back(piece);
-    setup_.pieces.keep(piece);
+    setup_.shared_work.keep(piece);
     return piece;
   }
 
@@ -205,7 +205,7 @@ class PreprocessorSharing : public Sharing {
       if (!piece) return true;
       const auto fits = [&](const auto& job) { return piece->fits(job.second); };
       if (!piece->is_expired() && std::any_of(coming_.begin(), coming_.end(), fits)) return false;
-      setup_.pieces.drop(*piece);
+      setup_.shared_work.drop(*piece);
       unwanted.push_back(piece);
       return true;
     });

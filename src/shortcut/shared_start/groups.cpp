@@ -164,7 +164,7 @@ std::shared_ptr<SharedStart> Groups::add_start(const Member& member, size_t coun
     if (std::any_of(peers.begin(), peers.end(), lacks)) start->late.push_back(option);
   }
   starts_.push_back(start);
-  setup_.pieces.keep(start);
+  setup_.shared_work.keep(start);
   return start;
 }
 
@@ -187,7 +187,7 @@ Groups::Starts Groups::drop_unwanted() {
       return entry.second.is_coming && may_use(*entry.second.member, *start);
     };
     if (std::any_of(entries_.begin(), entries_.end(), wants)) return false;
-    setup_.pieces.drop(*start);
+    setup_.shared_work.drop(*start);
     unwanted.push_back(start);
     return true;
   });

@@ -19,7 +19,7 @@ class Sharing : public Runner {
 
 struct SharingSetup {
   Runner& plain;
-  SharedWorkPool& pieces;
+  SharedWorkPool& shared_work;
   std::string scratch;
   /// There are more compiles than cores, so saving work also saves time.
   std::function<bool()> is_busy;

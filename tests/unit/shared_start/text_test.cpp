@@ -157,5 +157,25 @@ TEST(BestCut, WeighsALongerStartAgainstMoreFiles) {
   EXPECT_EQ(best_cut({90}, work, 2).length, 0);
 }
 
+TEST(TextCheck, TheRestMayNotRedeclareAnInternalVariable) {
+  const TextCheck check(
+      "static int a = 2, b; const int c = 3; namespace n { static int d[2]; } static int "
+      "(*e)(int);\n"
+      "static int f(1); extern int outer; extern \"C\" { static int g; } int call(int "
+      "parameter);\n",
+      false);
+  for (const std::string name : {"a", "b", "c", "d[]", "(*e)(int)", "f", "g"}) {
+    EXPECT_TRUE(check.refusal_of_rest("extern int " + name + ";")) << name;
+  }
+  EXPECT_FALSE(check.refusal_of_rest("extern int outer, parameter, call(int a); int x = a;"));
+}
+
+// libstdc++ has them from gcc 13 and gcc 15 on.
+TEST(TextCheck, AcceptsTheAttributesOfNewerStandardLibraries) {
+  const char* text =
+      "enum [[gnu::flag_enum]] E {}; void f(int n) { __attribute__((__assume__(n))); }";
+  EXPECT_FALSE(TextCheck(text, false).refusal());
+}
+
 }  // namespace
 }  // namespace cubake
