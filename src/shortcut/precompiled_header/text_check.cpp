@@ -63,7 +63,8 @@ bool may_name_variable(const Tokens& tokens, Index at) {
   const dropping::Word next = tokens[at + 1];
   return dropping::is_name(tokens[at]) &&
          (next == ';' || next == ',' || next == '=' || next == '[' || next == '{' ||
-          (next == ')' && tokens[at - 2] == '(') || next == dropping::kAttribute);
+          (next == ')' && tokens[at - 1] == '*' && tokens[at - 2] == '(') ||
+          next == dropping::kAttribute);
 }
 
 bool begins_declaration(const Tokens& tokens, Index at) {

@@ -62,8 +62,8 @@ class SharingFile {
   virtual ~SharingFile() = default;
 
   virtual const PreprocessedText& text() const = 0;
-  /// May take fewer items than `count`. `late` are the options that others of the group lack; null
-  /// if it cannot do without them.
+  /// Parses the first `count` items of the start, or fewer. `late` are this file's options that
+  /// others of the group lack, so the start is parsed without them. Null if it needs them.
   virtual std::unique_ptr<ParsedStart> parse_start(size_t count, const Words& late,
                                                    const TemporaryFolder& folder) = 0;
   /// Nothing if the file does not begin with `start`, which is of this method's own making.

@@ -46,7 +46,7 @@ class SharedWork {
   std::atomic<pid_t> resident_ = 0;
 };
 
-/// Keeps pieces alive between the steps that use them. Thread-safe.
+/// Keeps shared work alive between the steps that use them. Thread-safe.
 class SharedWorkPool {
  public:
   void keep(std::shared_ptr<SharedWork> piece);
