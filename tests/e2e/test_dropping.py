@@ -111,6 +111,15 @@ def test_unchecked_versions_are_tested_first():
     assert not reduced_tools()
 
 
+def test_random_private_names_do_not_fail_the_self_test():
+    kernel = "namespace { __global__ void k(int* out) { *out = 1; } }\n"
+    write(
+        {"a.cu": f"#include <c10/macros/Macros.h>\n{kernel}static int n = (k<<<1, 1>>>(0), 0);\n"}
+    )
+    cubake("--no-cache", *command("a.cu"))
+    assert notes().count("dropping passed its self-test with nvcc-") == 2
+
+
 def test_files_still_share_the_parse_of_their_start():
     need("ninja")
     files = 6

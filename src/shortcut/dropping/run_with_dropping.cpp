@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <utility>
 
+#include "compiler/nvcc/nvcc.h"
 #include "shortcut/dropping/drop_unused.h"
 #include "shortcut/dropping/host_bodies.h"
 #include "shortcut/dropping/place.h"
@@ -182,7 +183,9 @@ std::string comparable_outputs(const Step& step, const std::string& input) {
     if (!name.ends_with(".stub.c") && !name.ends_with(".module_id")) continue;
     comparable += comparable_stub(try_read_file(join_path(step.work_folder, name)).value_or(""));
   }
-  return comparable;
+  // A file with no external definition gets other private names in each run of cudafe++.
+  const std::string random_name = nvcc_compiler().random_name({step});
+  return random_name.empty() ? comparable : replace_all(comparable, random_name, "");
 }
 
 }  // namespace cubake::dropping

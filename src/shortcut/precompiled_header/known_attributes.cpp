@@ -19,7 +19,7 @@ bool is_known_attribute(std::string_view name) {
       "always_inline", "gnu_inline", "artificial", "noinline", "flatten", "hot", "cold", "likely",
       "unlikely", "const", "pure", "leaf", "nothrow", "noreturn", "returns_twice", "malloc",
       "alloc_size", "alloc_align", "assume_aligned", "nonnull", "returns_nonnull", "simd",
-      "assume",
+      "assume", "noclone",
       // For messages.
       "deprecated", "unavailable", "unused", "maybe_unused", "nodiscard", "warn_unused_result",
       "fallthrough", "format", "format_arg", "sentinel", "access", "nonstring", "warning", "error"});

@@ -173,7 +173,8 @@ TEST(TextCheck, TheRestMayNotRedeclareAnInternalVariable) {
 // libstdc++ has them from gcc 13 and gcc 15 on.
 TEST(TextCheck, AcceptsTheAttributesOfNewerStandardLibraries) {
   const char* text =
-      "enum [[gnu::flag_enum]] E {}; void f(int n) { __attribute__((__assume__(n))); }";
+      "enum [[gnu::flag_enum]] E {}; [[gnu::noclone]] void f(int n) { "
+      "__attribute__((__assume__(n))); }";
   EXPECT_FALSE(TextCheck(text, false).refusal());
 }
 
