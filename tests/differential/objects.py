@@ -172,6 +172,9 @@ def describe_code(elf):
             content = sorted(repr(describe_image(*image)) for image in device_images(section.data))
         elif section.flags & EXECUTABLE or section.name.startswith((b".data", b".nv.constant")):
             content = section.data
+            # ASan orders its table by a hash of nvcc's temporary name, so two plain runs differ.
+            if section.name == b".data.rel.local" and b"__asan_register_globals" in elf:
+                content = sorted(content[at : at + 8] for at in range(0, len(content), 8))
         elif section.name.startswith((b".init_array", b".fini_array")):
             content = section.size
         if content:
