@@ -7,15 +7,20 @@ namespace cubake {
 namespace {
 
 // The shortest first, since the last one that matches wins.
-Words prefix_maps(const StableNames& names) {
+Words prefix_maps(const StableNames& names, const Words& argv) {
+  // From gcc 13 on, a map for files beats one for macros, wherever the two stand.
+  const Words kinds =
+      any_starts_with(argv, {"-fmacro-prefix-map="}) ? Words{"debug", "macro"} : Words{"file"};
   Words options;
   for (const Root& root : names.roots()) {
     if (root.kind == RootKind::kEnvironment) continue;
     // The compiler matches characters, not folders: /include must not claim /include2. The other
     // roots have random names, and may be the current folder, which is recorded with no slash.
     const char* end = root.kind == RootKind::kLibrary ? "/" : "";
-    options.insert(options.begin(),
-                   "-ffile-prefix-map=" + root.real + end + "=" + root.stable + end);
+    for (const std::string& kind : kinds) {
+      options.insert(options.begin(),
+                     "-f" + kind + "-prefix-map=" + root.real + end + "=" + root.stable + end);
+    }
   }
   return options;
 }
@@ -25,7 +30,7 @@ Words prefix_maps(const StableNames& names) {
 void give_stable_names(const Compiler& compiler, Step& step, const StableNames& names) {
   Words& argv = step.command.argv;
   if (runs_host_compiler(step)) {
-    Words options = prefix_maps(names);
+    Words options = prefix_maps(names, argv);
     if (step.kind == StepKind::kHostCompile && !contains(names.work().real, "=")) {
       options.push_back("-fdebug-prefix-map=" + names.work().real + "=" + names.work().stable);
     }
@@ -50,12 +55,13 @@ Step with_own_private_names(const Compiler& compiler, Step step) {
 bool failed_for_stable_names(const Step& step, const Outcome& outcome, const StableNames& names) {
   if (outcome.status.code == 0 || names.roots().empty() || !runs_host_compiler(step)) return false;
   // All of the host step's messages have stable names, from its input's line markers.
-  return step.kind == StepKind::kHostCompile ? contains(outcome.err, "-ffile-prefix-map=")
+  return step.kind == StepKind::kHostCompile ? contains(outcome.err, "-prefix-map=")
                                              : contains(outcome.err, kStablePrefix);
 }
 
 Step without_stable_names(Step step, const StableNames& names) {
-  for (const std::string& option : prefix_maps(names)) std::erase(step.command.argv, option);
+  for (const std::string& option : prefix_maps(names, step.command.argv))
+    std::erase(step.command.argv, option);
   return step;
 }
 
