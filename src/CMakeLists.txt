@@ -1,6 +1,6 @@
-# Every folder is part of the core library, except those named `preload`.
+# Every folder is part of the core library, except those named `preload` or `embedded`.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *.cpp)
-list(FILTER sources EXCLUDE REGEX "/preload/|/main\\.cpp$")
+list(FILTER sources EXCLUDE REGEX "/preload/|/embedded/|/main\\.cpp$")
 list(TRANSFORM sources REPLACE "/[^/]*$" "" OUTPUT_VARIABLE folders)
 list(REMOVE_DUPLICATES folders)
 

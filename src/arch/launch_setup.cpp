@@ -2,6 +2,7 @@
 
 #include "arch/gpus.h"
 #include "compiler/compilers.h"
+#include "expiry/expiry.h"
 #include "support/error.h"
 #include "support/files.h"
 
@@ -10,10 +11,6 @@ namespace {
 
 constexpr std::string_view kArchVariable = "CUBAKE_ARCH";
 constexpr std::string_view kTorchList = "TORCH_CUDA_ARCH_LIST";
-constexpr std::string_view kUvNoCache = "UV_NO_CACHE";
-constexpr std::string_view kPipNoCache = "PIP_NO_CACHE_DIR";
-// The rare spelling tells the Python hook that it may give pip its downloads back.
-constexpr std::string_view kYesFromCubake = "yEs";
 
 // torch refuses `f`.
 std::vector<ListedTarget> for_torch(std::vector<ListedTarget> list) {
@@ -42,8 +39,7 @@ std::string resolve_arch(std::string_view arch, const Environment& env) {
 }
 
 Environment prepared_for_arch(const Command& command, const std::string& resolved_arch) {
-  Environment env = command.env.with(kArchVariable, resolved_arch).with(kUvNoCache, "1");
-  if (env.get(kPipNoCache).empty()) env = env.with(kPipNoCache, kYesFromCubake);
+  Environment env = without_wheel_caches(command.env.with(kArchVariable, resolved_arch));
   // These would keep the list, or what they made from it, for later plain builds.
   const std::string_view name = base_name(command.program);
   const bool would_keep_it = is_one_of(name, {"cmake", "cmake3", "meson", "make", "gmake"});
@@ -54,7 +50,7 @@ Environment prepared_for_arch(const Command& command, const std::string& resolve
 }
 
 bool is_prepared_for_arch(const Environment& env, const std::string& resolved_arch) {
-  return env.get(kArchVariable) == resolved_arch && env.get(kUvNoCache) == "1";
+  return env.get(kArchVariable) == resolved_arch && has_no_wheel_caches(env);
 }
 
 }  // namespace cubake

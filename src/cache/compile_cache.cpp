@@ -134,7 +134,7 @@ class CompileCache : public CachedCompile {
 
   StepResult run_or_reuse(const Step& step, Runner& inner, StepContext& context) {
     // Preprocessed text is large and quickly made.
-    if (step.kind == StepKind::kPreprocess || step.kind == StepKind::kWhole) {
+    if (step.kind == StepKind::kPreprocess || step.kind == StepKind::kWhole || is_own_work(step)) {
       context.explain("cache", "not used: steps of this kind are never stored");
       return run(step, inner, context);
     }
@@ -197,7 +197,7 @@ class CompileCache : public CachedCompile {
         forget_quoted_source(step, *result.accesses);
         result.accesses->merge(accesses_of_search(compile_, step, result.accesses->programs));
       }
-    } else if (step.kind != StepKind::kWhole) {
+    } else if (step.kind != StepKind::kWhole && !is_own_work(step)) {
       result.accesses = compiler_.tool_accesses(step);
     }
     if (result.outcome.status.ok() && !stabilise_outputs(step, names_)) tied_to_folder_ = true;

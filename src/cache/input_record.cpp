@@ -27,7 +27,8 @@ std::string settings_of(const Compile& compile, const Settings& settings) {
 }  // namespace
 
 std::string settings_behind_result(const Settings& settings, bool is_cuda) {
-  return (settings.exact_paths ? "exact paths;" : ";") + (is_cuda ? settings.arch : "");
+  return (settings.exact_paths ? "exact paths;" : ";") + (is_cuda ? settings.arch : "") +
+         (is_cuda && settings.lazy ? ";lazy" : "");
 }
 
 void InputRecordFile::write(const Accesses& accesses, std::optional<std::int64_t> started_ns,

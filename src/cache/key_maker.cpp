@@ -7,12 +7,14 @@
 #include "compiler/gcc/options.h"
 #include "support/error.h"
 #include "support/files.h"
+#include "support/installation.h"
 
 namespace cubake {
 namespace {
 
 // Results outlive an upgrade. Raise this only if some that were stored may be wrong.
 constexpr std::string_view kRulesVersion = "2";
+constexpr std::string_view kLazyRulesVersion = "1";
 
 // Splits flags into single options, including those in lists such as `-Xcompiler=-g,-march=native`.
 Words loose_options(const Words& flags) {
@@ -94,6 +96,11 @@ Key KeyMaker::of_command_with(const Compile& compile, const Words& flags) const 
                                      names_.embedded_path(real_path(source).value_or("")));
   }
 
+  if (compile.defers_kernels) {
+    add_file(key, "the use of --lazy", helper_path("cubake-lazy.o"));
+    key.add("the rules of --lazy", kLazyRulesVersion);
+  }
+
   Words roots;
   for (const Root& root : names_.roots()) roots.push_back(root.stable);
   std::sort(roots.begin(), roots.end());
@@ -113,7 +120,7 @@ Key KeyMaker::of_command(const Compile& compile) const {
 }
 
 std::optional<Key> KeyMaker::of_command_in_any_order(const Compile& compile) const {
-  if (settings_.exact_paths) return std::nullopt;
+  if (settings_.exact_paths || compile.defers_kernels) return std::nullopt;
   const std::optional<SortedTargets> sorted = compile.compiler->sort_targets(compile);
   if (!sorted) return std::nullopt;
   Key key = of_command_with(compile, sorted->other_arguments);

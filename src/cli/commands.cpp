@@ -14,6 +14,7 @@
 #include "config/options.h"
 #include "config/values.h"
 #include "doctor/doctor.h"
+#include "lazy/command/commands.h"
 #include "report/report_command.h"
 #include "support/fd.h"
 
@@ -80,6 +81,53 @@ Command cache() {
               action("clear", "empty the cache", CacheAction::kClear)}};
 }
 
+Command lazy_kernels() {
+  struct Options {
+    std::string target;
+    std::optional<std::string> arch;
+    bool json = false;
+    bool used = false;
+  };
+  const auto options = std::make_shared<Options>();
+  const Argument target{"", "PATH", "a library, a program, a wheel or an installed package's name",
+                        [=](Value v) { options->target = v; }};
+  const Command status{.name = "status",
+                       .summary = "count the lazy kernels, and those that are compiled",
+                       .arguments = {{"json", "", "print the counts as JSON",
+                                      [=](Value v) { options->json = read_switch(v); }},
+                                     target},
+                       .run = [=](const Settings& settings) {
+                         return lazy::status_command(settings, options->target, options->json);
+                       }};
+  const auto store_arch = [=](Value v) {
+    Settings checked;
+    find_option("arch")->apply(checked, v);
+    options->arch = checked.arch;
+  };
+  const Command finish{
+      .name = "finish",
+      .summary = "compile the kernels and store them in PATH, which then needs no toolkit",
+      .arguments = {{"arch", "LIST", "the GPUs to compile for", store_arch, "this machine's"},
+                    {"used", "", "only the kernels that were launched so far",
+                     [=](Value v) { options->used = read_switch(v); }},
+                    target},
+      .run =
+          [=](Settings settings) {
+            settings.arch = options->arch.value_or(settings.arch);
+            return lazy::finish_command(settings, options->target, options->used);
+          },
+      .details = R"(Examples:
+  cubake lazy finish --arch '8.0;9.0' flash-attn
+  cubake lazy finish --used dist/my_ops-1.0-cp312-cp312-linux_x86_64.whl
+)"};
+  const Command serve{.name = "serve",
+                      .summary = "compile one kernel; a lazy library runs this by itself",
+                      .run = lazy::serve_command};
+  return {.name = "lazy",
+          .summary = "inspect or complete what was built with --lazy",
+          .subcommands = {status, finish, serve}};
+}
+
 Command completion() {
   const auto shell = [](std::string_view name, std::string_view summary, auto script) {
     return Command{.name = name, .summary = summary, .run = [=](const Settings&) {
@@ -118,7 +166,7 @@ Command root_command(GlobalOptions& options) {
   Command root{
       .name = "cubake",
       .summary = "fast CUDA and C++ builds: every core, inside memory, nothing twice",
-      .subcommands = {doctor(), report(), cache(), completion(), help()},
+      .subcommands = {doctor(), report(), cache(), lazy_kernels(), completion(), help()},
       .details = R"(Each option is also a variable (CUBAKE_CACHE_DIR) and a key (cache_dir) in
 ~/.config/cubake/cubake.toml.
 

@@ -24,6 +24,8 @@ struct CompilerTraits {
   bool splits_into_steps = false;
   /// It makes GPU code, so `--arch` can change its results.
   bool targets_gpus = false;
+  /// Its plans are those that `--lazy` knows how to take apart.
+  bool can_defer_kernels = false;
   /// The object depends on the absolute path of the source, even without debug information.
   bool records_source_path = false;
   /// It replaces an empty file at the object's path. Other compilers write into that file, which

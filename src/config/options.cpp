@@ -43,6 +43,8 @@ constexpr Option kOptions[] = {
      [](Settings& s, Value v) { s.memory = read_size(v); }},
     {"arch", "LIST", "keep only the targets that these GPUs need, or native", "every target",
      apply_arch},
+    {"lazy", "", "compile each kernel when it is first launched", "",
+     [](Settings& s, Value v) { s.lazy = read_switch(v); }},
     {"cache-dir", "DIR", "where results are kept", "~/.cache/cubake",
      [](Settings& s, Value v) { s.cache_dir = read_path(v); }},
     {"cache-size", "SIZE", "the size limit of the cache", "20G",

@@ -18,7 +18,8 @@ struct Settings {
   std::optional<unsigned> jobs;
   bool jobs_from_max_jobs = false;  ///< `jobs` is the MAX_JOBS that the user launched with.
   std::optional<Bytes> memory;
-  std::string arch;       ///< As typed; empty keeps every target.
+  std::string arch;  ///< As typed; empty keeps every target.
+  bool lazy = false;
   std::string cache_dir;  ///< Absolute. Also holds the history and the last build's record.
   Bytes cache_size = 20 * kGiB;
   bool cache = true;

@@ -5,6 +5,7 @@
 
 #include "arch/narrower.h"
 #include "cache/remote/remote_cache.h"
+#include "lazy/defer/deferrer.h"
 #include "support/process.h"
 #include "system/process_status.h"
 #include "system/processes.h"
@@ -24,6 +25,9 @@ Rewrites rewrites_for(const EngineSetup& setup, Journal& journal) {
   if (!setup.settings.arch.empty()) {
     rewrites.push_back(
         std::make_unique<Narrower>(setup.settings.arch, setup.command, setup.folder, note));
+  }
+  if (setup.settings.lazy) {
+    rewrites.push_back(std::make_unique<lazy::Deferrer>(setup.command, setup.folder, note));
   }
   return rewrites;
 }

@@ -5,8 +5,8 @@
 #include <cmath>
 #include <ctime>
 
-#include "arch/narrowed_outputs.h"
 #include "engine/build.h"
+#include "expiry/dates.h"
 #include "support/process.h"
 
 namespace cubake {
@@ -55,7 +55,7 @@ void run_engine(const EngineSetup& setup, Fd listener, LaunchChannel channel) {
                              .jobs = setup.capacity.slots,
                              .cpus = setup.machine.limits().cpus}};
   const bool abandoned = serve_build(setup, journal, std::move(listener), std::move(channel));
-  backdate_narrowed_outputs(setup.folder);
+  backdate_expiring_outputs(setup.folder);
   if (abandoned) return remove_tree(setup.folder);
   journal.record.wall = journal.now();
   journal.record.cpu += cpu_time_of(RUSAGE_SELF) + cpu_time_of(RUSAGE_CHILDREN);

@@ -20,7 +20,9 @@ Digest identity_of_command(const Compile& compile) {
   });
   std::sort(variables.begin(), variables.end());
   Hasher hasher;
-  hasher.add_field(command.program).add_field(command.cwd);
+  hasher.add_field(command.program)
+      .add_field(command.cwd)
+      .add_field(compile.defers_kernels ? "lazy" : "");
   for (const Words* words : {&command.argv, &compile.arguments, &std::as_const(variables)}) {
     hasher.add_field(std::to_string(words->size()));
     for (const std::string& word : *words) hasher.add_field(word);

@@ -6,6 +6,7 @@
 #include "executor/debug_files.h"
 #include "executor/input_stamp.h"
 #include "executor/outputs.h"
+#include "lazy/defer/embed.h"
 #include "report/header_costs.h"
 #include "support/assert.h"
 #include "support/error.h"
@@ -19,6 +20,18 @@ constexpr std::string_view kInputStamp = "cubake-inputs";
 bool reads_sources(StepKind kind) {
   return kind == StepKind::kPreprocess || kind == StepKind::kCompile;
 }
+
+class FunctionRunner : public Runner {
+ public:
+  using Function = std::function<StepResult(const Step&, StepContext&)>;
+  explicit FunctionRunner(Function function) : function_(std::move(function)) {}
+  StepResult run(const Step& step, StepContext& context) override {
+    return function_(step, context);
+  }
+
+ private:
+  const Function function_;
+};
 
 }  // namespace
 
@@ -58,12 +71,21 @@ void Compilation::prepare() {
   const std::string seed = pipeline_.settings.verify ? fresh_seed() : "";
   plan_ = cached_->stabilise(compiler_.plan(compile_, folder_.path(), seed));
   CUBAKE_ASSERT(!plan_.steps.empty());
+  // nvcc also compiles plain C++, in one step and with no kernels.
+  if (compile_.defers_kernels && plan_.steps.back().kind == StepKind::kHostCompile) {
+    try {
+      deferral_.emplace(compile_, plan_, pipeline_.settings.verify);
+    } catch (const Error& error) {
+      obstacle_ = error.what();
+      return;
+    }
+  }
   if (!runs_wrapper()) pipeline_.shared->expect(plan_);
   reference_ = {.command = plan_.reference, .source = compile_.source};
   if (std::count(plan_.reference.argv.begin(), plan_.reference.argv.end(), "--keep") != 0) {
     reference_.after = {plan_.steps.size() - 1};
   }
-  outcomes_.resize(plan_.steps.size() + (pipeline_.settings.verify ? 1 : 0));
+  outcomes_.resize(plan_.steps.size() + (has_reference() ? 1 : 0));
   total_.accesses.emplace();
 }
 
@@ -88,7 +110,22 @@ StepResult Compilation::run_in_pipeline(size_t index, StepContext& context) {
   } else if (!pipeline_.settings.shortcuts) {
     context.explain("shortcuts", "not taken: they are turned off");
   }
-  Runner& runner = runs_wrapper() ? *pipeline_.watching : *pipeline_.dropping;
+  if (deferral_) return run_deferring(step, context);
+  return run_cached(step, runs_wrapper() ? *pipeline_.watching : *pipeline_.dropping, context);
+}
+
+StepResult Compilation::run_deferring(const Step& step, StepContext& context) {
+  const lazy::Deferral::Runners runners{
+      [&](const Step& planned) { return run_cached(planned, *pipeline_.dropping, context); },
+      *pipeline_.paging, *pipeline_.dropping};
+  if (!is_own_work(step)) return deferral_->run(step, runners, context);
+  // The cache has to hear what the step has read.
+  FunctionRunner own(
+      [&](const Step&, StepContext& inner) { return deferral_->run(step, runners, inner); });
+  return run_cached(step, own, context);
+}
+
+StepResult Compilation::run_cached(const Step& step, Runner& runner, StepContext& context) {
   StepResult result = cached_->run_step(step, runner, context);
   if (context.stopped()) return result;
   const std::lock_guard lock(accesses_mutex_);
@@ -186,7 +223,7 @@ void Compilation::stage_remaining_outputs() {
 void Compilation::conclude(bool stamp_inputs) {
   gather_outcome();
   if (outcome().status.ok()) refuse_use_of_staged_name(folder_.path());
-  if (outcome().status.ok() && pipeline_.settings.verify) compare_with_reference();
+  if (outcome().status.ok() && has_reference()) compare_with_reference();
   stage_remaining_outputs();
   if (debug_.is_on() && total_.accesses) {
     Accesses all = compiler_.driver_accesses(compile_);
@@ -225,6 +262,7 @@ void Compilation::publish(unsigned umask) const {
   }
   const std::string object = join_path(cwd, compile_.object);
   if (!ok) return publish_after_failure(folder_ / kStagedObject, object);
+  if (compile_.defers_kernels) lazy::set_origin(folder_ / kStagedObject);
   publish_object(folder_ / kStagedObject, object, umask, compiler_.traits.replaces_empty_object);
 }
 

@@ -10,6 +10,7 @@
 #include "compiler/compiler.h"
 #include "executor/debug_folder.h"
 #include "executor/pipeline.h"
+#include "lazy/defer/deferral.h"
 #include "report/record.h"
 #include "support/files.h"
 
@@ -39,6 +40,10 @@ class Compilation {
   /// A source included a name such as `/dev/stdin`, so only the caller can compile it.
   bool used_own_streams() const { return used_own_streams_; }
   bool took_shortcut() const { return !total_.shortcuts.empty(); }
+  bool defers_kernels() const { return deferral_.has_value(); }
+  /// Why the kernels cannot be deferred, once `prepare` or a step has found that. Else it is empty.
+  std::string obstacle_to_deferring() const { return deferral_ ? deferral_->obstacle() : obstacle_; }
+  bool has_differing_kernel() const { return deferral_ && deferral_->has_found_difference(); }
 
   /// The outcome of the earliest step that has failed.
   Outcome first_failure() const;
@@ -53,6 +58,9 @@ class Compilation {
  private:
   bool is_reference(size_t index) const { return index == plan_.steps.size(); }
   StepResult run_in_pipeline(size_t index, StepContext& context);
+  StepResult run_deferring(const Step& step, StepContext& context);
+  StepResult run_cached(const Step& step, Runner& runner, StepContext& context);
+  bool has_reference() const { return pipeline_.settings.verify && !deferral_; }
   void keep_work_folder();
   void gather_outcome();
   void compare_with_reference();
@@ -67,6 +75,8 @@ class Compilation {
   const DebugFolder debug_;
   std::unique_ptr<CachedCompile> cached_;
   Plan plan_;
+  std::optional<lazy::Deferral> deferral_;
+  std::string obstacle_;
   Step reference_;
   std::vector<std::optional<Outcome>> outcomes_;
   std::mutex accesses_mutex_;

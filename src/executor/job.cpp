@@ -3,6 +3,8 @@
 #include <sys/stat.h>
 
 #include "executor/debug_files.h"
+#include "lazy/defer/deferrer.h"
+#include "lazy/defer/static_link.h"
 #include "support/assert.h"
 #include "support/descriptor_limit.h"
 #include "support/file_identity.h"
@@ -56,6 +58,13 @@ StepResult run_in_place(const Compile& compile, const Step& step, Pipeline& pipe
   StepResult result =
       compile.links ? pipeline.cache->run_link({compile, step, umask}, *pipeline.watching, context)
                     : pipeline.local->run(step, context);
+  const bool may_be_lazy = compile.links && pipeline.settings.lazy && result.outcome.status.ok();
+  if (const auto link = may_be_lazy ? lazy::link_with_wrapped_calls(compile) : std::nullopt) {
+    const Usage first = result.outcome.usage;
+    const Step again{.command = link->original, .source = step.source};
+    result = pipeline.cache->run_link({*link, again, umask}, *pipeline.watching, context);
+    add_usage(result.outcome.usage, first);
+  }
   const auto after = regular_file_at(output);
   if (result.outcome.status.signal != 0 && after && after != before) ::unlink(output.c_str());
   return result;
@@ -139,6 +148,9 @@ void Job::plan(Pipeline& pipeline) {
       },
       [this] {
         if (!requested_ && compilation_->runs_wrapper()) return end(CommandEnd::kCancelled, {});
+        if (const std::string why = compilation_->obstacle_to_deferring(); !why.empty()) {
+          return compile_kernels_now(why);
+        }
         if (!compilation_->is_hit()) return run_steps();
         // A speculative hit is dropped. Looking it up again costs no more than checking its inputs.
         requested_ ? hand_over() : end(CommandEnd::kCached, {});
@@ -149,6 +161,13 @@ void Job::plan_again(Pipeline& pipeline, std::string_view reason) {
   keep_decision(debug_of_run_, "run again", reason);
   debug_of_run_ = debug_.make_child("again");
   plan(pipeline);
+}
+
+void Job::compile_kernels_now(const std::string& reason) {
+  compile_.defers_kernels = false;
+  why_not_deferred_ = reason;
+  entry().reason = "its kernels were not deferred: " + reason;
+  plan_again(build_.pipeline(), record().reason);
 }
 
 StepName Job::name_for(std::string_view tool, const std::string& target) const {
@@ -198,10 +217,18 @@ void Job::end_steps() {
     compile_.handling = Handling::kLeftToCaller;
     return pass_through("it uses the caller's streams");
   }
-  if (step_failed_ && compilation_->took_shortcut()) {
+  if (const std::string why = compilation_->obstacle_to_deferring(); !why.empty()) {
+    return compile_kernels_now(why);
+  }
+  const bool may_yet_succeed = step_failed_ && !compilation_->has_differing_kernel();
+  if (may_yet_succeed && compilation_->took_shortcut()) {
     entry().reason = "a step failed under a shortcut, so it was compiled again without";
     keep_first_failure(debug_, "shortcuts", compilation_->first_failure());
     return plan_again(build_.plain_pipeline(), record().reason);
+  }
+  if (may_yet_succeed && compilation_->defers_kernels()) {
+    keep_first_failure(debug_, "lazy", compilation_->first_failure());
+    return compile_kernels_now("they do not compile with empty kernels");
   }
   in_background([this] { compilation_->conclude(began_early_); },
                 [this] {
@@ -291,6 +318,9 @@ void Job::end(CommandEnd how, const Outcome& outcome) {
     record.cwd = compile_.original.cwd;
     record.status = outcome.status;
     record.output = without_middle(outcome.out + outcome.err);
+  }
+  if (outcome.status.ok() && !why_not_deferred_.empty()) {
+    build_.journal.note(lazy::note_on_compiling_now(why_not_deferred_));
   }
   keep_outcome(debug_, outcome, describe(how));
   if (on_end_) on_end_(*this, caller_ && !lent_ ? std::optional(outcome) : std::nullopt);

@@ -51,6 +51,7 @@ class Job : public std::enable_shared_from_this<Job> {
   void in_background(Action phase, Action next);
   void plan(Pipeline& pipeline);
   void plan_again(Pipeline& pipeline, std::string_view reason);
+  void compile_kernels_now(const std::string& reason);
   void run_steps();
   void end_step(size_t index, TaskEnd how, StepResult result);
   void end_steps();
@@ -81,7 +82,8 @@ class Job : public std::enable_shared_from_this<Job> {
   std::vector<TaskId> tasks_;
   size_t tasks_left_ = 0;
   bool step_failed_ = false;
-  std::string obstacle_;            ///< Why a step could not be tried.
+  std::string obstacle_;  ///< Why a step could not be tried.
+  std::string why_not_deferred_;
   bool waits_for_request_ = false;  ///< Its result is ready.
   bool lent_ = false;
 };

@@ -9,12 +9,13 @@
 #include <csignal>
 
 #include "arch/launch_setup.h"
-#include "arch/narrowed_outputs.h"
 #include "cache/cache_folder.h"
 #include "cache/remote/address.h"
 #include "capture/session.h"
 #include "compiler/compilers.h"
 #include "engine/engine.h"
+#include "expiry/dates.h"
+#include "expiry/expiry.h"
 #include "report/reporter.h"
 #include "support/error.h"
 #include "support/files.h"
@@ -81,7 +82,7 @@ class Launch {
     if (interrupted_ && !status.ok()) end_processes(strays());
     tell({.kind = LaunchEvent::kEnded, .status = status, .cpu = cpu_time_of(RUSAGE_CHILDREN)});
     await_engine();
-    if (engine_failed_) backdate_narrowed_outputs(folder_.path());
+    if (engine_failed_) backdate_expiring_outputs(folder_.path());
     return engine_failed_ && status.ok() && settings_.verify ? ExitStatus{1} : status;
   }
 
@@ -208,9 +209,11 @@ int launch(Settings settings, const Words& words, const Environment& env) {
   for (const auto& [name, is_on] : {std::pair{"CUBAKE_NO_CACHE", !settings.cache},
                                     {"CUBAKE_NO_SHORTCUTS", !settings.shortcuts},
                                     {"CUBAKE_EXACT_PATHS", settings.exact_paths},
+                                    {"CUBAKE_LAZY", settings.lazy},
                                     {"CUBAKE_VERIFY", settings.verify}}) {
     if (is_on || command.env.find(name)) command.env = command.env.with(name, is_on ? "1" : "0");
   }
+  if (settings.lazy) command.env = without_wheel_caches(command.env);
   if (!settings.arch.empty()) {
     settings.arch = resolve_arch(settings.arch, command.env);
     command.env = prepared_for_arch(command, settings.arch);

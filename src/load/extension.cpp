@@ -158,6 +158,7 @@ Extension settle(const Request& request, const Settings& settings, const Environ
   extension.cflags = expand("extra_cflags", request.cflags);
   extension.ldflags = expand("extra_ldflags", request.ldflags);
   extension.settings.arch.clear();
+  extension.settings.lazy &= extension.has_cuda_source();
   if (extension.has_cuda_source()) {
     extension.cuda_flags = without_native(expand("extra_cuda_cflags", request.cuda_flags), gpus);
     if (!settings.arch.empty()) extension.settings.arch = resolved_arch(settings.arch, env, gpus);

@@ -26,6 +26,9 @@ struct Plan {
 /// `arguments`, with the object written to `object`, and the depfile, if there is one, beside it.
 Words writing_to(const Words& arguments, const Compile& compile, const std::string& object);
 
+/// Makes steps wait for each other wherever one writes a file that another reads or writes.
+void order_by_files(std::vector<Step>& steps);
+
 /// An option that cubake takes for harmless may name a file after the object, or record that name.
 /// Throws Error if the steps have done so, since the name was not the real one.
 void refuse_use_of_staged_name(const std::string& work_folder);

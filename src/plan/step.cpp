@@ -3,14 +3,18 @@
 namespace cubake {
 
 std::string_view name_of(StepKind kind) {
-  constexpr std::string_view kNames[] = {"preprocess", "cudafe++", "cicc",    "ptxas",
-                                         "fatbinary",  "host",     "compile", "whole"};
+  constexpr std::string_view kNames[] = {"preprocess", "cudafe++", "cicc",   "ptxas",  "fatbinary",
+                                         "host",       "compile",  "recipe", "verify", "whole"};
   return kNames[static_cast<size_t>(kind)];
 }
 
 bool runs_host_compiler(const Step& step) {
   return step.kind == StepKind::kPreprocess || step.kind == StepKind::kHostCompile ||
          step.kind == StepKind::kCompile;
+}
+
+bool is_own_work(const Step& step) {
+  return step.kind == StepKind::kAddRecipe || step.kind == StepKind::kVerifyKernels;
 }
 
 bool is_heavy_tool(std::string_view tool) {

@@ -17,10 +17,12 @@ enum class StepKind : std::uint8_t {
   kBundle,         ///< fatbinary
   kHostCompile,    ///< nvcc's `gcc -c` of what cudafe++ wrote.
   kCompile,        ///< A gcc or clang command that compiles one C or C++ source.
+  kAddRecipe,      ///< Under `--lazy`, cubake adds the recipe to the host's object.
+  kVerifyKernels,  ///< Under `--lazy --verify`, cubake compares the kernels of one target.
   kWhole,          ///< A command that is not understood, run as it is.
 };
 
-/// "preprocess", "cudafe++", "cicc", "ptxas", "fatbinary", "host", "compile" or "whole".
+/// As reports show it, such as "preprocess", "cicc" or "host".
 std::string_view name_of(StepKind kind);
 
 /// One run of one tool. It runs in the folder of the command that it is part of, so that relative
@@ -38,6 +40,9 @@ struct Step {
 
 /// Whether the step is a run of gcc or clang, and so finds files by itself.
 bool runs_host_compiler(const Step& step);
+
+/// Whether cubake itself does the step's work, and so says what it has read.
+bool is_own_work(const Step& step);
 
 /// Whether steps of this tool, named as by `name_of`, are worth sending to another machine.
 bool is_heavy_tool(std::string_view tool);

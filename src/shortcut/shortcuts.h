@@ -36,6 +36,11 @@ std::unique_ptr<SharedStarts> make_shared_starts(Runner& inner, const Settings& 
 /// Drops the header declarations that a file does not use before `inner` parses it.
 std::unique_ptr<Runner> make_dropping_runner(Runner& inner, const Settings& settings);
 
+/// Beside a preprocessed file, this holds the versions of what made it. Dropping needs it.
+inline std::string versions_file_of(const std::string& preprocessed) {
+  return preprocessed + ".versions";
+}
+
 /// Gives the compilers that `inner` starts huge pages.
 std::unique_ptr<Runner> make_huge_page_runner(Runner& inner, const Settings& settings);
 

@@ -21,8 +21,8 @@ PATCHES = {
     "setuptools._distutils.command.build_ext": "look_ahead",
     "distutils.dist": "unbuilt_cuda",
     "setuptools._distutils.dist": "unbuilt_cuda",
-    "distutils.file_util": "narrowing",
-    "setuptools._distutils.file_util": "narrowing",
+    "distutils.file_util": "expiry",
+    "setuptools._distutils.file_util": "expiry",
     "pip._internal.cli.base_command": "pip_cache",
     "torch.utils.file_baton": "torch_lock",
 }

@@ -17,7 +17,7 @@ import time
 from types import ModuleType
 from typing import Any, NoReturn
 
-from . import client, failures, narrowing, torch_build
+from . import client, expiry, failures, torch_build
 from .write_guard import WriteGuard, WriteRefused
 
 _SECONDS_FOR_AN_EXTENSION = 30
@@ -43,7 +43,7 @@ def patch(module: ModuleType) -> None:
         return build_extensions(command)
 
     module.build_ext.build_extensions = look_ahead_and_build
-    module.build_ext.build_extension = narrowing.expiring(module.build_ext.build_extension)
+    module.build_ext.build_extension = expiry.expiring(module.build_ext.build_extension)
     module.build_ext.run = failures.watched(module.build_ext.run)
 
 

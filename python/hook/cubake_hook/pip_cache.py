@@ -1,4 +1,4 @@
-"""Under `--arch`, pip may cache what it downloads but not what it builds."""
+"""Under `--arch` and `--lazy`, pip may cache what it downloads but not what it builds."""
 
 from __future__ import annotations
 
@@ -6,9 +6,11 @@ import importlib
 import os
 from types import ModuleType
 
+from . import client
+
 
 def patch(_commands: ModuleType) -> None:
-    if not os.environ.get("CUBAKE_ARCH"):
+    if not client.CHANGES_OUTPUTS:
         return
     # This holds even against `--cache-dir` and `--isolated`, which the variable does not.
     wheels = importlib.import_module("pip._internal.cache").WheelCache

@@ -1,8 +1,5 @@
 #include "compiler/nvcc/dry_run.h"
 
-#include <map>
-#include <set>
-
 #include "compiler/compilers.h"
 #include "plan/words.h"
 #include "support/error.h"
@@ -80,27 +77,6 @@ std::string target_of(const Step& step) {
   return per_target ? option_value(argv, "-arch") : "";
 }
 
-// Orders steps wherever one writes a file that another reads or writes.
-void link_steps(std::vector<Step>& steps) {
-  std::map<std::string, size_t> writer;
-  std::map<std::string, std::vector<size_t>> users;
-  for (size_t i = 0; i < steps.size(); ++i) {
-    std::set<size_t> after;
-    for (const std::string& name : steps[i].inputs) {
-      if (!writer.contains(name)) throw Error("no step of nvcc's dry run writes " + name);
-      after.insert(writer[name]);
-    }
-    for (const std::string& name : steps[i].outputs) {
-      after.insert(users[name].begin(), users[name].end());
-      users[name] = {i};
-      writer[name] = i;
-    }
-    for (const std::string& name : steps[i].inputs) users[name].push_back(i);
-    after.erase(i);
-    steps[i].after.assign(after.begin(), after.end());
-  }
-}
-
 // The host file includes one target's stub, which includes the fatbin. Neither is in its argv.
 void add_included_files(std::vector<Step>& steps) {
   Words included;
@@ -149,7 +125,7 @@ Plan read_dry_run(std::string_view text, const Command& driver, const std::strin
     plan.steps.push_back(std::move(step));
   }
   add_included_files(plan.steps);
-  link_steps(plan.steps);
+  order_by_files(plan.steps);
   if (plan.steps.empty() || plan.steps.back().outputs != Words{std::string(kStagedObject)}) {
     throw Error("nvcc's dry run does not end in the object");
   }

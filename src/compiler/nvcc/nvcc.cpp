@@ -37,6 +37,7 @@ class Nvcc : public Compiler {
                   .signature = "nvcc.profile",
                   .splits_into_steps = true,
                   .targets_gpus = true,
+                  .can_defer_kernels = true,
                   .records_source_path = true}) {}
 
   void read_options(Compile& compile) const override { read_nvcc_options(compile); }

@@ -25,9 +25,8 @@ constexpr Seconds kLongestSelfTest = 30;
 constexpr Seconds kSavingPerStep = 3;
 constexpr Seconds kLargestLoss = 30;
 
-/// Beside a preprocessed file, it holds the versions of what made it.
 std::string versions_file(const Step& step, const std::string& preprocessed) {
-  return join_path(step.work_folder, preprocessed + ".versions");
+  return join_path(step.work_folder, versions_file_of(preprocessed));
 }
 
 /// A kill says nothing about the reduced input, and the executor runs such a step again.

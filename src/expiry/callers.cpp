@@ -1,13 +1,13 @@
-#include "arch/caller.h"
+#include "expiry/callers.h"
 
 #include <fmt/format.h>
 
 #include <span>
 
-#include "arch/narrowed_outputs.h"
 #include "capture/client/ninja_options.h"
 #include "capture/roles.h"
 #include "compiler/compilers.h"
+#include "expiry/dates.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "system/kernel_files.h"
@@ -81,7 +81,7 @@ bool is_make_of_cmake(const Ancestor& process) {
   if (is_one_of(process.name, {"ccache", "sccache", "buildcache"})) {
     throw Error("a compiler cache would keep the result");
   }
-  throw Error(fmt::format("{} could keep narrowed code where a later build takes it for up to date",
+  throw Error(fmt::format("{} could keep the result where a later build takes it for up to date",
                           is_shell(process) ? "a script or recipe" : printable(process.name)));
 }
 

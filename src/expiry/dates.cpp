@@ -1,4 +1,4 @@
-#include "arch/narrowed_outputs.h"
+#include "expiry/dates.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -17,7 +17,7 @@ constexpr time_t kLongAgo = 315'619'200;
 constexpr time_t kDay = 86'400;
 
 std::string list_in(const std::string& launch_folder) {
-  return join_path(launch_folder, "narrowed-outputs");
+  return join_path(launch_folder, "expiring-outputs");
 }
 
 }  // namespace
@@ -40,7 +40,7 @@ bool is_newer_than_backdated(const std::string& path) {
   return !file || file->modified_ns > (kLongAgo + kDay) * kNanosecondsPerSecond;
 }
 
-void list_narrowed_outputs(const std::string& launch_folder, const Words& paths) {
+void list_expiring_outputs(const std::string& launch_folder, const Words& paths) {
   std::string entries;
   for (const std::string& path : paths)
     entries += path + '\0' + std::to_string(change_time_of(path)) + '\0';
@@ -49,7 +49,7 @@ void list_narrowed_outputs(const std::string& launch_folder, const Words& paths)
   if (!file || !write_all(file.get(), entries)) throw system_error("cannot write " + list);
 }
 
-void backdate_narrowed_outputs(const std::string& launch_folder) {
+void backdate_expiring_outputs(const std::string& launch_folder) {
   const std::string entries = try_read_file(list_in(launch_folder)).value_or("");
   const std::vector<std::string_view> fields = split(entries, '\0');
   for (size_t i = 0; i + 1 < fields.size(); i += 2) {

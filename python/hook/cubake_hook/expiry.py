@@ -1,4 +1,4 @@
-"""Under `--arch`, keeps narrowed code from distutils' later builds. See `src/arch/caller.h`."""
+"""Keeps narrowed and lazy code from distutils' later builds. See `src/expiry/callers.h`."""
 
 from __future__ import annotations
 
@@ -15,8 +15,8 @@ _LONG_AGO = 315_619_200  # 2 January 1980: a zip file takes no earlier date.
 
 
 def expiring(build_extension: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
-    """`build_extension`, with its compiles open to narrowing and its library dated back."""
-    if not os.environ.get("CUBAKE_ARCH"):
+    """`build_extension`, with its compiles open to change and its library dated back."""
+    if not client.CHANGES_OUTPUTS:
         return build_extension
 
     @functools.wraps(build_extension)
@@ -32,7 +32,7 @@ def expiring(build_extension: Callable[[Any, Any], Any]) -> Callable[[Any, Any],
         try:
             return build_extension(command, ext)
         finally:
-            if _date_of(library) not in (before, None) and _may_be_narrow(ext):
+            if _date_of(library) not in (before, None) and _may_be_changed(ext):
                 os.utime(library, (_LONG_AGO, _LONG_AGO))
             with contextlib.suppress(OSError):
                 os.unlink(marker)
@@ -42,7 +42,7 @@ def expiring(build_extension: Callable[[Any, Any], Any]) -> Callable[[Any, Any],
 
 def patch(file_util: ModuleType) -> None:
     """Lets a library that is dated back still replace its copy in the package."""
-    if not os.environ.get("CUBAKE_ARCH"):
+    if not client.CHANGES_OUTPUTS:
         return
     original = file_util.copy_file
 
@@ -66,7 +66,7 @@ def _date_of(path: str) -> float | None:
     return os.path.getmtime(path) if os.path.exists(path) else None
 
 
-def _may_be_narrow(extension: Any) -> bool:
+def _may_be_changed(extension: Any) -> bool:
     # Without the engine's doing, too: the launch may have given torch its list of targets.
     has_cuda = any(str(source).endswith(".cu") for source in extension.sources)
-    return has_cuda or os.path.exists(os.path.join(client.LAUNCH_FOLDER, "narrowed-outputs"))
+    return has_cuda or os.path.exists(os.path.join(client.LAUNCH_FOLDER, "expiring-outputs"))

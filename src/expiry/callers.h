@@ -1,5 +1,5 @@
 #pragma once
-// cubake cannot follow narrowed code into archives, copies and stamps. So it narrows only for a
+// cubake cannot follow changed code into archives, copies and stamps. So it changes code only for a
 // caller that is sure to ask for the object again, and then to remake all that came from it.
 
 #include <sys/types.h>
@@ -25,7 +25,7 @@ class Callers {
   Callers(const Command& launched, pid_t launcher, std::string launch_folder);
 
   /// For the command that the client process `pid` has sent. Throws Error, with the reason, if a
-  /// later build could take its narrowed code for up to date.
+  /// later build could take its changed code for up to date.
   Backdating judge(const Compile& compile, pid_t pid);
 
  private:

@@ -1,6 +1,6 @@
 #pragma once
-// Build tools think that a narrowed object is the result of their own command. These functions make
-// it look out of date to them once the launch is over.
+// Build tools think that a narrowed or lazy object is the result of their own command. These
+// functions make it look out of date to them once the launch is over.
 
 #include <string>
 
@@ -9,9 +9,9 @@
 namespace cubake {
 
 /// Adds absolute paths to a list in the launch's folder, before they are written.
-void list_narrowed_outputs(const std::string& launch_folder, const Words& paths);
+void list_expiring_outputs(const std::string& launch_folder, const Words& paths);
 /// Dates the listed files back to 1980, if they were written during the launch.
-void backdate_narrowed_outputs(const std::string& launch_folder);
+void backdate_expiring_outputs(const std::string& launch_folder);
 
 /// Dates one file back, unless its time of change is still `changed_ns`.
 void backdate_if_written(const std::string& path, std::int64_t changed_ns);

@@ -1,0 +1,59 @@
+#include "lazy/defer/deferrer.h"
+
+#include "compiler/compiler.h"
+#include "support/error.h"
+#include "support/files.h"
+
+namespace cubake::lazy {
+namespace {
+
+bool may_have_kernels(const Compile& compile) {
+  if (!compile.compiler->traits.can_defer_kernels || compile.links) return false;
+  const Words& argv = compile.original.argv;
+  return compile.handling == Handling::kPlanned ||
+         std::ranges::any_of(argv, [](const std::string& word) { return word.ends_with(".cu"); });
+}
+
+// Throws Error with the reason.
+void require_deferrable(const Compile& compile) {
+  if (compile.handling != Handling::kPlanned) throw Error(compile.reason);
+  if (!has_no_wheel_caches(compile.original.env)) throw Error("the build cleared its environment");
+}
+
+}  // namespace
+
+std::string note_on_compiling_now(std::string_view reason) {
+  return "--lazy: some files had their kernels compiled now: " + std::string(reason);
+}
+
+Deferrer::Deferrer(const Command& launched, std::string launch_folder, Note note)
+    : note_(std::move(note)), expiry_(launched, std::move(launch_folder)) {}
+
+Compile Deferrer::preview(Compile compile) {
+  compile.defers_kernels = may_have_kernels(compile) && compile.handling == Handling::kPlanned &&
+                           has_no_wheel_caches(compile.original.env);
+  return compile;
+}
+
+Compile Deferrer::apply(Compile compile, std::uint64_t request, pid_t caller) {
+  try {
+    expiry_.add_if_link(compile, request);
+    if (!may_have_kernels(compile)) return compile;
+    require_deferrable(compile);
+    expiry_.add(compile, {join_path(compile.original.cwd, compile.object)}, request, caller);
+    compile.defers_kernels = true;
+  } catch (const Error& error) {
+    note_(note_on_compiling_now(error.what()));
+  }
+  return compile;
+}
+
+void Deferrer::on_success(std::uint64_t request) {
+  try {
+    expiry_.on_success(request);
+  } catch (const Error& error) {
+    note_(std::string("--lazy: ") + error.what());
+  }
+}
+
+}  // namespace cubake::lazy
