@@ -42,7 +42,9 @@ class Compilation {
   bool took_shortcut() const { return !total_.shortcuts.empty(); }
   bool defers_kernels() const { return deferral_.has_value(); }
   /// Why the kernels cannot be deferred, once `prepare` or a step has found that. Else it is empty.
-  std::string obstacle_to_deferring() const { return deferral_ ? deferral_->obstacle() : obstacle_; }
+  std::string obstacle_to_deferring() const {
+    return deferral_ ? deferral_->obstacle() : obstacle_;
+  }
   bool has_differing_kernel() const { return deferral_ && deferral_->has_found_difference(); }
 
   /// The outcome of the earliest step that has failed.

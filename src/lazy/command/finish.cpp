@@ -10,8 +10,8 @@
 #include "lazy/command/needed_units.h"
 #include "lazy/command/target_files.h"
 #include "lazy/recipe/library_file.h"
-#include "support/process.h"
 #include "support/error.h"
+#include "support/process.h"
 
 namespace cubake::lazy {
 namespace {

@@ -156,7 +156,7 @@ int fail(Symbol& symbol, const Code& code) {
     report_about_library("cubake was killed while it compiled a kernel of %s");
   } else {
     report_about_library(
-        "%s was built with --lazy, and there is no cubake here to compile its kernels. Install "
+        "%s was built with --lazy, and no cubake here could compile its kernels. Install "
         "cubake, or run `cubake lazy finish %s` where it was built.");
   }
   std::free(code.bytes);
