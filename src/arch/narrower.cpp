@@ -12,7 +12,7 @@ Narrower::Narrower(std::string arch, const Command& launched, std::string launch
     : arch_(std::move(arch)),
       gpus_(parse_target_list(arch_)),
       note_(std::move(note)),
-      expiry_(launched, std::move(launch_folder)) {}
+      expiry_(launched, std::move(launch_folder), Harm::kWrongCode) {}
 
 std::optional<Narrower::Narrowed> Narrower::narrow(const Compile& compile) {
   const Command& command = compile.original;

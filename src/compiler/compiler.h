@@ -45,6 +45,12 @@ struct SortedTargets {
   Words other_arguments;
 };
 
+/// A command that compiles and links, as commands that each do one of the two.
+struct SplitLink {
+  std::vector<Command> compiles;
+  Command link;
+};
+
 /// Has no state, and every call is thread-safe. The defaults suit a compiler that runs as one step.
 class Compiler {
  public:
@@ -59,6 +65,10 @@ class Compiler {
   virtual void read_options(Compile& compile) const = 0;
   /// Null if the driver has no GPU targets. Throws Error if they cannot be told for sure.
   virtual std::unique_ptr<TargetOptions> read_targets(const Command&) const { return nullptr; }
+  /// The objects go into `folder`. Nothing unless the parts are known to do what the command does.
+  virtual std::optional<SplitLink> split_link(const Compile&, const std::string& /*folder*/) const {
+    return {};
+  }
 
   // Running it.
 

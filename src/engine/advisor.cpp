@@ -6,6 +6,7 @@
 #include "arch/gpus.h"
 #include "cache/remote/remote_cache.h"
 #include "compiler/compiler.h"
+#include "engine/lazy_hint.h"
 #include "support/error.h"
 
 namespace cubake {
@@ -39,7 +40,10 @@ void Advisor::advise(const Progress& progress) {
   if (remote != nullptr && progress.now > kEarliestRemoteWarning) warn(remote->warning());
   warn_of_idle_cores();
   if (setup_.settings.quiet) return;
-  suggest_arch(progress.time_left);
+  if (!setup_.settings.lazy) {
+    suggest_arch(progress.time_left);
+    suggest_lazy(progress);
+  }
   report_stall(progress);
 }
 
@@ -61,6 +65,14 @@ void Advisor::suggest_arch(Seconds time_left) {
       [this, gpus, time_left] {
         if (const auto hint = targets_.hint(*gpus, time_left)) display_.say(*hint);
       });
+}
+
+void Advisor::suggest_lazy(const Progress& progress) {
+  if (suggested_lazy_) return;
+  if (const auto hint = lazy_hint(build_.journal.record, progress)) {
+    suggested_lazy_ = true;
+    display_.say(*hint);
+  }
 }
 
 void Advisor::report_stall(const Progress& progress) {

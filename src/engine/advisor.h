@@ -26,6 +26,7 @@ class Advisor {
   void warn(const std::string& text);
   void warn_of_idle_cores();
   void suggest_arch(Seconds time_left);
+  void suggest_lazy(const Progress& progress);
   void report_stall(const Progress& progress);
 
   const EngineSetup& setup_;
@@ -35,6 +36,7 @@ class Advisor {
   TargetCounts targets_;
   Cluster::Status cluster_;  ///< As last reported.
   bool suggested_arch_ = false;
+  bool suggested_lazy_ = false;
 };
 
 }  // namespace cubake

@@ -2,7 +2,9 @@
 
 #include <sys/stat.h>
 
+#include "compiler/read_compile.h"
 #include "executor/debug_files.h"
+#include "executor/split_job.h"
 #include "lazy/defer/deferrer.h"
 #include "lazy/defer/static_link.h"
 #include "support/assert.h"
@@ -99,7 +101,20 @@ void Job::request(Caller caller, OnEnd on_end) {
 }
 
 void Job::start() {
-  compile_.handling == Handling::kPlanned ? plan(build_.pipeline()) : pass_through(compile_.reason);
+  if (compile_.handling == Handling::kPlanned) return plan(build_.pipeline());
+  compile_.defers_kernels&& caller_ ? compile_before_link() : pass_through(compile_.reason);
+}
+
+void Job::compile_before_link() {
+  const auto link = [this](Outcome compiles) {
+    const auto self = shared_from_this();
+    entry().is_compile = false;
+    if (!compiles.status.ok()) return end(CommandEnd::kFailed, compiles);
+    of_parts_ = std::move(compiles);
+    compile_ = read_compile(parts_->link());
+    pass_through(compile_.reason);
+  };
+  parts_ = std::make_shared<SplitJob>(build_, compile_, caller_.value_or(Caller{}), link);
 }
 
 void Job::cancel() {
@@ -108,6 +123,7 @@ void Job::cancel() {
   entry().ended = build_.journal.now();
   debug_.append("result", requested_ ? "cancelled\n" : "announced, and never asked for\n");
   cancel_tasks();
+  if (parts_) parts_->cancel();
 }
 
 void Job::submit(std::vector<Task> tasks) {
@@ -282,13 +298,21 @@ void Job::run_whole() {
   };
   task.on_end = [this, self = shared_from_this()](TaskEnd how, const StepResult& result) {
     if (over_ || retry_in_caller(result.outcome)) return;
-    how == TaskEnd::kNotTried ? lend_slot() : end(CommandEnd::kPassedThrough, result.outcome);
+    if (how == TaskEnd::kNotTried) return lend_slot();
+    Outcome outcome = result.outcome;
+    outcome.out.insert(0, of_parts_.out);
+    outcome.err.insert(0, of_parts_.err);
+    end(CommandEnd::kPassedThrough, outcome);
   };
   submit({task});
 }
 
 void Job::lend_slot() {
   const Caller caller = caller_.value_or(Caller{});
+  if (!caller.on_lent) {
+    return end(CommandEnd::kFailed,
+               {{1}, "", "cubake: --lazy cannot split this command; compile with -c first\n"});
+  }
   Task task{.name = name_for(is_edge() ? "edge" : compile_.links ? "link" : "whole")};
   task.may_be_awaited = !is_edge() || caller.is_inside_edge;
   task.on_lent = [this, caller](TaskId id) {

@@ -25,6 +25,8 @@ struct Caller {
   std::function<void(TaskId)> on_lent;
 };
 
+class SplitJob;
+
 class Job : public std::enable_shared_from_this<Job> {
  public:
   /// Called when the job is over. There is an outcome if a caller still waits for one.
@@ -52,6 +54,7 @@ class Job : public std::enable_shared_from_this<Job> {
   void plan(Pipeline& pipeline);
   void plan_again(Pipeline& pipeline, std::string_view reason);
   void compile_kernels_now(const std::string& reason);
+  void compile_before_link();
   void run_steps();
   void end_step(size_t index, TaskEnd how, StepResult result);
   void end_steps();
@@ -79,6 +82,8 @@ class Job : public std::enable_shared_from_this<Job> {
   std::atomic<std::uint64_t> descriptor_limit_ = 0;  ///< The caller's, once there is one.
   std::atomic<bool> over_ = false;
   std::shared_ptr<Compilation> compilation_;
+  std::shared_ptr<SplitJob> parts_;
+  Outcome of_parts_;
   std::vector<TaskId> tasks_;
   size_t tasks_left_ = 0;
   bool step_failed_ = false;

@@ -8,6 +8,7 @@
 #include "capture/roles.h"
 #include "compiler/compilers.h"
 #include "expiry/dates.h"
+#include "expiry/makefile.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "system/kernel_files.h"
@@ -55,12 +56,11 @@ bool has_word(const Ancestor& process, std::initializer_list<std::string_view> n
                              [&](const auto& word) { return is_one_of(base_name(word), names); });
 }
 
-// The commands of a shell's `-c` line, without those that do nothing. Empty for a script.
-Words commands_of(const Ancestor& shell) {
-  if (shell.argv.size() < 3 || shell.argv[1] != "-c") return {};
-  const std::string line = replace_all(shell.argv[2], "&&", ";");
+// Without those that do nothing. Empty if the text has more than a row of commands.
+Words commands_in(std::string_view text) {
+  const std::string lines = replace_all(replace_all(text, "\\\n", " "), "&&", ";");
   Words commands;
-  for (const std::string_view field : split_fields(line, ";\n")) {
+  for (const std::string_view field : split_fields(lines, ";\n")) {
     const std::string_view command = trim(field);
     if (contains_any(command, {"|", "&", "`", "$("})) return {};
     if (command != ":" && !command.starts_with("cd ")) commands.emplace_back(command);
@@ -68,9 +68,44 @@ Words commands_of(const Ancestor& shell) {
   return commands;
 }
 
+// Those of a shell's `-c` line. Empty for a script.
+Words commands_of(const Ancestor& shell) {
+  return shell.argv.size() < 3 || shell.argv[1] != "-c" ? Words{} : commands_in(shell.argv[2]);
+}
+
 bool runs_only_compilers(const Ancestor& shell) {
   const Words commands = commands_of(shell);
   return !commands.empty() && std::ranges::all_of(commands, is_lone_compiler_call);
+}
+
+// A script or a line with no condition runs all of its compiles again every time.
+bool runs_unconditionally(const Ancestor& shell) {
+  constexpr std::uint64_t kLargestScript = 1 << 20;
+  Words commands = commands_of(shell);
+  if (shell.argv.size() >= 2 && !shell.argv[1].starts_with('-')) {
+    const std::string path = join_path(fmt::format("/proc/{}/cwd", shell.pid), shell.argv[1]);
+    commands = commands_in(try_read_file(path, kLargestScript).value_or(""));
+  }
+  return !commands.empty() && std::ranges::all_of(commands, [](const std::string& command) {
+    return command.empty() || is_lone_compiler_call(command) ||
+           starts_with_any(command, {"#", "set -e", "set -x", "mkdir ", "ar ", "strip ", "echo "});
+  });
+}
+
+bool has_plain_makefile(const Ancestor& make, const Compile& compile) {
+  Words names = {"GNUmakefile", "makefile", "Makefile"};
+  for (size_t i = 1; i < make.argv.size(); ++i) {
+    if (make.argv[i] == "-f" && i + 1 < make.argv.size() && names.size() > 1) {
+      names = {make.argv[++i]};
+    } else if (starts_with_any(make.argv[i], {"-f", "--file", "--makefile", "--eval"})) {
+      return false;
+    }
+  }
+  for (const std::string& name : names) {
+    const auto text = try_read_file(join_path(fmt::format("/proc/{}/cwd", make.pid), name), kMiB);
+    if (text) return remakes_old_output(*text, compile.object);
+  }
+  return false;
 }
 
 bool is_make_of_cmake(const Ancestor& process) {
@@ -135,10 +170,11 @@ Backdating by_date(const Compile& compile) {
 
 }  // namespace
 
-Callers::Callers(const Command& launched, pid_t launcher, std::string launch_folder)
+Callers::Callers(const Command& launched, pid_t launcher, std::string launch_folder, Harm harm)
     : launched_compiler_(compiler_named(base_name(launched.program)) ||
                          is_compiler_cache_name(launched.program)),
       launcher_(launcher),
+      harm_(harm),
       launch_folder_(std::move(launch_folder)) {}
 
 Backdating Callers::judge(const Compile& compile, pid_t pid) {
@@ -174,6 +210,13 @@ Backdating Callers::judge(const Compile& compile, pid_t pid) {
     when = Backdating::kAtEnd;
   } else if (is_shell(*caller) && runs_only_compilers(*caller)) {
     when = by_date(compile);
+  } else if (harm_ == Harm::kNeedsTools && is_shell(*caller) && runs_unconditionally(*caller)) {
+    when = by_date(compile);
+  } else if (harm_ == Harm::kNeedsTools && is_make_name(caller->name) &&
+             has_plain_makefile(*caller, compile)) {
+    // make would skip the link of objects that look old.
+    require_recent_source(compile);
+    when = Backdating::kAtEnd;
   } else {
     refuse_under(*caller);
   }

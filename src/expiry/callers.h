@@ -19,10 +19,17 @@ enum class Backdating : std::uint8_t {
   kNever,   ///< The launch ends before make looks at it, and make would skip the link.
 };
 
+/// How bad it is if a later build takes the output after all. That can happen under a plain make,
+/// whose outputs can be dated back only at the end, if all of cubake is killed at once.
+enum class Harm : std::uint8_t {
+  kWrongCode,   ///< It lacks code that the build asked for.
+  kNeedsTools,  ///< It does all that the build asked for, as long as its toolkit is there.
+};
+
 class Callers {
  public:
   /// `launched` is the user's command, and `launcher` its parent.
-  Callers(const Command& launched, pid_t launcher, std::string launch_folder);
+  Callers(const Command& launched, pid_t launcher, std::string launch_folder, Harm harm);
 
   /// For the command that the client process `pid` has sent. Throws Error, with the reason, if a
   /// later build could take its changed code for up to date.
@@ -39,6 +46,7 @@ class Callers {
 
   const bool launched_compiler_;
   const pid_t launcher_;
+  const Harm harm_;
   const std::string launch_folder_;
   std::map<pid_t, ManifestTraits> manifests_;
 };

@@ -23,8 +23,9 @@ Environment without_wheel_caches(const Environment& env) {
 
 bool has_no_wheel_caches(const Environment& env) { return env.get(kUvNoCache) == "1"; }
 
-Expiry::Expiry(const Command& launched, std::string launch_folder)
-    : launch_folder_(std::move(launch_folder)), callers_(launched, ::getppid(), launch_folder_) {
+Expiry::Expiry(const Command& launched, std::string launch_folder, Harm harm)
+    : launch_folder_(std::move(launch_folder)),
+      callers_(launched, ::getppid(), launch_folder_, harm) {
   // This path gets its date when it is first looked at. It has to be older than the objects whose
   // depfiles will name it.
   exists(fmt::format("/proc/{}", ::getpid()));

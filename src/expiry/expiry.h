@@ -18,7 +18,7 @@ bool has_no_wheel_caches(const Environment& env);
 class Expiry {
  public:
   /// `launched` is the user's command.
-  Expiry(const Command& launched, std::string launch_folder);
+  Expiry(const Command& launched, std::string launch_folder, Harm harm);
 
   /// A command is about to write changed `outputs`, which are absolute. Throws Error, with the
   /// reason, if a later build could take them for up to date.

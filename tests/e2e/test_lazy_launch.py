@@ -1,4 +1,4 @@
-"""What a lazy program does when it runs: on a stand-in CUDA runtime, and on a GPU if there is one."""
+"""A lazy program as it runs: on a stand-in CUDA runtime, and on a GPU if there is one."""
 
 import os
 import re
@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from helpers import BUILD, CUBAKE, ROOT, need, run, wait_until, write
+from helpers import BUILD, CUBAKE, ROOT, cubake, need, run, wait_until, write
 from lazy_support import Project, expect_ok, launch, status, toolkit_flags
 
 ALONE = """one plain unnamed first_of_line second_of_line first_lambda second_lambda shared_memory
@@ -33,7 +33,7 @@ def stand_in(tmp_path_factory):
 
 
 def no_compiles():
-    """An environment in which cubake has no cache and cannot make a folder to compile in."""
+    """With a bad setting, cubake serves no kernel, so only those in the file can run."""
     return {"CUBAKE_JOBS": "none"}
 
 
@@ -223,17 +223,15 @@ def test_only_the_recipes_toolkit_compiles_and_it_may_move(stand_in, here):
 
 
 def test_kernels_go_through_the_remote_cache(stand_in, here):
-    program = stand_in.copy()
     Path("remote").mkdir()
-    remote = {"CUBAKE_REMOTE_CACHE": f"file://{here}/remote"}
-    expect_ok(program, "one", env=remote)
-    other = {**remote, "CUBAKE_CACHE_DIR": here / "other", "CUBAKE_SUMMARY": "summary.json"}
-    run(CUBAKE, "lazy", "finish", "--used", "--arch", "9.0", program)
-    wait_until(lambda: any(path.is_file() for path in Path("remote").rglob("*")))
-    fresh = stand_in.copy("fresh")
-    run(CUBAKE, "lazy", "finish", "--arch", "9.0", program, env=remote)
-    result = run(CUBAKE, "lazy", "finish", "--arch", "9.0", fresh, env=other)
-    assert "1 from the cache" in result.stderr
+    counts = []
+    for user in ("first", "second"):
+        options = ["--cache-dir", user, "--remote-cache", f"file://{here}/remote"]
+        result = cubake(
+            *options, "lazy", "finish", "--arch", "9.0", stand_in.copy(user + "-program")
+        )
+        counts.append(result.summary["commands"]["cached"])
+    assert counts == [0, 1]
 
 
 def test_every_call_that_takes_a_kernel_or_a_variable_is_wrapped():

@@ -6,6 +6,7 @@
 #include "compiler/nvcc/depfile.h"
 #include "compiler/nvcc/options.h"
 #include "compiler/nvcc/plan.h"
+#include "compiler/nvcc/split_link.h"
 #include "compiler/nvcc/target_order.h"
 #include "compiler/nvcc/targets.h"
 #include "support/error.h"
@@ -43,6 +44,10 @@ class Nvcc : public Compiler {
   void read_options(Compile& compile) const override { read_nvcc_options(compile); }
   std::unique_ptr<TargetOptions> read_targets(const Command& command) const override {
     return std::make_unique<NvccTargets>(command, [&] { return gpus_known_to(command); });
+  }
+  std::optional<SplitLink> split_link(const Compile& compile,
+                                      const std::string& folder) const override {
+    return split_nvcc_link(compile, folder);
   }
 
   Plan plan(const Compile& compile, const std::string& work_folder,

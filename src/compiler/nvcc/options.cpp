@@ -44,7 +44,7 @@ class NvccReader {
     }
     if (writes_depfile_) compile_.depfile = depfile_;
     if (!writes_depfile_ && !depfile_.path.empty()) compile_.pass_through("it has -MF without -MD");
-    if (!compiles_only_) compile_.pass_through("it also links");
+    if (!compiles_only_) compile_.pass_through(std::string(kAlsoLinks));
     settle_files(compile_, inputs_, language_, "cu");
     if (compile_.depfile && depfile_.target.empty()) compile_.depfile->target = compile_.object;
   }

@@ -5,6 +5,9 @@
 
 namespace cubake {
 
+/// The reason of a command that is passed through only for that.
+constexpr std::string_view kAlsoLinks = "it also links";
+
 /// Fills `compile` from its original command.
 void read_nvcc_options(Compile& compile);
 

@@ -16,7 +16,8 @@ bool may_have_kernels(const Compile& compile) {
 
 // Throws Error with the reason.
 void require_deferrable(const Compile& compile) {
-  if (compile.handling != Handling::kPlanned) throw Error(compile.reason);
+  if (compile.handling != Handling::kPlanned && !compile.compiler->split_link(compile, "/"))
+    throw Error(compile.reason);
   if (!has_no_wheel_caches(compile.original.env)) throw Error("the build cleared its environment");
 }
 
@@ -27,7 +28,7 @@ std::string note_on_compiling_now(std::string_view reason) {
 }
 
 Deferrer::Deferrer(const Command& launched, std::string launch_folder, Note note)
-    : note_(std::move(note)), expiry_(launched, std::move(launch_folder)) {}
+    : note_(std::move(note)), expiry_(launched, std::move(launch_folder), Harm::kNeedsTools) {}
 
 Compile Deferrer::preview(Compile compile) {
   compile.defers_kernels = may_have_kernels(compile) && compile.handling == Handling::kPlanned &&
@@ -40,7 +41,8 @@ Compile Deferrer::apply(Compile compile, std::uint64_t request, pid_t caller) {
     expiry_.add_if_link(compile, request);
     if (!may_have_kernels(compile)) return compile;
     require_deferrable(compile);
-    expiry_.add(compile, {join_path(compile.original.cwd, compile.object)}, request, caller);
+    const std::string output = compile.object.empty() ? "a.out" : compile.object;
+    expiry_.add(compile, {join_path(compile.original.cwd, output)}, request, caller);
     compile.defers_kernels = true;
   } catch (const Error& error) {
     note_(note_on_compiling_now(error.what()));

@@ -1,0 +1,29 @@
+#pragma once
+// Under `--lazy`, the compiles of a command that also links. Each is a job of its own.
+
+#include "executor/job.h"
+
+namespace cubake {
+
+class SplitJob {
+ public:
+  /// Called once all have ended, with their messages together and the first failure's status.
+  using OnEnd = std::function<void(Outcome)>;
+
+  SplitJob(BuildContext& build, const Compile& compile, const Caller& caller, OnEnd on_end);
+
+  void cancel();
+  /// It reads the objects, which last as long as this does.
+  const Command& link() const { return link_; }
+
+ private:
+  void end_part(size_t index, Outcome outcome);
+
+  const TemporaryFolder folder_;
+  const OnEnd on_end_;
+  Command link_;
+  std::vector<std::shared_ptr<Job>> jobs_;
+  std::map<size_t, Outcome> outcomes_;
+};
+
+}  // namespace cubake

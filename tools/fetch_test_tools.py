@@ -1,0 +1,22 @@
+"""Install one of the tools that only the tests need, by its name here, into a folder."""
+
+import sys
+
+from fetch_libraries import install_and_exit
+
+# Only these parts, so that no host compiler comes with them.
+CUDA_12 = {
+    *("cuda-nvcc-tools", "cuda-nvcc-impl", "cuda-nvvm-tools", "cuda-nvvm-impl", "cuda-crt-tools"),
+    *(
+        f"cuda-{part}_linux-64"
+        for part in ("crt-dev", "nvcc-dev", "cudart-dev", "cudart-static", "cudart", "cccl")
+    ),
+}
+
+if __name__ == "__main__":
+    tool, folder = sys.argv[1:]
+    if tool == "minio":  # The S3 server that the remote cache is tested against.
+        install_and_exit(["minio-server"], folder)
+    if tool == "cuda-12":  # Its stubs launch kernels in another way than those of CUDA 13.
+        install_and_exit(["cuda-version=12.8", *CUDA_12], folder, CUDA_12)
+    sys.exit(f"there is no tool {tool!r}")
