@@ -9,7 +9,15 @@ CUDA_12 = {
     *("cuda-nvcc-tools", "cuda-nvcc-impl", "cuda-nvvm-tools", "cuda-nvvm-impl", "cuda-crt-tools"),
     *(
         f"cuda-{part}_linux-64"
-        for part in ("crt-dev", "nvcc-dev", "cudart-dev", "cudart-static", "cudart", "cccl")
+        for part in (
+            "crt-dev",
+            "nvcc-dev",
+            "nvvm-dev",
+            "cudart-dev",
+            "cudart-static",
+            "cudart",
+            "cccl",
+        )
     ),
 }
 

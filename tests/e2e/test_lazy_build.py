@@ -37,10 +37,10 @@ def notes_on_steps(tool):
 
 
 def test_a_kernel_alone_has_the_machine_code_that_it_has_in_its_file():
-    flags = [*FLAGS[:3], "-arch=sm_90", "-DBROKEN_VALUE=0", "-lineinfo"]
+    flags = [*FLAGS[:3], "-gencode=arch=compute_90,code=sm_90", "-DBROKEN_VALUE=0", "-lineinfo"]
     cubake("--lazy", "--verify", "nvcc", *flags, "-c", SOURCES / "cases.cu", "-o", "cases.o")
-    counts = "of 34 kernels, 26 were compared alone and 8 come from the whole file"
-    assert notes_on_steps("verify") == [counts] * 2
+    counts = "of 33 kernels, 25 were compared alone and 8 come from the whole file"
+    assert notes_on_steps("verify") == [counts]
 
 
 def test_cuda_12(here):

@@ -73,7 +73,7 @@ std::optional<std::string> DeviceCompile::compile_alone(const Kernel& kernel) {
   const std::string ptx = folder_ / image_.compile.outputs.front();
   try {
     run_cicc(with_only_kernel(text, kernel, has_siblings));
-    write_file(ptx, isolate_kernel(read_file(ptx), kernel.name));
+    write_file(ptx, isolate_kernel(read_file(ptx), kernel.name, has_aligned_dynamic_shared(text)));
     if (image_.assemble) run(*image_.assemble, kPtxas);
   } catch (const StepFailure& failure) {
     if (context_.stopped() || failure.result.outcome.status.signal != 0) throw;

@@ -10,7 +10,8 @@ namespace {
 constexpr Seconds kLeastEffort = 60;
 
 // A kernel's sections have its name at their end. `.nv.info` is left out, because it numbers the
-// symbols of the whole file.
+// symbols of the whole file. So is the size of `.nv.shared`, which ptxas pads for other kernels;
+// the layout of shared memory shows in the instructions.
 std::map<std::string, std::string> parts_of_kernel(std::string_view cubin,
                                                    const std::string& name) {
   std::map<std::string, std::string> parts;
@@ -20,7 +21,7 @@ std::map<std::string, std::string> parts_of_kernel(std::string_view cubin,
     const std::string kind(section.name.substr(0, section.name.size() - name.size() - 1));
     if (kind == ".text" || kind.starts_with(".nv.constant")) {
       parts[kind] = file.read_section(section);
-    } else if (is_one_of(kind, {".nv.shared", ".nv.local"}) && section.header.sh_size != 0) {
+    } else if (kind == ".nv.local" && section.header.sh_size != 0) {
       parts[kind] = std::to_string(section.header.sh_size);
     }
   }

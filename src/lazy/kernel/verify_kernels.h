@@ -5,7 +5,7 @@
 
 namespace cubake::lazy {
 
-/// What differs in one kernel between two cubins: its instructions, constants or shared memory.
+/// What differs in one kernel between two cubins: its instructions, constants or local memory.
 std::optional<std::string> first_difference_in_kernel(std::string_view whole,
                                                       std::string_view alone,
                                                       const std::string& name);

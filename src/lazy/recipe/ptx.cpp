@@ -108,7 +108,8 @@ std::set<std::string_view> words_of(std::string_view text) {
 
 // A variable of a device function lies inside the kernel only while no other kernel calls that
 // function, and where it lies decides the order in shared memory.
-void require_fixed_shared_layout(const Item& entry) {
+// Returns how many there are.
+size_t check_shared_variables(const Item& entry) {
   size_t count = 0;
   bool has_foreign = false;
   const std::string own =
@@ -124,6 +125,7 @@ void require_fixed_shared_layout(const Item& entry) {
     word = ";";
   }
   if (has_foreign && count > 1) throw Error("it uses shared memory that other kernels may use");
+  return count;
 }
 
 }  // namespace
@@ -143,18 +145,24 @@ std::vector<Kernel> read_marked_kernels(std::string_view ptx) {
   return kernels;
 }
 
-std::string isolate_kernel(std::string_view ptx, std::string_view name) {
+std::string isolate_kernel(std::string_view ptx, std::string_view name,
+                           bool has_aligned_dynamic_shared) {
   const std::vector<Item> items = read_items(ptx);
   const auto entry = std::ranges::find_if(
       items, [&](const Item& item) { return has_body(item) && item.name == name; });
   if (entry == items.end() || contains(entry->text, kEmptyMark)) {
     throw Error("it could not be told from the file's other kernels");
   }
-  require_fixed_shared_layout(*entry);
+  const bool has_static_shared = check_shared_variables(*entry) != 0;
   const std::set<std::string_view> used = words_of(entry->text);
   std::string module;
   for (const Item& item : items) {
     const bool is_used = item.name != name && used.contains(item.name);
+    // Another kernel's declaration of the same name may decide where it starts.
+    if (item.kind == ItemKind::kDynamicShared && is_used && has_static_shared &&
+        has_aligned_dynamic_shared) {
+      throw Error("its dynamic shared memory may be aligned for another kernel");
+    }
     if (item.kind == ItemKind::kDirective || &item == &*entry ||
         item.kind == ItemKind::kDynamicShared) {
       module.append(item.text) += '\n';
@@ -163,6 +171,11 @@ std::string isolate_kernel(std::string_view ptx, std::string_view name) {
       throw Error((item.kind == ItemKind::kVariable ? "it uses the variable " : "it calls ") +
                   std::string(item.name));
     }
+  }
+  // A function's address is valid only in its own module.
+  if (std::ranges::any_of(used,
+                          [](auto word) { return word == "call" || word.starts_with("call."); })) {
+    throw Error("it calls through a pointer");
   }
   return module;
 }

@@ -15,6 +15,7 @@ std::vector<Kernel> read_marked_kernels(std::string_view ptx);
 /// A module that has only the kernel `name`. It throws, with the reason, unless that kernel is
 /// known to get the same machine code as among the others: it must name nothing that kernels can
 /// share.
-std::string isolate_kernel(std::string_view ptx, std::string_view name);
+std::string isolate_kernel(std::string_view ptx, std::string_view name,
+                           bool has_aligned_dynamic_shared = false);
 
 }  // namespace cubake::lazy

@@ -44,6 +44,8 @@ constexpr std::string_view kPtx = R"(.version 9.0
 .visible .entry alone(.param .u64 p) .maxntid 1 { { mov.u32 %r1, dynamic; } ret; }
 .entry counts() { ld.global.u32 %r1, [counter+4]; }
 .entry prints() { call.uni (retval0), vprintf, (param0); }
+.entry indirect() { call %rd1, (param0), prototype_0; }
+.entry both() { .shared .b8 _ZZ4bothE1a[4]; mov.u32 %r1, dynamic; }
 .entry _Z1kv() { .shared .b8 _ZZ1kvE1a[4]; .shared .b8 _ZZ6helpervE1b[4]; }
 .entry emptied() {
   // cubake-empty 7 9
@@ -60,11 +62,14 @@ TEST(Ptx, AKernelThatSharesNothingIsIsolated) {
 TEST(Ptx, AnyOtherKernelIsRefusedWithTheReason) {
   for (const auto& [name, reason] : {std::pair{"counts", "the variable counter"},
                                      {"prints", "calls vprintf"},
+                                     {"indirect", "through a pointer"},
+                                     {"both", "aligned for another"},
                                      {"_Z1kv", "shared memory"},
                                      {"emptied", "could not be told"},
                                      {"absent", "could not be told"}}) {
     const std::string kernel = name;
-    EXPECT_THAT([&] { isolate_kernel(kPtx, kernel); }, ThrowsMessage<Error>(HasSubstr(reason)));
+    EXPECT_THAT([&] { isolate_kernel(kPtx, kernel, true); },
+                ThrowsMessage<Error>(HasSubstr(reason)));
   }
 }
 
