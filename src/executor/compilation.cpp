@@ -117,7 +117,7 @@ StepResult Compilation::run_in_pipeline(size_t index, StepContext& context) {
 StepResult Compilation::run_deferring(const Step& step, StepContext& context) {
   const lazy::Deferral::Runners runners{
       [&](const Step& planned) { return run_cached(planned, *pipeline_.dropping, context); },
-      *pipeline_.paging, *pipeline_.dropping};
+      *pipeline_.huge_pages, *pipeline_.dropping};
   if (!is_own_work(step)) return deferral_->run(step, runners, context);
   // The cache has to hear what the step has read.
   FunctionRunner own(
