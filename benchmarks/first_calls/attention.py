@@ -4,6 +4,7 @@ import json
 import time
 
 import torch
+import torch._dynamo  # The first call of a custom operator would import it.
 from flash_attn import flash_attn_func
 
 shape = (2, 2048, 16, 128)
