@@ -47,6 +47,14 @@ class Install:
         return result
 
 
+@pytest.mark.parametrize("kind", ["file", "macro"])
+def test_the_users_own_prefix_map_wins(here, kind):
+    install = Install(here, 1)
+    install.compile("gcc", f"-f{kind}-prefix-map={install.package}=mine", install.package / "a.c")
+    assert b"mine/a.c" in install.object
+    assert bytes(here) not in install.object
+
+
 @pytest.mark.parametrize(
     "command",
     [

@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from helpers import BUILD, CUBAKE, ROOT, cubake, need, run, wait_until, write
-from lazy_support import Project, expect_ok, launch, status, toolkit_flags
+from lazy_support import SOURCES, Project, expect_ok, launch, status, toolkit_flags
 
 ALONE = """one plain unnamed first_of_line second_of_line first_lambda second_lambda shared_memory
     by_target by_call cooperative extended attributes set_attribute occupancy by_symbol other_object
@@ -19,17 +19,21 @@ ALONE = """one plain unnamed first_of_line second_of_line first_lambda second_la
 WITH_STATE = ["variables", "static", "virtual", "asserting", "table"]
 
 
-@pytest.fixture(scope="module", params=["stand-in", "gpu"])
-def project(request, tmp_path_factory):
-    need("nvcc")
-    folder = tmp_path_factory.mktemp("lazy")
-    return Project(folder, shutil.which("nvcc"), request.param == "gpu").prepare()
-
-
 @pytest.fixture(scope="module")
 def stand_in(tmp_path_factory):
     need("nvcc")
     return Project(tmp_path_factory.mktemp("lazy"), shutil.which("nvcc"), False).prepare()
+
+
+@pytest.fixture(scope="module")
+def gpu(tmp_path_factory):
+    need("nvcc")
+    return Project(tmp_path_factory.mktemp("lazy"), shutil.which("nvcc"), True).prepare()
+
+
+@pytest.fixture(params=["stand_in", "gpu"])
+def project(request):
+    return request.getfixturevalue(request.param)
 
 
 def no_compiles():
@@ -63,12 +67,19 @@ def test_kernels_that_share_state_come_from_one_module(project, here, case):
     assert found["whole_file"] or case == "variables"
 
 
+def test_a_call_through_a_pointer_that_the_loader_has_set(project, here):
+    source = ["-DTHROUGH_POINTER", *toolkit_flags("nvcc")[0], SOURCES / "other_object.cpp"]
+    objects = [project.folder / name for name in ("main.o", "cases.o")]
+    run("g++", *source, *objects, *project.runtime(), "-pthread", "-ldl", "-o", "program")
+    expect_ok("./program", "other_object")
+
+
 def test_a_static_runtime_gets_a_kernel_from_a_plain_object(project, here):
     project.link("static", project.folder / "cases.o", static=True, prefix=[CUBAKE, "--lazy"])
     expect_ok("./static", "other_object", "by_call", "one")
 
 
-@pytest.mark.parametrize("linker", ["bfd", "lld"])
+@pytest.mark.parametrize("linker", ["bfd", "gold", "lld"])
 def test_recipes_survive_a_library_gc_strip_and_a_move(project, here, linker):
     need(f"ld.{linker}")
     objects = [project.folder / "cases.o", project.folder / "other_object.o"]
@@ -105,6 +116,10 @@ def command_line_of(process):
 def test_a_forked_child_and_a_parent_that_ignores_children(project, here):
     result = expect_ok(project.copy(), "--fork", "--ignore-children", "one")
     assert result.stdout == "one: ok\n" * 2
+
+
+def test_a_launch_from_an_exit_handler(project, here):
+    assert expect_ok(project.copy(), "--at-exit", "one").stdout == "one: ok\none: ok\n"
 
 
 def test_a_read_only_home(project, here):

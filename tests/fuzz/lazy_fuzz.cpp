@@ -2,6 +2,7 @@
 
 #include "expiry/makefile.h"
 #include "lazy/command/library.h"
+#include "lazy/recipe/interactions.h"
 #include "lazy/recipe/kernel_bodies.h"
 #include "lazy/recipe/ptx.h"
 #include "support/error.h"
@@ -25,6 +26,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, size_t size) {
         read_marked_kernels(".entry k() { // cubake-empty " + std::string(text));
         break;
       case 4:
+        find_interactions(text);
         with_marked_kernels("__attribute__((global)) " + std::string(text));
         break;
       default:

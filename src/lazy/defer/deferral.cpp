@@ -3,6 +3,7 @@
 #include "lazy/defer/device_steps.h"
 #include "lazy/defer/embed.h"
 #include "lazy/kernel/verify_kernels.h"
+#include "lazy/recipe/interactions.h"
 #include "lazy/recipe/kernel_bodies.h"
 #include "lazy/recipe/library_file.h"
 #include "lazy/recipe/ptx.h"
@@ -97,7 +98,10 @@ void Deferral::prepare_text(const Step& preprocess) {
     write_file(path, with_empty_kernels(text));
   } else if (name == stub_input_) {
     move_file(path, full_text_of(path));
-    write_file(path, with_marked_kernels(read_file(full_text_of(path))));
+    const std::string text = read_file(full_text_of(path));
+    if (find_interactions(text).has_injected_friend)
+      throw Error("a template defines a friend function for other code");
+    write_file(path, with_marked_kernels(text));
     // A self-test on empty kernels must not vouch for real ones.
     if (const auto versions = try_read_file(versions_file_of(path))) {
       move_file(versions_file_of(path), versions_file_of(full_text_of(path)));

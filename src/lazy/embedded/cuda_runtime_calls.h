@@ -56,5 +56,7 @@ enum CallIndex : std::uint8_t { CUBAKE_CUDA_CALLS(CUBAKE_ENUMERATE) kCallCount }
 #undef CUBAKE_ENUMERATE
 
 WrappedCall wrapped_call(std::size_t index);
+/// The wrappers find the originals there, so redirecting has to leave it alone.
+bool is_in_table_of_originals(const void* place);
 
 }  // namespace cubake::lazy

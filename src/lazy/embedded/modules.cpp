@@ -1,8 +1,6 @@
 // What nvcc's generated code calls in place of the CUDA runtime. Registrations are held back, and
 // are made with real code when a kernel or a variable is first named to the runtime.
 
-#include <cxxabi.h>
-
 #include <cerrno>
 #include <climits>
 #include <cstdio>
@@ -15,17 +13,17 @@
 #include "lazy/embedded/registry.h"
 
 // NOLINTBEGIN(clang-diagnostic-reserved-identifier): the entry points are named after NVIDIA's.
-extern "C" __attribute__((visibility("hidden"))) void* __dso_handle;
-
 namespace cubake::lazy {
 namespace {
 
+struct Registration;
 struct Symbol;
 
 /// One source file.
 struct Module {
   const RecipeHeader* recipe;
   Symbol* symbols;
+  Registration* registrations;
 };
 
 /// A kernel or a variable, with the arguments of its registration.
@@ -48,7 +46,7 @@ struct Registration {
     const void* unused = nullptr;
   } wrapper;
   void** handle = nullptr;
-  Module* module = nullptr;
+  Registration* next = nullptr;
 };
 
 // Null if memory has run out. Its kernels are then unknown to the CUDA runtime, which says so.
@@ -95,19 +93,6 @@ int find_gpus(GpuSet& gpus) {
   return error;
 }
 
-void mark_unloaded(Module& module) {
-  const Lock lock;
-  for (Symbol* symbol = module.symbols; symbol != nullptr; symbol = symbol->next) {
-    set_state(*symbol, State::kUnloaded);
-  }
-}
-
-void unregister(void* argument) {
-  const auto& registration = *static_cast<Registration*>(argument);
-  mark_unloaded(*registration.module);
-  __cudaUnregisterFatBinary(registration.handle);
-}
-
 void register_symbol(void** handle, const Symbol& symbol) {
   if (symbol.is_variable) {
     __cudaRegisterVar(handle, symbol.host_address, symbol.device_address, symbol.name,
@@ -135,7 +120,8 @@ int register_code(Symbol& wanted, const Code& code) {
     return (code.answer == Answer::kWholeFile || &symbol == &wanted) && is_unregistered(symbol);
   };
   registration->wrapper.fatbin = code.bytes;
-  registration->module = wanted.module;
+  registration->next = wanted.module->registrations;
+  wanted.module->registrations = registration;
   registration->handle = __cudaRegisterFatBinary(&registration->wrapper);
   for (Symbol* symbol = wanted.module->symbols; symbol != nullptr; symbol = symbol->next) {
     if (is_in_code(*symbol)) register_symbol(registration->handle, *symbol);
@@ -144,8 +130,6 @@ int register_code(Symbol& wanted, const Code& code) {
   for (Symbol* symbol = wanted.module->symbols; symbol != nullptr; symbol = symbol->next) {
     if (is_in_code(*symbol)) set_state(*symbol, State::kLoaded);
   }
-  // As in nvcc's own code, this runs before the CUDA runtime's exit handlers, or at `dlclose`.
-  abi::__cxa_atexit(unregister, registration, &__dso_handle);
   return kCudaSuccess;
 }
 
@@ -238,7 +222,14 @@ CUBAKE_ENTRY_POINT Module* cubake_lazy_v1__cudaRegisterFatBinary(const RecipeHea
 CUBAKE_ENTRY_POINT void cubake_lazy_v1__cudaRegisterFatBinaryEnd(Module* /*module*/) {}
 
 CUBAKE_ENTRY_POINT void cubake_lazy_v1__cudaUnregisterFatBinary(Module* module) {
-  if (module != nullptr) mark_unloaded(*module);
+  if (module == nullptr) return;
+  const Lock lock;
+  for (Symbol* symbol = module->symbols; symbol != nullptr; symbol = symbol->next) {
+    set_state(*symbol, State::kUnloaded);
+  }
+  for (Registration* next = module->registrations; next != nullptr; next = next->next) {
+    __cudaUnregisterFatBinary(next->handle);
+  }
 }
 
 CUBAKE_ENTRY_POINT void cubake_lazy_v1__cudaRegisterFunction(Module* module, const void* host,

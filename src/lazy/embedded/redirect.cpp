@@ -18,12 +18,15 @@ namespace {
 #if defined(__x86_64__)
 constexpr unsigned kCallSlot = R_X86_64_JUMP_SLOT;
 constexpr unsigned kAddressSlot = R_X86_64_GLOB_DAT;
+constexpr unsigned kPointer = R_X86_64_64;
 #elif defined(__aarch64__)
 constexpr unsigned kCallSlot = R_AARCH64_JUMP_SLOT;
 constexpr unsigned kAddressSlot = R_AARCH64_GLOB_DAT;
+constexpr unsigned kPointer = R_AARCH64_ABS64;
 #else
 constexpr unsigned kCallSlot = ~0U;  // `--lazy` defers nothing on other processors.
 constexpr unsigned kAddressSlot = ~0U;
+constexpr unsigned kPointer = ~0U;
 #endif
 
 using Address = ElfW(Addr);
@@ -130,8 +133,10 @@ void redirect_slots(const dl_phdr_info& library, const Redirections& all, Addres
   for (std::size_t i = first; i < bytes / sizeof(ElfW(Rela)); ++i) {
     const ElfW(Rela)& relocation = table_at<const ElfW(Rela)>(library, table)[i];
     const unsigned type = ELF64_R_TYPE(relocation.r_info);
-    if (type != kCallSlot && type != kAddressSlot) continue;
-    redirect(library, all, reinterpret_cast<Address*>(library.dlpi_addr + relocation.r_offset), 0);
+    if (type != kCallSlot && type != kAddressSlot && type != kPointer) continue;
+    auto* slot = reinterpret_cast<Address*>(library.dlpi_addr + relocation.r_offset);
+    if (relocation.r_offset % sizeof *slot == 0 && !is_in_table_of_originals(slot))
+      redirect(library, all, slot, 0);
   }
 }
 

@@ -7,7 +7,7 @@
 // NOLINTBEGIN(clang-diagnostic-reserved-identifier, bugprone-macro-parentheses)
 #define CUBAKE_DECLARE(name, ...)                                      \
   extern "C" __attribute__((weak, visibility("default"))) void name(); \
-  extern "C" __attribute__((weak, visibility("hidden"))) void __real_##name();
+  extern "C" __attribute__((weak, visibility("default"))) void __real_##name();
 CUBAKE_CUDA_CALLS(CUBAKE_DECLARE)
 
 namespace cubake::lazy {
@@ -17,7 +17,6 @@ using Word = std::uintptr_t;
 using Function = void (*)();
 
 // Under `--wrap`, the plain name is the wrapper itself. Without it, the other name is null.
-// These are data, and not calls by name, so that redirecting leaves them as they are.
 #define CUBAKE_ADDRESSES(name, ...) {__real_##name, name},
 const volatile Function kOriginals[][2] = {CUBAKE_CUDA_CALLS(CUBAKE_ADDRESSES)};
 
@@ -72,16 +71,23 @@ int load_and_call(Words... words) {
 #define CUBAKE_WORDS_7(type) CUBAKE_WORDS_6(type), type g
 #define CUBAKE_WORDS_8(type) CUBAKE_WORDS_7(type), type h
 #define CUBAKE_WORDS_9(type) CUBAKE_WORDS_8(type), type i
-#define CUBAKE_DEFINE(name, words, position, how)                                  \
-  extern "C" __attribute__((weak)) int __wrap_##name(CUBAKE_WORDS_##words(Word)) { \
-    return load_and_call<k_##name, position, How::how>(CUBAKE_WORDS_##words());    \
-  }
+// A program may have a `__wrap_` function of its own, which redirecting must not lead back to.
+#define CUBAKE_DEFINE(name, words, position, how)                                 \
+  extern "C" int wrapper_of_##name(CUBAKE_WORDS_##words(Word)) {                  \
+    return load_and_call<k_##name, position, How::how>(CUBAKE_WORDS_##words());   \
+  }                                                                               \
+  extern "C" __attribute__((weak, alias("wrapper_of_" #name))) int __wrap_##name( \
+      CUBAKE_WORDS_##words(Word));
 CUBAKE_CUDA_CALLS(CUBAKE_DEFINE)
 
 WrappedCall wrapped_call(std::size_t index) {
-#define CUBAKE_WRAPPER(name, ...) reinterpret_cast<void*>(&__wrap_##name),
+#define CUBAKE_WRAPPER(name, ...) reinterpret_cast<void*>(&wrapper_of_##name),
   void* const wrappers[] = {CUBAKE_CUDA_CALLS(CUBAKE_WRAPPER)};
   return {reinterpret_cast<void*>(original_of(index)), wrappers[index]};
+}
+
+bool is_in_table_of_originals(const void* place) {
+  return reinterpret_cast<Word>(place) - reinterpret_cast<Word>(kOriginals) < sizeof kOriginals;
 }
 
 int raise_cuda_error() {

@@ -1,5 +1,6 @@
 #include "lazy/kernel/device_compile.h"
 
+#include "lazy/recipe/interactions.h"
 #include "lazy/recipe/kernel_bodies.h"
 #include "lazy/recipe/ptx.h"
 
@@ -72,8 +73,11 @@ std::optional<std::string> DeviceCompile::compile_alone(const Kernel& kernel) {
   const std::string text = text_of(source_name_);
   const std::string ptx = folder_ / image_.compile.outputs.front();
   try {
+    const Interactions interactions = find_interactions(text);
+    if (!interactions.with_optimiser.empty()) return interactions.with_optimiser;
     run_cicc(with_only_kernel(text, kernel, has_siblings));
-    write_file(ptx, isolate_kernel(read_file(ptx), kernel.name, has_aligned_dynamic_shared(text)));
+    write_file(
+        ptx, isolate_kernel(read_file(ptx), kernel.name, interactions.has_aligned_dynamic_shared));
     if (image_.assemble) run(*image_.assemble, kPtxas);
   } catch (const StepFailure& failure) {
     if (context_.stopped() || failure.result.outcome.status.signal != 0) throw;

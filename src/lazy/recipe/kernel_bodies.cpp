@@ -131,15 +131,4 @@ std::string with_only_kernel(std::string_view text, const Kernel& kernel, bool h
   });
 }
 
-bool has_aligned_dynamic_shared(std::string_view text) {
-  constexpr std::string_view kShared = "__attribute__((shared))";
-  for (size_t at = text.find(kShared); at != std::string_view::npos;
-       at = text.find(kShared, at + 1)) {
-    const size_t start = text.find_last_of(";{}", at) + 1;
-    const std::string_view declaration = text.substr(start, text.find(';', at) - start);
-    if (contains(declaration, "extern") && contains(declaration, "align")) return true;
-  }
-  return false;
-}
-
 }  // namespace cubake::lazy

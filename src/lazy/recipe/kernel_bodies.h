@@ -20,7 +20,4 @@ std::string with_marked_kernels(std::string_view text);
 /// Only `kernel` keeps its body. `has_siblings`: other kernels come from the same line.
 std::string with_only_kernel(std::string_view text, const Kernel& kernel, bool has_siblings);
 
-/// Whether an `extern __shared__` array may ask for an alignment of its own.
-bool has_aligned_dynamic_shared(std::string_view text);
-
 }  // namespace cubake::lazy

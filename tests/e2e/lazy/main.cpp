@@ -5,6 +5,7 @@
 
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <string>
 #include <thread>
 #include <vector>
@@ -41,6 +42,11 @@ int main(int argc, char** argv) {
       std::signal(SIGINT, [](int) {});
     } else if (word == "--ignore-children") {
       std::signal(SIGCHLD, SIG_IGN);
+    } else if (word == "--at-exit") {
+      // The CUDA runtime starts first, and so ends after this handler.
+      void* unused = nullptr;
+      cudaMalloc(&unused, 1);
+      std::atexit([] { run_and_report("one"); });
     } else if (word == "--wait") {
       std::getchar();
     } else if (word == "--device") {

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 #include <rapidcheck.h>
 
+#include "lazy/recipe/interactions.h"
 #include "lazy/recipe/kernel_bodies.h"
 #include "lazy/recipe/ptx.h"
 #include "support/error.h"
@@ -34,6 +35,35 @@ TEST(KernelBodies, OnlyTheBodiesOfKernelsGo) {
 TEST(KernelBodies, WhatFollowsKeepsItsLineAndColumn) {
   EXPECT_THAT(with_empty_kernels(source("GLOBAL void k() {\n  a();\n b(); } int x;")),
               testing::EndsWith("\n# 3 \"k.cu\"\n      } int x;\n"));
+}
+
+Interactions interactions_in(std::string_view text) {
+  return find_interactions(replace_all(replace_all(text, "SHARED", "__attribute__((shared))"),
+                                       "DEVICE", "__attribute__((device))"));
+}
+
+TEST(Interactions, OrdinaryCodeHasNone) {
+  const Interactions found = interactions_in(
+      "namespace n { void k() { SHARED T a[2]; extern SHARED uint8_t b[]; } extern SHARED char "
+      "c[]; }"
+      "struct S { friend constexpr bool operator<(S, S); friend constexpr int f(S) { return 1; } };"
+      "__attribute__((noinline)) void host(); DEVICE __noinline__ int unused(); void g() { host(); "
+      "}");
+  EXPECT_FALSE(found.has_injected_friend || found.has_aligned_dynamic_shared);
+  EXPECT_EQ(found.with_optimiser, "");
+}
+
+TEST(Interactions, AreFoundInTheText) {
+  EXPECT_TRUE(interactions_in(
+                  "struct A { friend auto f(A); }; struct B { friend auto f(A) { return 1; } };")
+                  .has_injected_friend);
+  EXPECT_TRUE(interactions_in("void k() { extern SHARED Big a[]; }").has_aligned_dynamic_shared);
+  EXPECT_TRUE(interactions_in("extern SHARED alignas(128) char a[];").has_aligned_dynamic_shared);
+  EXPECT_THAT(interactions_in("namespace { static SHARED int flag; }").with_optimiser,
+              HasSubstr("shared"));
+  EXPECT_THAT(
+      interactions_in("DEVICE __noinline__ int f(int) {} void k() { f(1); }").with_optimiser,
+      HasSubstr("inlined"));
 }
 
 constexpr std::string_view kPtx = R"(.version 9.0
