@@ -92,6 +92,7 @@ class Finder {
     if (name == dropping::kEnd ||
         !(has_word(tokens_, head, "constexpr") || has_word(tokens_, head, "auto")))
       return;
+    if (has_word(tokens_, head, "delete")) return;
     (tokens_[head.end] == '{' ? defined_friends_ : declared_friends_).insert(name);
     found_.has_injected_friend |=
         defined_friends_.contains(name) && declared_friends_.contains(name);

@@ -47,6 +47,7 @@ TEST(Interactions, OrdinaryCodeHasNone) {
       "namespace n { void k() { SHARED T a[2]; extern SHARED uint8_t b[]; } extern SHARED char "
       "c[]; }"
       "struct S { friend constexpr bool operator<(S, S); friend constexpr int f(S) { return 1; } };"
+      "struct D { friend constexpr int f(D) = delete; };"
       "__attribute__((noinline)) void host(); DEVICE __noinline__ int unused(); void g() { host(); "
       "}");
   EXPECT_FALSE(found.has_injected_friend || found.has_aligned_dynamic_shared);
