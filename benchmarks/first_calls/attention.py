@@ -11,10 +11,8 @@ shape = (2, 2048, 16, 128)
 inputs = [
     torch.randn(shape, device="cuda", dtype=torch.bfloat16, requires_grad=True) for _ in "qkv"
 ]
-heads_first = [tensor.float().transpose(1, 2) for tensor in inputs]
-expected = torch.nn.functional.scaled_dot_product_attention(*heads_first, is_causal=True).transpose(
-    1, 2
-)
+q, k, v = (tensor.float().transpose(1, 2) for tensor in inputs)
+expected = torch.nn.functional.scaled_dot_product_attention(q, k, v, is_causal=True).transpose(1, 2)
 expected_gradients = torch.autograd.grad(expected, inputs, torch.ones_like(expected))
 
 times = {}

@@ -17,7 +17,8 @@ std::vector<Unit> needed_units(const Recipe& recipe, const std::string& kernel,
   std::vector<Unit> alone;
   std::vector<Unit> whole;
   for (const size_t image : images) {
-    whole.push_back(alone.emplace_back(Unit{&recipe, image, kernel}).whole_file());
+    alone.push_back({&recipe, image, kernel});
+    whole.push_back(alone.back().whole_file());
   }
   const auto is_refused = [&](const Unit& unit) {
     const UnitCode* code = find(unit);

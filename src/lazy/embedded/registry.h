@@ -46,6 +46,7 @@ struct Registry {
 };
 
 /// Each lazy object defines it as zeros, in the assembly of defer/embed.cpp.
+// NOLINTNEXTLINE(bugprone-dynamic-static-initializers): it has no initialiser.
 extern "C" __attribute__((visibility("default"))) Registry cubake_lazy_v1_registry;
 static_assert(sizeof(Registry) <= kRegistryRoom);
 
