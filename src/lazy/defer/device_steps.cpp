@@ -78,7 +78,7 @@ void require_known_step(const Step& step) {
   }
 }
 
-// As in "--image3=kind=elf,sm=90a,file=/work/a.cubin".
+// As in "--image3=kind=elf,sm=90a,file=/tmp/a.cubin".
 ImageRecipe image_from(const Plan& plan, const Step& bundle, const std::string& argument) {
   const std::string_view kind = text_after(argument, "kind=", ",");
   const auto code = parse_nvcc_target(text_after(argument, ",sm=", ","));
