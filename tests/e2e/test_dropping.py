@@ -111,6 +111,13 @@ def test_unchecked_versions_are_tested_first():
     assert not reduced_tools()
 
 
+def test_a_sanitizer_sees_the_columns_that_cudafe_gives():
+    arguments = ["--no-cache", *command("-Xcompiler=-fsanitize=undefined", "hostile.cu")]
+    cubake(*arguments)
+    cubake(*arguments)
+    assert reduced_tools() == {"cicc"}
+
+
 def test_random_private_names_do_not_fail_the_self_test():
     kernel = "namespace { __global__ void k(int* out) { *out = 1; } }\n"
     write(

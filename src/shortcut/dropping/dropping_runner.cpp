@@ -54,7 +54,7 @@ class DroppingRunner : public Runner {
         context.explain(
             kName,
             input
-                ? "not taken: no include folder is torch's"
+                ? "not taken: no include folder is torch's, or a sanitizer is on"
                 : "not taken: debug information and link-time optimisation need every declaration");
       }
       return inner_.run(step, context);
@@ -83,6 +83,8 @@ class DroppingRunner : public Runner {
 
  private:
   static void note_versions(const Step& step) {
+    // A sanitizer records columns, which differ in the bodies that cudafe++ has not laid out.
+    if (step.target.empty() && any_starts_with(step.command.argv, {"-fsanitize="})) return;
     const std::optional<std::string> versions = dropping::versions_in(step.command);
     if (versions && !step.outputs.empty()) {
       write_file(versions_file(step, step.outputs.front()), *versions);
