@@ -119,7 +119,7 @@ StepResult Compilation::run_deferring(const Step& step, StepContext& context) {
       [&](const Step& planned) { return run_cached(planned, *pipeline_.dropping, context); },
       *pipeline_.huge_pages, *pipeline_.dropping};
   if (!is_own_work(step)) return deferral_->run(step, runners, context);
-  // The cache has to hear what the step has read.
+  // Going through the cache makes the toolkit's files conditions of the cached object.
   FunctionRunner own(
       [&](const Step&, StepContext& inner) { return deferral_->run(step, runners, inner); });
   return run_cached(step, own, context);

@@ -102,7 +102,8 @@ void Job::request(Caller caller, OnEnd on_end) {
 
 void Job::start() {
   if (compile_.handling == Handling::kPlanned) return plan(build_.pipeline());
-  compile_.defers_kernels&& caller_ ? compile_before_link() : pass_through(compile_.reason);
+  if (compile_.defers_kernels && caller_) return compile_before_link();
+  pass_through(compile_.reason);
 }
 
 void Job::compile_before_link() {

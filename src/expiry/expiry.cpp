@@ -44,8 +44,7 @@ void Expiry::add(const Compile& compile, const Words& outputs, std::uint64_t req
 
 void Expiry::add_if_link(const Compile& compile, std::uint64_t request) {
   if (!has_changed_outputs_ || !compile.links) return;
-  const std::string output = compile.object.empty() ? "a.out" : compile.object;
-  expire(request, {join_path(compile.original.cwd, output)}, Backdating::kAtEnd);
+  expire(request, {output_path_of(compile)}, Backdating::kAtEnd);
 }
 
 void Expiry::expire(std::uint64_t request, const Words& outputs, Backdating when) {

@@ -1,10 +1,16 @@
 #include "plan/compile.h"
 
+#include "support/files.h"
+
 namespace cubake {
 
 void Compile::pass_through(std::string why, Handling how) {
   if (reason.empty()) reason = std::move(why);
   handling = std::max(handling, how);
+}
+
+std::string output_path_of(const Compile& compile) {
+  return join_path(compile.original.cwd, compile.object.empty() ? "a.out" : compile.object);
 }
 
 bool depfile_names_object(const Compile& compile) {

@@ -49,6 +49,9 @@ struct Compile {
   void pass_through(std::string why, Handling how = Handling::kPassedThrough);
 };
 
+/// The absolute path of the object, or of what a link writes.
+std::string output_path_of(const Compile& compile);
+
 /// Whether the depfile starts with the object's name as it is spelled, so that one entry can serve
 /// commands that differ only in `-o`.
 bool depfile_names_object(const Compile& compile);

@@ -118,7 +118,7 @@ class Server {
     }
     detachment.release();
     if (!build || build->signal() != 0 || !is_answered_) return;
-    // What is left are guesses, which are of use only while the program runs.
+    // Only the kernels from `likely_next` are left. They are of use only while the program runs.
     while (!build->is_idle() && is_program_running() && build->advance()) {
     }
     if (build->is_idle()) build->close();

@@ -93,7 +93,7 @@ void Deferral::prepare_text(const Step& preprocess) {
   const std::string path = join_path(folder_, name);
   if (preprocess.target.empty()) {
     const std::string text = read_file(path);
-    // The host reaches one through a pointer that the module has to fill in.
+    // Host code reads a managed variable through a pointer, which only a loaded module can set.
     if (contains(text, "__attribute__((managed))")) throw Error("they have managed variables");
     write_file(path, with_empty_kernels(text));
   } else if (name == stub_input_) {

@@ -2,7 +2,6 @@
 
 #include "compiler/compiler.h"
 #include "support/error.h"
-#include "support/files.h"
 
 namespace cubake::lazy {
 namespace {
@@ -41,8 +40,7 @@ Compile Deferrer::apply(Compile compile, std::uint64_t request, pid_t caller) {
     expiry_.add_if_link(compile, request);
     if (!may_have_kernels(compile)) return compile;
     require_deferrable(compile);
-    const std::string output = compile.object.empty() ? "a.out" : compile.object;
-    expiry_.add(compile, {join_path(compile.original.cwd, output)}, request, caller);
+    expiry_.add(compile, {output_path_of(compile)}, request, caller);
     compile.defers_kernels = true;
   } catch (const Error& error) {
     note_(note_on_compiling_now(error.what()));

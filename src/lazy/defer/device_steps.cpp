@@ -29,7 +29,7 @@ const Step& writer_of(const Plan& plan, const std::string& name) {
   throw Error("nvcc's plan is not a known one");
 }
 
-// Before CUDA 12.4 or so, the first cicc chooses the module's name. Later ones read it.
+// Where cudafe++ does not write the module's id, the first cicc does, and the others read it.
 void set_writes_module_id(Step& step, bool writes) {
   if (has_word(step.command.argv, kWritesModuleId) == writes) return;
   Words& from = writes ? step.inputs : step.outputs;

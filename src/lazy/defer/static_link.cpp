@@ -32,8 +32,7 @@ bool is_lazy_with_static_runtime(const std::string& path) try {
 }  // namespace
 
 std::optional<Compile> link_with_wrapped_calls(const Compile& link) {
-  const std::string output = link.object.empty() ? "a.out" : link.object;
-  if (!is_lazy_with_static_runtime(join_path(link.original.cwd, output))) return std::nullopt;
+  if (!is_lazy_with_static_runtime(output_path_of(link))) return std::nullopt;
   Words options;
 #define CUBAKE_WRAP(name, ...) options = options + Words{"-Xlinker", "--wrap=" #name};
   CUBAKE_CUDA_CALLS(CUBAKE_WRAP)

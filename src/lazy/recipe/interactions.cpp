@@ -86,7 +86,8 @@ class Finder {
            (tokens_[brace - 2] == dropping::kExtern && tokens_[brace - 1] == dropping::kLiteral);
   }
 
-  // The trick takes one friend that is only declared, and one that is defined.
+  // A template can define a friend function that another class has only declared. Whether the
+  // function exists then depends on what has been instantiated.
   void note_friend(Head head) {
     const dropping::Word name = function_name(tokens_, head);
     if (name == dropping::kEnd ||
