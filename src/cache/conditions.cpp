@@ -1,5 +1,7 @@
 #include "cache/conditions.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <set>
 
@@ -20,6 +22,7 @@ constexpr std::string_view kProgramRun = "p";
 constexpr std::string_view kPathAbsent = "a";
 constexpr std::string_view kFolderFound = "d";
 constexpr std::string_view kPathResolved = "l";
+constexpr std::string_view kFileDated = "t";
 constexpr std::string_view kSameAliases = "i";
 constexpr std::string_view kProgramFound = "f";
 constexpr std::string_view kVariableRead = "v";
@@ -37,6 +40,10 @@ void add_condition(std::string& recorded, std::string_view kind, std::string_vie
 bool may_have_changed_since(const FileIdentity& file, std::int64_t time_ns) {
   const bool in_whole_seconds = file.changed_ns % kNanosecondsPerSecond == 0;
   return file.changed_ns >= time_ns - (in_whole_seconds ? 2 * kNanosecondsPerSecond : 0);
+}
+
+std::string size_and_time_of(const std::optional<FileIdentity>& file) {
+  return file ? fmt::format("{} {}", file->size, file->modified_ns / kNanosecondsPerSecond) : "";
 }
 
 bool collect_empty_folders(const std::string& path, Words& folders) {
@@ -176,6 +183,14 @@ std::string Conditions::record_paths(const Accesses& accesses, std::int64_t star
     add(kPathResolved, path, names_.stable_path(shorter.of(path)));
   }
   for (const std::string& path : absent) add(kPathAbsent, path, "");
+  // The tool had just these names. Under a stable name it found nothing, and it never will.
+  for (const std::string& path : accesses.dated) {
+    const std::optional<FileIdentity> file = identity_at(join_path(command_.cwd, path));
+    if (file && may_have_changed_since(*file, started_ns)) {
+      throw Error(path + " changed while it was compiled");
+    }
+    add_condition(recorded, kFileDated, path, size_and_time_of(file));
+  }
   return recorded;
 }
 
@@ -321,6 +336,11 @@ std::optional<std::string> Conditions::first_broken(std::string_view recorded,
     } else if (kind == kPathResolved) {
       if (names_.stable_path(shorter.of(name)) != value) return name + " leads to another file";
       accesses.resolved.push_back(std::move(name));
+    } else if (kind == kFileDated) {
+      if (size_and_time_of(identity_at(join_path(command_.cwd, fields[i + 1]))) != value) {
+        return name + " has another size or date, which the kernels' line table records";
+      }
+      accesses.dated.emplace_back(fields[i + 1]);
     } else if (kind == kVariableRead) {
       if (digest_of_variable(name, command_.env, names_) != value) {
         return "the variable " + name + " changed";

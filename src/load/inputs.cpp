@@ -43,6 +43,7 @@ void forget_inside(const std::string& folder, Accesses& accesses) {
   std::erase_if(accesses.read, is_there);
   std::erase_if(accesses.absent, is_there);
   std::erase_if(accesses.resolved, is_there);
+  std::erase_if(accesses.dated, is_there);
   std::erase_if(accesses.folders, [&](const auto& entry) { return is_there(entry.first); });
 }
 

@@ -38,6 +38,7 @@ void Accesses::merge(const Accesses& other) {
   append_new(written, other.written);
   append_new(embedded, other.embedded);
   append_new(resolved, other.resolved);
+  append_new(dated, other.dated);
   append_new(variables, other.variables);
   for (const auto& [path, identity] : other.folders) note_folder(path, identity);
   for (const auto& [path, identity] : other.identities) note_identity(path, identity);

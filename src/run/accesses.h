@@ -19,6 +19,7 @@ struct Accesses {
   Words written;  ///< What it left behind, other than its output.
   Words embedded;   ///< Those of `read` that the assembler read, so that every byte counts.
   Words resolved;   ///< The files whose real path it asked for.
+  Words dated;      ///< The files whose size and time it puts into its output.
   Words variables;  ///< The names that it looked up in its environment.
   /// The folders that it found, as `folder_at` gives them.
   std::map<std::string, FileIdentity> folders;

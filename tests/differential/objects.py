@@ -141,18 +141,7 @@ def describe(elf):
             members = [sections[i].name for (i,) in struct.iter_unpack("<I", section.data[4:])]
             content = symbols[section.info][0], sorted(members)
         elif section.name in FATBINS:
-            # ptxas puts the size and the date of each source into a cubin's table of lines.
-            content = (
-                section.size,
-                sorted(
-                    repr(
-                        describe_image(header, image)
-                        if b".debug_line" in image
-                        else (header, image)
-                    )
-                    for header, image in device_images(section.data)
-                ),
-            )
+            content = section.size, sorted(device_images(section.data))
         elif section.name == b".eh_frame":
             content = frames_of(section, own)
         elif section.flags & MERGED and section.flags & OF_STRINGS:

@@ -40,8 +40,29 @@ def edit(old, new):
     Path("k.cu").write_text(Path("k.cu").read_text().replace(old, new))
 
 
+def test_a_line_table_has_the_present_size_and_date_of_its_source():
+    flags = [SM_90, "-lineinfo"]
+
+    def kernels(name):
+        run("objcopy", "-Obinary", "-j.nv_fatbin", name, "fatbin")
+        return Path("fatbin").read_bytes()
+
+    nvcc(*flags)
+    for change in (
+        lambda: os.utime("k.cu", (5, 5)),
+        lambda: overwrite_unseen("k.cu", SOURCE + "//"),
+    ):
+        before = kernels("k.o")
+        change()
+        nvcc(*flags)
+        assert tools_run() - {"host"} == {"preprocess", "ptxas", "fatbinary"}
+        run("nvcc", *flags, "-c", "k.cu", "-o", "plain.o")
+        assert before != kernels("k.o") == kernels("plain.o")
+    assert is_hit(nvcc(*flags))
+
+
 def test_edits_rerun_only_what_they_reach():
-    flags = [SM_80, SM_90, "-g", "-lineinfo", "-Xcompiler=-Wall"]
+    flags = [SM_80, SM_90, "-g", "-Xcompiler=-Wall"]
     nvcc(*flags)
     first = Path("k.o").read_bytes()
 

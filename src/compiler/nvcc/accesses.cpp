@@ -3,6 +3,7 @@
 #include <set>
 
 #include "compiler/nvcc/tools.h"
+#include "plan/line_markers.h"
 #include "support/files.h"
 
 namespace cubake {
@@ -29,10 +30,29 @@ Words variables_used_by(std::string_view profile) {
   return names;
 }
 
+// ptxas writes the size and the time of each of them into its table of lines.
+Words sources_in_line_table(const Step& step) {
+  if (step.kind != StepKind::kAssemble || step.inputs.empty() ||
+      !any_starts_with(step.command.argv,
+                       {"-g", "--device-debug", "--generate-line-info", "-lineinfo"})) {
+    return {};
+  }
+  constexpr std::string_view kDirective = "\t.file\t";
+  const std::string ptx =
+      try_read_file(join_path(step.work_folder, step.inputs.front())).value_or("");
+  Words sources;
+  for (size_t at = 0; (at = ptx.find(kDirective, at)) != std::string::npos; ++at) {
+    const std::string_view line = std::string_view(ptx).substr(at, ptx.find('\n', at) - at);
+    const size_t name = line.find('"') + 1;
+    sources.push_back(LineMarker{.quoted = line.substr(name, line.rfind('"') - name)}.path());
+  }
+  return sources;
+}
+
 }  // namespace
 
 Accesses accesses_of_nvidia_tool(const Step& step) {
-  Accesses accesses{.programs = {step.command.program}};
+  Accesses accesses{.programs = {step.command.program}, .dated = sources_in_line_table(step)};
   for (const std::string& path : Words{libdevice_of(step)} + paths_named_by(step)) {
     struct stat info {};
     if (::stat(join_path(step.command.cwd, path).c_str(), &info) == 0 && S_ISREG(info.st_mode)) {
