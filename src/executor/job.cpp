@@ -107,11 +107,16 @@ void Job::start() {
 }
 
 void Job::compile_before_link() {
-  const auto link = [this](Outcome compiles) {
+  const auto link = [this](std::optional<Outcome> compiles) {
     const auto self = shared_from_this();
+    if (!compiles) {
+      why_not_deferred_ = "a part of the command has to run in its caller";
+      compile_.handling = Handling::kLeftToCaller;
+      return pass_through(why_not_deferred_);
+    }
     entry().is_compile = false;
-    if (!compiles.status.ok()) return end(CommandEnd::kFailed, compiles);
-    of_parts_ = std::move(compiles);
+    if (!compiles->status.ok()) return end(CommandEnd::kFailed, *compiles);
+    of_parts_ = std::move(*compiles);
     compile_ = read_compile(parts_->link());
     pass_through(compile_.reason);
   };
@@ -310,10 +315,7 @@ void Job::run_whole() {
 
 void Job::lend_slot() {
   const Caller caller = caller_.value_or(Caller{});
-  if (!caller.on_lent) {
-    return end(CommandEnd::kFailed,
-               {{1}, "", "cubake: --lazy cannot split this command; compile with -c first\n"});
-  }
+  if (!caller.on_lent) return end(CommandEnd::kCancelled, {});
   Task task{.name = name_for(is_edge() ? "edge" : compile_.links ? "link" : "whole")};
   task.may_be_awaited = !is_edge() || caller.is_inside_edge;
   task.on_lent = [this, caller](TaskId id) {

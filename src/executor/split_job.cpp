@@ -17,7 +17,8 @@ SplitJob::SplitJob(BuildContext& build, const Compile& compile, const Caller& ca
     part.defers_kernels = part.handling == Handling::kPlanned;
     const size_t index = jobs_.size();
     jobs_.push_back(std::make_shared<Job>(build, std::move(part)));
-    jobs_.back()->request(without_loans, [this, index](Job&, std::optional<Outcome> outcome) {
+    jobs_.back()->request(without_loans, [this, index](Job& job, std::optional<Outcome> outcome) {
+      needs_caller_ |= job.record().end == CommandEnd::kCancelled;
       end_part(index, std::move(outcome).value_or(Outcome{{1}}));
     });
   }
@@ -32,6 +33,7 @@ void SplitJob::cancel() {
 void SplitJob::end_part(size_t index, Outcome outcome) {
   outcomes_[index] = std::move(outcome);
   if (outcomes_.size() < jobs_.size()) return;
+  if (needs_caller_) return on_end_(std::nullopt);
   Outcome total;
   for (const auto& [number, part] : outcomes_) {
     if (!total.status.ok()) break;

@@ -8,7 +8,8 @@ namespace cubake {
 class SplitJob {
  public:
   /// Called once all have ended, with their messages together and the first failure's status.
-  using OnEnd = std::function<void(Outcome)>;
+  /// There is no outcome if one of them can run only in the caller.
+  using OnEnd = std::function<void(std::optional<Outcome>)>;
 
   SplitJob(BuildContext& build, const Compile& compile, const Caller& caller, OnEnd on_end);
 
@@ -24,6 +25,7 @@ class SplitJob {
   Command link_;
   std::vector<std::shared_ptr<Job>> jobs_;
   std::map<size_t, Outcome> outcomes_;
+  bool needs_caller_ = false;
 };
 
 }  // namespace cubake

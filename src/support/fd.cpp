@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "support/error.h"
+#include "support/files.h"
 #include "support/text.h"
 
 namespace cubake {
@@ -39,6 +40,13 @@ std::string read_all(int fd) {
   }
   bytes.resize(used);
   return bytes;
+}
+
+void close_inherited_descriptors() {
+  for (const std::string& name : list_folder("/proc/self/fd")) {
+    const int descriptor = parse_number<int>(name).value_or(0);
+    if (descriptor > STDERR_FILENO) ::close(descriptor);
+  }
 }
 
 void complain(std::string_view line) {

@@ -33,6 +33,8 @@ class Fd {
 bool write_all(int fd, std::string_view bytes);
 /// Reads to the end; throws Error on a failed read.
 std::string read_all(int fd);
+/// Closes all but the standard streams. Call it before anything is opened.
+void close_inherited_descriptors();
 /// Prints one line, with the program's name, on standard error.
 void complain(std::string_view line);
 

@@ -23,6 +23,9 @@ inline bool contains(std::string_view text, std::string_view part) {
 inline bool is_one_of(std::string_view word, std::initializer_list<std::string_view> choices) {
   return std::find(choices.begin(), choices.end(), word) != choices.end();
 }
+inline bool has_word(const Words& words, std::string_view word) {
+  return std::find(words.begin(), words.end(), word) != words.end();
+}
 bool contains_any(std::string_view text, std::initializer_list<std::string_view> parts);
 bool starts_with_any(std::string_view text, std::initializer_list<std::string_view> prefixes);
 bool any_starts_with(const Words& words, std::initializer_list<std::string_view> prefixes);

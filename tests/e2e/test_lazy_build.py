@@ -128,6 +128,13 @@ def test_one_command_that_compiles_and_links():
     assert status("program")["kernels"] == 2
 
 
+def test_such_a_command_runs_unchanged_if_a_part_needs_the_callers_input():
+    write({"main.cpp": '#include "/dev/stdin"\n'})
+    command = ["nvcc", "-arch=sm_90", "k.cu", "main.cpp", "-o", "program"]
+    cubake("--lazy", *command, input="int main() { return 7; }\n")
+    assert run("./program", check=False).returncode == 7
+
+
 RULES = (
     "libk.so: k.o\n\t$(NVCC) -shared $^ -o $@\n%.o: %.cu\n\t$(NVCC) -Xcompiler=-fPIC -c $< -o $@\n"
 )

@@ -8,10 +8,6 @@
 namespace cubake {
 namespace {
 
-bool has_word(const Words& words, std::string_view word) {
-  return std::find(words.begin(), words.end(), word) != words.end();
-}
-
 // The value of `option value` or `option=value`.
 std::string option_value(const Words& words, std::string_view option) {
   for (size_t i = 0; i < words.size(); ++i) {

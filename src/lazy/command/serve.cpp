@@ -1,15 +1,14 @@
 // Gives a lazy library the code of one kernel, from the cache or by compiling it.
 
-#include <fcntl.h>
 #include <fmt/format.h>
 #include <poll.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 
 #include <csignal>
 
 #include "elf/checked_bytes.h"
 #include "lazy/command/commands.h"
+#include "lazy/command/detachment.h"
 #include "lazy/command/kernel_build.h"
 #include "lazy/command/kernel_names.h"
 #include "lazy/command/library.h"
@@ -41,52 +40,12 @@ bool has_caller_hung_up() {
   return ::poll(&entry, 1, 0) > 0;
 }
 
-// Otherwise cubake would keep the program's pipes, sockets and GPUs open.
-void close_inherited_descriptors() {
-  for (const std::string& name : list_folder("/proc/self/fd")) {
-    if (const int descriptor = parse_number<int>(name).value_or(0); descriptor > STDERR_FILENO)
-      ::close(descriptor);
-  }
-}
-
 // From "0.50 0.40 0.30 3/812 4711". This process is one of them.
 unsigned count_running_threads() {
   const std::string text = kernel::text_of("/proc/loadavg");
   const auto fields = split_fields(text, " /");
   return fields.size() > 3 ? parse_number<unsigned>(fields[3]).value_or(1) : 1;
 }
-
-/// The library waits for the process that it has started. The work is done in a child of that,
-/// which can then go on with uploads and with other kernels.
-class Detachment {
- public:
-  /// Returns only in the child.
-  Detachment() {
-    int ends[2];
-    if (::pipe2(ends, O_CLOEXEC) != 0) throw system_error("cannot make a pipe");
-    const Fd released(ends[0]);
-    release_ = Fd(ends[1]);
-    const pid_t child = ::fork();
-    if (child < 0) throw system_error("cannot start a process");
-    if (child == 0) return;
-    release_.reset();
-    // The child gets these too, and answers.
-    for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT}) ::signal(signal, SIG_IGN);
-    char byte = 0;
-    if (::read(released.get(), &byte, 1) == 1) ::_exit(0);
-    exit_like({.signal = SIGKILL});
-  }
-
-  /// After the answer. It lets go of the program's streams too.
-  void release() {
-    write_all(release_.get(), "x");
-    const Fd nothing(::open("/dev/null", O_RDWR | O_CLOEXEC));
-    for (const int stream : {STDIN_FILENO, STDERR_FILENO}) ::dup2(nothing.get(), stream);
-  }
-
- private:
-  Fd release_;
-};
 
 class Server {
  public:
@@ -249,7 +208,7 @@ class Server {
 }  // namespace
 
 int serve_command(const Settings& settings) {
-  close_inherited_descriptors();
+  close_inherited_descriptors();  // They would keep the program's pipes and GPUs open.
   // A signal that is meant for the program, such as a scheduler's warning, must not fail a launch.
   sigset_t signals;
   sigfillset(&signals);

@@ -12,10 +12,6 @@ namespace {
 
 constexpr std::string_view kWritesModuleId = "--gen_module_id_file";
 
-bool has_word(const Words& words, std::string_view word) {
-  return std::ranges::find(words, word) != words.end();
-}
-
 const Step& first_step(const Plan& plan, StepKind kind) {
   const auto found = std::ranges::find(plan.steps, kind, &Step::kind);
   if (found == plan.steps.end()) throw Error("nvcc plans no run of " + std::string(name_of(kind)));

@@ -17,16 +17,12 @@ namespace {
 
 constexpr std::string_view kAnySource = "source";
 
-bool has(const Words& words, const std::string& word) {
-  return std::find(words.begin(), words.end(), word) != words.end();
-}
-
 Words without_macros(const Words& flags, const Words& options) {
   Words kept;
   for (size_t i = 0; i < flags.size(); ++i) {
     const std::string flag =
         flags[i] == "-D" && i + 1 < flags.size() ? "-D" + flags[++i] : flags[i];
-    if (!flag.starts_with("-D") || !has(options, flag)) kept.push_back(flag);
+    if (!flag.starts_with("-D") || !has_word(options, flag)) kept.push_back(flag);
   }
   return kept;
 }
@@ -97,7 +93,7 @@ class SourceFile : public SharingFile {
     // A header that is kept should also serve the extensions of other names.
     for (const std::string& option : current_.member.options) {
       if (current_.member.is_kept && macro_in(option) == "TORCH_EXTENSION_NAME" &&
-          !has(late, option)) {
+          !has_word(late, option)) {
         if (auto header = precompile(count, late + Words{option}, folder)) return header;
       }
     }
@@ -246,7 +242,7 @@ class SourceFile : public SharingFile {
     all->merge(compile);
     for (const auto& [path, identity] : identities) {
       const std::string own_path = replace_all(path, here_, "");
-      if (all->identities.contains(own_path) || has(compile.read, path))
+      if (all->identities.contains(own_path) || has_word(compile.read, path))
         all->note_identity(own_path, identity);
     }
     return all;
