@@ -27,4 +27,6 @@ if __name__ == "__main__":
         install_and_exit(["minio-server"], folder)
     if tool == "cuda-12":  # Its stubs launch kernels in another way than those of CUDA 13.
         install_and_exit(["cuda-version=12.8", *CUDA_12], folder, CUDA_12)
+    if tool == "clang-tools":  # Its clang-tidy takes half the time of Debian's.
+        install_and_exit([f"{name}=22.1.0" for name in ("clang-tools", "clang-22")], folder)
     sys.exit(f"there is no tool {tool!r}")

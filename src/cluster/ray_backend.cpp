@@ -75,7 +75,7 @@ class RayBackend : public Backend {
     if (reader_.joinable()) reader_.join();
     try {
       wait_for(helper_);
-    } catch (const Error&) {
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
       // Only its share of the CPU time is lost.
     }
   }

@@ -125,7 +125,7 @@ void History::save() {
   if (state_->learned.empty()) return;
   try {
     scheduling::HistoryFile::merge(state_->path, state_->learned);
-  } catch (const Error&) {
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
     // A full or read-only cache folder costs the next build its estimates, and nothing else.
   }
 }

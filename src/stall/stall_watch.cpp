@@ -134,7 +134,7 @@ std::optional<StallReport> StallWatch::check(const BuildRecord& record, const Pr
       std::thread([shared = shared_] {
         try {
           shared->watch();
-        } catch (const std::exception&) {
+        } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
           // The build matters more than its diagnosis.
         }
       }).detach();

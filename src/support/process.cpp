@@ -72,7 +72,7 @@ struct ChildSetup {
 
 // posix_spawn cannot ask for a signal at the parent's death, and fork is slow in a large process.
 __attribute__((noinline)) pid_t start_child(ChildSetup& setup) {
-  const pid_t pid = ::vfork();
+  const pid_t pid = ::vfork();  // NOLINT(bugprone-unsafe-functions)
   if (pid == 0) become_child(setup);
   return pid;
 }

@@ -101,6 +101,7 @@ HttpClient::HttpClient(const Environment& env, std::string certificates)
   libcurl();
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): there are handles only if the library has loaded.
 HttpClient::~HttpClient() {
   for (void* handle : idle_handles_) libcurl().destroy(handle);
 }

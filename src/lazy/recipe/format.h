@@ -18,10 +18,10 @@ constexpr char kKernelSection[] = ".cubake.kernels";
 constexpr std::uint32_t kMagic = 0x7a6c6263;
 constexpr std::uint16_t kFormatVersion = 1;
 
-enum class RecordKind : std::uint16_t {  // NOLINT(performance-enum-size): it is stored.
-  kRecipe = 1,                           ///< The payload is MessagePack in a zstd frame.
-  kChunk = 2,                            ///< A piece of preprocessed text, in a zstd frame.
-  kKernel = 3,                           ///< A fatbin with one image.
+enum class RecordKind : std::uint16_t {
+  kRecipe = 1,  ///< The payload is MessagePack in a zstd frame.
+  kChunk = 2,   ///< A piece of preprocessed text, in a zstd frame.
+  kKernel = 3,  ///< A fatbin with one image.
 };
 
 constexpr std::size_t kDigestSize = 32;
@@ -104,12 +104,12 @@ struct Request {
   std::uint64_t recipe_size = 0;
 };
 
-enum class Answer : std::uint64_t {  // NOLINT(performance-enum-size): it is sent as it is.
-  kKernel = 1,                       ///< A fatbin with that kernel alone.
-  kWholeFile = 2,                    ///< A fatbin with all the kernels and variables of its file.
-  kFailed = 3,                       ///< A message. It is no use to ask again.
-  kInterrupted = 4,                  ///< A message.
-  kNeedsText = 5,  ///< No bytes. The library sends the chunks' records, and gets another reply.
+enum class Answer : std::uint64_t {
+  kKernel = 1,       ///< A fatbin with that kernel alone.
+  kWholeFile = 2,    ///< A fatbin with all the kernels and variables of its file.
+  kFailed = 3,       ///< A message. It is no use to ask again.
+  kInterrupted = 4,  ///< A message.
+  kNeedsText = 5,    ///< No bytes. The library sends the chunks' records, and gets another reply.
 };
 
 struct Reply {

@@ -6,17 +6,13 @@
 #include <string_view>
 #include <vector>
 
+#include "elf/checked_bytes.h"
 #include "lazy/recipe/format.h"
 #include "support/digest.h"
 
 namespace cubake::lazy {
 
 static_assert(sizeof(Digest) == kDigestSize);
-
-template <typename Plain>
-std::string_view bytes_of_struct(const Plain& value) {
-  return {reinterpret_cast<const char*>(&value), sizeof value};
-}
 
 struct Record {
   RecordHeader header;

@@ -98,7 +98,7 @@ void PausedProcess::monitor(const Command& command, Fd tools_end) {
     const ExitStatus status = wait_for(pid).status;
     const std::lock_guard lock(mutex_);
     if (!ready_) start_.status = status;
-  } catch (const Error&) {
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
     // Those who wait learn that the tool has gone.
   }
   const std::lock_guard lock(mutex_);
