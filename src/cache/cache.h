@@ -12,6 +12,12 @@
 
 namespace cubake {
 
+/// A piece of a step's work that a shortcut keeps, and what it depends on.
+struct CachedPart {
+  std::string bytes;
+  Accesses accesses;
+};
+
 /// How one planned compile uses the cache, from its first look-up to its last step.
 /// `run_step` is called from many threads at once; the other calls are made alone, in this order.
 class CachedCompile {
@@ -31,6 +37,10 @@ class CachedCompile {
   virtual Plan stabilise(Plan plan) = 0;
   /// Gets the step's outputs from the cache, or else from `inner`. Its messages carry real paths.
   virtual StepResult run_step(const Step& step, Runner& inner, StepContext& context) = 0;
+  /// Call these while a step runs. The part has the key of the step `key`, and stays on this
+  /// machine.
+  virtual std::optional<CachedPart> find_part(const Step& /*key*/) { return std::nullopt; }
+  virtual void keep_part(const Step& /*key*/, const CachedPart& /*part*/) {}
   /// The text of a depfile that was made from stabilised steps' outputs, with real paths again.
   virtual std::string with_real_paths(std::string depfile) const = 0;
   /// Remembers the staged files of a compile that succeeded. `total` is all of its steps together.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include "background/processes.h"
 #include "cache/cache_folder.h"
 #include "cache/clearing.h"
 #include "cache/layout.h"
@@ -33,6 +34,7 @@ int cache_command(const Settings& settings, CacheAction action) {
   } else if (action == CacheAction::kTrim) {
     print_tally("removed", store.trim());
   } else {
+    background::stop_all(settings);
     Clearing clearing;
     clear_cache(settings.cache_dir, clearing);
     if (const std::string spare = spare_cache_folder(env, false); !spare.empty()) {

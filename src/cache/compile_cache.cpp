@@ -17,6 +17,8 @@
 namespace cubake {
 namespace {
 
+constexpr std::string_view kPart = "part";
+
 // gcc opens the source that line markers name, but only to quote from it in a warning. Without
 // this, an edit to a comment would run the host compile again.
 void forget_quoted_source(const Step& step, Accesses& accesses) {
@@ -92,6 +94,24 @@ class CompileCache : public CachedCompile {
     return result;
   }
 
+  std::optional<CachedPart> find_part(const Step& key) override try {
+    CachedPart part;
+    std::string reason;
+    std::optional<Result> found = transfer_.find(item_of_part(key), reason, part.accesses);
+    if (!found) return std::nullopt;
+    part.bytes = std::move(found->files.front().second);
+    return part;
+  } catch (const std::exception&) {
+    return std::nullopt;
+  }
+
+  void keep_part(const Step& key, const CachedPart& part) override try {
+    Result result{transfer_.conditions().record(part.accesses, started_ns_)};
+    result.files.emplace_back(kPart, part.bytes);
+    transfer_.keep(item_of_part(key), result);
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the work is done again.
+  }
+
   std::string with_real_paths(std::string depfile) const override {
     return names_.roots().empty() ? depfile : names_.real_text(depfile);
   }
@@ -111,12 +131,17 @@ class CompileCache : public CachedCompile {
   std::vector<const CacheItem*> make_items() {
     Words outputs = {std::string(kStagedObject)};
     if (compile_.depfile) outputs.emplace_back(kStagedDepfile);
+    outputs.emplace_back(kKernelList);
     const CacheItem& exact =
         command_.emplace(CacheItem{source_name_, keys_.of_command(compile_), outputs, true});
     std::optional<Key> key = keys_.of_command_in_any_order(compile_);
     if (!key) return {&exact};
     return {&command_in_any_order_.emplace(CacheItem{source_name_, std::move(*key), outputs, true}),
             &exact};
+  }
+
+  CacheItem item_of_part(const Step& key) const {
+    return {.key = keys_.of_step(compiler_, key), .outputs = {std::string(kPart)}};
   }
 
   std::optional<StepResult> restore_whole(const CacheItem& item) {

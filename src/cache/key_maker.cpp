@@ -138,7 +138,7 @@ Key KeyMaker::of_step(const Compiler& compiler, const Step& step) const {
   if (const auto path = compiler.private_name_argument(step)) {
     key.add("the source's path", command.argv[*path]);
   }
-  if (step.kind == StepKind::kHostCompile || step.kind == StepKind::kCompile) {
+  if (runs_host_compiler(step)) {
     key.add("the compiler's path", names_.stable_path(real_path(command.program).value_or("")));
   } else {
     for (const std::string& path : compiler.tool_accesses(step).read) {

@@ -1,5 +1,6 @@
 #include "cache/stable_steps.h"
 
+#include "run/watch/quoting.h"
 #include "support/digest.h"
 #include "support/files.h"
 
@@ -33,6 +34,12 @@ void give_stable_names(const Compiler& compiler, Step& step, const StableNames& 
     Words options = prefix_maps(names, argv);
     if (step.kind == StepKind::kHostCompile && !contains(names.work().real, "=")) {
       options.push_back("-fdebug-prefix-map=" + names.work().real + "=" + names.work().stable);
+    }
+    if (step.kind == StepKind::kHostCompile) {
+      for (const Root& root : names.roots()) {
+        if (root.kind == RootKind::kEnvironment) continue;
+        step.command.env = quoting_from(step.command.env, root.stable + '/', root.real + '/');
+      }
     }
     // In front, so that the user's own maps win.
     argv.insert(argv.begin() + 1, options.begin(), options.end());

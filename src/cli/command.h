@@ -2,6 +2,7 @@
 // The description of a command. Parsing, help, completion and the reference page all read it.
 
 #include <functional>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -32,6 +33,8 @@ struct Command {
   std::vector<Command> subcommands = {};
   /// Called after the arguments are stored. Returns the exit status.
   std::function<int(const Settings& settings)> run = nullptr;
+  /// If set, the words from the first that is no option on are a command line, which goes here.
+  std::shared_ptr<Words> command_line = nullptr;
   std::string_view details = "";  ///< Ends the help. Its lines are printed as they are.
 
   /// Null if there is none.

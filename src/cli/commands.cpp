@@ -7,6 +7,7 @@
 
 #include <memory>
 
+#include "background/commands.h"
 #include "cache/cache_command.h"
 #include "cli/completion.h"
 #include "cli/help.h"
@@ -17,6 +18,7 @@
 #include "lazy/command/commands.h"
 #include "report/report_command.h"
 #include "support/fd.h"
+#include "watch/watch_command.h"
 
 namespace cubake::cli {
 namespace {
@@ -128,6 +130,36 @@ Command lazy_kernels() {
           .subcommands = {status, finish, serve}};
 }
 
+Command watch_files() {
+  const auto words = std::make_shared<Words>();
+  return {.name = "watch",
+          .summary = "run a program, and again whenever a file that its compiles read is saved",
+          .run = [=](const Settings& settings) { return watch::watch_command(settings, *words); },
+          .command_line = words,
+          .details = R"(cubake's own options go before the word `watch`.
+
+Examples:
+  cubake watch python test_kernel.py
+  cubake --arch native watch sh -c 'cmake --build build && build/bench'
+)"};
+}
+
+Command background_work() {
+  const auto words = std::make_shared<Words>();
+  return {.name = "background",
+          .summary = "control the precompiling of headers that goes on after a build",
+          .subcommands = {{.name = "stop",
+                           .summary = "stop it; a later build starts it again",
+                           .run = background::stop_command},
+                          {.name = "precompile",
+                           .summary = "precompile one file's headers; a build runs this by itself",
+                           .run =
+                               [=](const Settings& settings) {
+                                 return background::precompile_command(settings, *words);
+                               },
+                           .command_line = words}}};
+}
+
 Command completion() {
   const auto shell = [](std::string_view name, std::string_view summary, auto script) {
     return Command{.name = name, .summary = summary, .run = [=](const Settings&) {
@@ -166,7 +198,8 @@ Command root_command(GlobalOptions& options) {
   Command root{
       .name = "cubake",
       .summary = "fast CUDA and C++ builds: every core, inside memory, nothing twice",
-      .subcommands = {doctor(), report(), cache(), lazy_kernels(), completion(), help()},
+      .subcommands = {watch_files(), doctor(), report(), cache(), lazy_kernels(), background_work(),
+                      completion(), help()},
       .details = R"(Each option is also a variable (CUBAKE_CACHE_DIR) and a key (cache_dir) in
 ~/.config/cubake/cubake.toml.
 

@@ -37,7 +37,9 @@ std::string label_of(const Argument& argument) {
 
 std::string usage_of(const Command& command, const std::string& path) {
   bool has_options = false;
-  std::string positionals = command.subcommands.empty() ? "" : " COMMAND";
+  std::string positionals = command.command_line          ? " PROGRAM..."
+                            : command.subcommands.empty() ? ""
+                                                          : " COMMAND";
   for (const Argument& argument : command.arguments) {
     has_options |= !argument.name.empty();
     if (argument.name.empty()) positionals += " " + label_of(argument);

@@ -20,6 +20,10 @@ int run_subcommand(const Command& command, const std::string& parent, const Word
   const std::string path = fmt::format("{} {}", parent, command.name);
   const auto [wants_help, rest] = parse_arguments(command, path, words);
   if (wants_help) return print(help_text(command, path));
+  if (command.command_line) {
+    *command.command_line = !rest.empty() && rest.front() == "--" ? without_first(rest) : rest;
+    if (command.command_line->empty()) throw Error(fmt::format("`{}` needs a command", path));
+  }
   if (command.run) return command.run(settings);
   if (const Command* next = rest.empty() ? nullptr : command.subcommand(rest.front())) {
     return run_subcommand(*next, path, without_first(rest), settings);

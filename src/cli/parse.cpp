@@ -57,6 +57,10 @@ void require_positionals(const CLI::App& app, const Command& command, const std:
   }
 }
 
+bool takes_more_words(const Command& command) {
+  return !command.subcommands.empty() || command.command_line != nullptr;
+}
+
 void refuse_unknown(const std::string& word, const Command& command, const std::string& path) {
   if (word == "--") return;
   if (word.size() > 1 && word.starts_with('-')) {
@@ -64,7 +68,7 @@ void refuse_unknown(const std::string& word, const Command& command, const std::
     throw Error(fmt::format("there is no option '{}'; `{} --help` lists them",
                             word.substr(0, word.find('=')), path));
   }
-  if (command.subcommands.empty()) {
+  if (!takes_more_words(command)) {
     throw Error(fmt::format("`{0}` does not take '{1}'; see `{0} --help`", path, word));
   }
 }
@@ -75,7 +79,7 @@ Parsed parse_arguments(const Command& command, const std::string& path, const Wo
   Parsed parsed;
   CLI::App app;
   app.set_help_flag();
-  app.allow_extras()->prefix_command(!command.subcommands.empty());
+  app.allow_extras()->prefix_command(takes_more_words(command));
   for (const Argument& argument : command.arguments) add_argument(app, argument);
   const CLI::Option* help = app.add_flag("-h,--help");
 
@@ -94,7 +98,7 @@ Parsed parse_arguments(const Command& command, const std::string& path, const Wo
   if (parsed.wants_help) return parsed;
 
   const Words left = app.remaining();
-  if (command.subcommands.empty()) {
+  if (!takes_more_words(command)) {
     for (const std::string& word : left) refuse_unknown(word, command, path);
     require_positionals(app, command, path);
   } else if (!left.empty()) {

@@ -70,6 +70,15 @@ class Compiler {
     return {};
   }
 
+  /// A command line without its sources and outputs, from which clang reads a source as this driver
+  /// does. It begins with the program.
+  virtual Words arguments_for_clang(const Compile& compile, std::string_view /*source*/) const {
+    Words words = Words{compile.original.program} + compile.arguments;
+    for (const std::string& source : Words{compile.source, "-c"} + compile.other_sources)
+      std::erase(words, source);
+    return words;
+  }
+
   // Running it.
 
   /// Throws Error with the reason if the command has to be passed through after all. With a `seed`,

@@ -65,6 +65,8 @@ constexpr Option kOptions[] = {
      apply_cluster},
     {"summary", "FILE", "write the build's totals as JSON", "",
      [](Settings& s, Value v) { s.summary = read_path(v); }},
+    {"compile-commands", "FILE", "add each compile to this compile_commands.json, for clangd", "",
+     [](Settings& s, Value v) { s.compile_commands = read_path(v); }},
     {"debug", "DIR", "keep each step's command, messages, files, cache key and decisions", "",
      [](Settings& s, Value v) { s.debug_dir = read_path(v); }},
     {"quiet", "", "print no progress and no closing lines", "",

@@ -81,6 +81,7 @@ Settings read_settings(const Environment& env, const Flags& flags) {
   }
   settings.cache_dir = absolute_setting(settings.cache_dir, env);
   settings.summary = absolute_setting(settings.summary, env);
+  settings.compile_commands = absolute_setting(settings.compile_commands, env);
   settings.debug_dir = absolute_setting(settings.debug_dir, env);
   // The plain command embeds real paths, so only then can the two objects be equal.
   settings.exact_paths |= settings.verify;

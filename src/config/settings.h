@@ -30,8 +30,9 @@ struct Settings {
   bool verify = false;
   bool quiet = false;  ///< No progress and no closing lines.
   std::string summary;
-  std::string debug_dir;  ///< Absolute; empty keeps nothing.
-  std::string cluster;    ///< "ray", or empty for none.
+  std::string compile_commands;  ///< Absolute; empty writes none.
+  std::string debug_dir;         ///< Absolute; empty keeps nothing.
+  std::string cluster;           ///< "ray", or empty for none.
 };
 
 /// The options of the command line in their order, each as its name in the table and its value.

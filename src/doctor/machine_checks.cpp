@@ -1,10 +1,12 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include "background/processes.h"
 #include "config/capacity.h"
 #include "doctor/checks.h"
 #include "support/error.h"
 #include "support/files.h"
+#include "system/processes.h"
 #include "system/scratch.h"
 
 namespace cubake::doctor {
@@ -97,10 +99,23 @@ Check check_cache(const Settings& settings) {
   return {"cache", Verdict::kOk, what};
 }
 
+Check check_background(const Settings& settings) {
+  Words processes;
+  for (const pid_t pid : background::running(settings)) {
+    processes.push_back(fmt::format("process {} with {}", pid, format_size(tree_memory(pid))));
+  }
+  return {"helpers", Verdict::kOk,
+          processes.empty()
+              ? "none runs in the background"
+              : fmt::format("precompiling headers in {}; `cubake background stop` ends that",
+                            join(processes, " and "))};
+}
+
 }  // namespace
 
 Checks check_machine(const Settings& settings, const Environment& env) {
-  return {check_limits(settings, env), check_scratch(settings, env), check_cache(settings)};
+  return {check_limits(settings, env), check_scratch(settings, env), check_cache(settings),
+          check_background(settings)};
 }
 
 }  // namespace cubake::doctor

@@ -42,4 +42,9 @@ std::vector<Entry> checked_entries(std::string_view bytes) {
   return entries;
 }
 
+template <typename Plain>
+std::string_view bytes_of_struct(const Plain& value) {
+  return {reinterpret_cast<const char*>(&value), sizeof value};
+}
+
 }  // namespace cubake

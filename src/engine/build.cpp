@@ -6,6 +6,7 @@
 #include "arch/narrower.h"
 #include "cache/remote/remote_cache.h"
 #include "lazy/defer/deferrer.h"
+#include "support/error.h"
 #include "support/process.h"
 #include "system/process_status.h"
 #include "system/processes.h"
@@ -44,7 +45,7 @@ Build::Build(const EngineSetup& setup, Executor& executor, Journal& journal, Fd 
       context_(executor, journal, setup.settings, setup.command.env, setup.umask),
       advisor_(setup, context_, *display_),
       requests_(context_, clients_, rewrites_for(setup, journal),
-                [this](const Compile& compile) { advisor_.observe(compile); }),
+                [this](const Compile& compile) { observe(compile); }),
       next_display_(monotonic_now() + kDisplayInterval) {}
 
 void Build::add_to_poll(std::vector<pollfd>& entries) {
@@ -134,6 +135,18 @@ void Build::finish_uploads() {
   });
 }
 
-void Build::close() { advisor_.add_closing_notes(); }
+void Build::observe(const Compile& compile) {
+  advisor_.observe(compile);
+  if (!setup_.settings.compile_commands.empty()) compile_commands_.add(compile);
+}
+
+void Build::close() {
+  advisor_.add_closing_notes();
+  try {
+    compile_commands_.merge_into(setup_.settings.compile_commands);
+  } catch (const Error& error) {
+    complain(error.what());
+  }
+}
 
 }  // namespace cubake

@@ -5,6 +5,7 @@
 #include "engine/launch_channel.h"
 #include "engine/requests.h"
 #include "engine/setup.h"
+#include "report/compile_commands.h"
 
 namespace cubake {
 
@@ -33,6 +34,7 @@ class Build {
   bool was_abandoned() const { return abandoned_; }
 
  private:
+  void observe(const Compile& compile);
   void on_launch_event();
   void end_abandoned_build();
   void exit_soon() const;
@@ -44,6 +46,7 @@ class Build {
   Clients clients_;
   BuildContext context_;
   Advisor advisor_;
+  CompileCommands compile_commands_;
   Requests requests_;
   pid_t command_ = 0;
   std::optional<ExitStatus> interruption_;

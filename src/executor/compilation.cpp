@@ -8,14 +8,18 @@
 #include "executor/outputs.h"
 #include "lazy/defer/embed.h"
 #include "report/header_costs.h"
+#include "shortcut/late_fatbin/late_fatbin.h"
+#include "shortcut/own_errors.h"
 #include "support/assert.h"
 #include "support/error.h"
 #include "verify/objects.h"
+#include "watch/inputs.h"
 
 namespace cubake {
 namespace {
 
 constexpr std::string_view kInputStamp = "cubake-inputs";
+constexpr size_t kCompilesOfAnEdit = 2;
 
 bool reads_sources(StepKind kind) {
   return kind == StepKind::kPreprocess || kind == StepKind::kCompile;
@@ -62,6 +66,8 @@ void Compilation::prepare() {
       if (debug_.is_on() && found->accesses)
         debug_.append("inputs", cached_->describe_inputs(*found->accesses));
       keep_work_folder();
+      kernels_ = decode_kernels(try_read_file(folder_ / kKernelList).value_or(""));
+      watch::report_inputs(compile_.original, found->accesses, false);
       total_.outcome = std::move(found->outcome);
       hit_ = true;
       return;
@@ -81,6 +87,13 @@ void Compilation::prepare() {
     }
   }
   if (!runs_wrapper()) pipeline_.shared->expect(plan_);
+  kept_includes_ = pipeline_.runner_for(*cached_);
+  // In a larger build, other files keep the cores busy.
+  const Settings& settings = pipeline_.settings;
+  if (settings.shortcuts && !runs_wrapper() && !deferral_ && settings.jobs > 1 &&
+      pipeline_.shared->count_compiles() <= kCompilesOfAnEdit) {
+    early_cicc_.rewrite(plan_);
+  }
   reference_ = {.command = plan_.reference, .source = compile_.source};
   if (std::count(plan_.reference.argv.begin(), plan_.reference.argv.end(), "--keep") != 0) {
     reference_.after = {plan_.steps.size() - 1};
@@ -111,7 +124,12 @@ StepResult Compilation::run_in_pipeline(size_t index, StepContext& context) {
     context.explain("shortcuts", "not taken: they are turned off");
   }
   if (deferral_) return run_deferring(step, context);
-  return run_cached(step, runs_wrapper() ? *pipeline_.watching : *pipeline_.dropping, context);
+  if (runs_wrapper()) return run_cached(step, *pipeline_.watching, context);
+  return early_cicc_.run(step, context, [&](const Step& early, StepContext& inner) {
+    return run_with_late_fatbin(early, pipeline_.settings, inner, [&](const Step& changed) {
+      return run_cached(changed, *kept_includes_, inner);
+    });
+  });
 }
 
 StepResult Compilation::run_deferring(const Step& step, StepContext& context) {
@@ -138,11 +156,28 @@ StepResult Compilation::run_cached(const Step& step, Runner& runner, StepContext
 
 void Compilation::set_result(size_t index, StepResult result) {
   CUBAKE_ASSERT(!outcomes_[index].has_value());
+  early_cicc_.note_end(step(index));
+  // NVIDIA's parsers read only preprocessed text, which no shortcut changes.
+  const StepKind kind = step(index).kind;
+  const bool had_full_input =
+      result.shortcuts.empty() && (kind == StepKind::kFrontEnd || kind == StepKind::kDeviceCompile);
+  if (result.failure_is_certain || (had_full_input && first_error_in(result.outcome))) {
+    certain_failures_.insert(index);
+  }
   outcomes_[index] = std::move(result.outcome);
   for (std::string& name : result.shortcuts) {
     Words& taken = total_.shortcuts;
     if (std::count(taken.begin(), taken.end(), name) == 0) taken.push_back(std::move(name));
   }
+}
+
+bool Compilation::has_doubtful_failure() const {
+  for (size_t i = 0; i < outcomes_.size(); ++i) {
+    if (outcomes_[i] && !outcomes_[i]->status.ok()) {
+      return !total_.shortcuts.empty() && !certain_failures_.contains(i);
+    }
+  }
+  return false;
 }
 
 Outcome Compilation::first_failure() const {
@@ -199,6 +234,17 @@ void Compilation::measure_headers() {
   for (HeaderCost& cost : header_costs_) cost.path = cached_->with_real_paths(cost.path);
 }
 
+void Compilation::list_kernels() try {
+  for (const Step& step : plan_.steps) {
+    if (step.kind != StepKind::kAssemble || step.outputs.empty()) continue;
+    const std::string cubin = try_read_file(folder_ / step.outputs.front()).value_or("");
+    if (cubin.empty()) continue;
+    std::ranges::move(read_kernel_resources(cubin, step.target), std::back_inserter(kernels_));
+  }
+  if (!kernels_.empty()) write_file(folder_ / kKernelList, encode_kernels(kernels_));
+} catch (const Error&) {  // NOLINT(bugprone-empty-catch): the report does without them.
+}
+
 // A driver writes its depfile once it has preprocessed, and touches the object only in its last
 // step.
 void Compilation::stage_remaining_outputs() {
@@ -232,8 +278,10 @@ void Compilation::conclude(bool stamp_inputs) {
   }
   if (outcome().status.ok()) {
     if (!pipeline_.settings.quiet) measure_headers();
+    list_kernels();
     if (exists(folder_ / kStagedObject)) keep_decision(debug_, "cache", cached_->store(total_));
   }
+  watch::report_inputs(compile_.original, total_.accesses, !outcome().status.ok());
   keep_work_folder();
   remove_intermediates();
   if (stamp_inputs && total_.accesses) write_input_stamp(folder_ / kInputStamp, *total_.accesses);

@@ -5,6 +5,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "compiler/compiler.h"
@@ -12,6 +13,7 @@
 #include "executor/pipeline.h"
 #include "lazy/defer/deferral.h"
 #include "report/record.h"
+#include "shortcut/early_cicc/early_cicc.h"
 #include "support/files.h"
 
 namespace cubake {
@@ -39,7 +41,8 @@ class Compilation {
   void set_result(size_t index, StepResult result);
   /// A source included a name such as `/dev/stdin`, so only the caller can compile it.
   bool used_own_streams() const { return used_own_streams_; }
-  bool took_shortcut() const { return !total_.shortcuts.empty(); }
+  /// Whether a step has failed, and a shortcut may be the cause.
+  bool has_doubtful_failure() const;
   bool defers_kernels() const { return deferral_.has_value(); }
   /// Why the kernels cannot be deferred, once `prepare` or a step has found that. Else it is empty.
   std::string obstacle_to_deferring() const {
@@ -54,6 +57,7 @@ class Compilation {
   void conclude(bool stamp_inputs);
   const Outcome& outcome() const { return total_.outcome; }
   const std::vector<HeaderCost>& header_costs() const { return header_costs_; }
+  const std::vector<KernelResources>& kernels() const { return kernels_; }
   bool inputs_are_unchanged() const;
   void publish(unsigned umask) const;
 
@@ -68,6 +72,7 @@ class Compilation {
   void compare_with_reference();
   void stage_remaining_outputs();
   void measure_headers();
+  void list_kernels();
   void remove_intermediates() const;
 
   const Compile compile_;
@@ -76,14 +81,18 @@ class Compilation {
   const TemporaryFolder folder_;
   const DebugFolder debug_;
   std::unique_ptr<CachedCompile> cached_;
+  std::unique_ptr<Runner> kept_includes_;
   Plan plan_;
   std::optional<lazy::Deferral> deferral_;
+  EarlyCicc early_cicc_;
   std::string obstacle_;
   Step reference_;
   std::vector<std::optional<Outcome>> outcomes_;
+  std::set<size_t> certain_failures_;
   std::mutex accesses_mutex_;
   StepResult total_;
   std::vector<HeaderCost> header_costs_;
+  std::vector<KernelResources> kernels_;
   std::string miss_reason_;
   bool hit_ = false;
   bool kept_work_folder_ = false;

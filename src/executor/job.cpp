@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "cache/stable_names.h"
 #include "compiler/read_compile.h"
 #include "executor/debug_files.h"
 #include "executor/split_job.h"
@@ -11,6 +12,7 @@
 #include "support/descriptor_limit.h"
 #include "support/file_identity.h"
 #include "support/redact.h"
+#include "watch/inputs.h"
 
 namespace cubake {
 namespace {
@@ -52,6 +54,15 @@ std::optional<FileIdentity> regular_file_at(const std::string& path) {
   return identity_of(info);
 }
 
+StepResult run_unplanned(Step step, Pipeline& pipeline, StepContext& context) {
+  if (!watch::wants_inputs(step.command)) return pipeline.local->run(step, context);
+  step.kind = StepKind::kCompile;
+  step.work_folder = kStableWorkFolder;
+  StepResult result = pipeline.watching->run(step, context);
+  watch::report_inputs(step.command, result.accesses, !result.outcome.status.ok());
+  return result;
+}
+
 // An unplanned command writes in place, so what it has written when it is killed has to go.
 StepResult run_in_place(const Compile& compile, const Step& step, Pipeline& pipeline,
                         unsigned umask, StepContext& context) {
@@ -59,7 +70,7 @@ StepResult run_in_place(const Compile& compile, const Step& step, Pipeline& pipe
   const auto before = regular_file_at(output);
   StepResult result =
       compile.links ? pipeline.cache->run_link({compile, step, umask}, *pipeline.watching, context)
-                    : pipeline.local->run(step, context);
+                    : run_unplanned(step, pipeline, context);
   const bool may_be_lazy = compile.links && pipeline.settings.lazy && result.outcome.status.ok();
   if (const auto link = may_be_lazy ? lazy::link_with_wrapped_calls(compile) : std::nullopt) {
     const Usage first = result.outcome.usage;
@@ -243,7 +254,7 @@ void Job::end_steps() {
     return compile_kernels_now(why);
   }
   const bool may_yet_succeed = step_failed_ && !compilation_->has_differing_kernel();
-  if (may_yet_succeed && compilation_->took_shortcut()) {
+  if (may_yet_succeed && compilation_->has_doubtful_failure()) {
     entry().reason = "a step failed under a shortcut, so it was compiled again without";
     keep_first_failure(debug_, "shortcuts", compilation_->first_failure());
     return plan_again(build_.plain_pipeline(), record().reason);
@@ -271,6 +282,7 @@ void Job::hand_over() {
       [this, stale] {
         if (*stale)
           return plan_again(build_.pipeline(), "an input changed after look-ahead read it");
+        build_.journal.add_kernels(record().source, compilation_->kernels());
         end(compilation_->is_hit() ? CommandEnd::kCached : CommandEnd::kBuilt,
             compilation_->outcome());
       });

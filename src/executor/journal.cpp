@@ -44,4 +44,10 @@ void Journal::sample_memory(Bytes used, Bytes budget) {
   samples.push_back({time, used, budget});
 }
 
+void Journal::add_kernels(const std::string& source, const std::vector<KernelResources>& kernels) {
+  for (const KernelResources& kernel : kernels) {
+    if (record.kernels.size() < kMostKernels) record.kernels.push_back({source, kernel});
+  }
+}
+
 }  // namespace cubake

@@ -20,6 +20,7 @@ struct Journal {
   bool note(const std::string& text);
   void sample_memory(Bytes used, Bytes budget);
   void add_headers(const std::vector<HeaderCost>& costs);
+  void add_kernels(const std::string& source, const std::vector<KernelResources>& kernels);
 
   std::unordered_map<std::string, size_t> header_index;
 };

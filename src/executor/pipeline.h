@@ -5,6 +5,7 @@
 #include "cache/cache.h"
 #include "cluster/cluster.h"
 #include "run/runner.h"
+#include "shortcut/kept_includes/kept_includes.h"
 #include "shortcut/shortcuts.h"
 
 namespace cubake {
@@ -21,7 +22,14 @@ struct Pipeline {
         shared(make_shared_starts(*watching, settings, scratch)),
         remote_or_local(make_cluster_runner(*shared, cluster)),
         dropping(make_dropping_runner(*remote_or_local, settings)),
+        kept_parse(make_kept_parse_runner(*dropping, settings)),
         cache(open_cache(settings, remote)) {}
+
+  /// The outermost runner, which the cache calls for the steps of one compile.
+  std::unique_ptr<Runner> runner_for(CachedCompile& compile) const {
+    return make_kept_includes_runner(*kept_parse, compile, settings,
+                                     [this](const Step& step) { shared->ask_for_keeping(step); });
+  }
 
   const Settings settings;
   const std::unique_ptr<Runner> local;
@@ -30,6 +38,7 @@ struct Pipeline {
   const std::unique_ptr<SharedStarts> shared;
   const std::unique_ptr<Runner> remote_or_local;
   const std::unique_ptr<Runner> dropping;
+  const std::unique_ptr<Runner> kept_parse;
   const std::unique_ptr<Cache> cache;
 };
 

@@ -213,6 +213,9 @@ int launch(Settings settings, const Words& words, const Environment& env) {
                                     {"CUBAKE_VERIFY", settings.verify}}) {
     if (is_on || command.env.find(name)) command.env = command.env.with(name, is_on ? "1" : "0");
   }
+  if (!settings.compile_commands.empty()) {
+    command.env = command.env.with("CUBAKE_COMPILE_COMMANDS", settings.compile_commands);
+  }
   if (settings.lazy) command.env = without_wheel_caches(command.env);
   if (!settings.arch.empty()) {
     settings.arch = resolve_arch(settings.arch, command.env);
@@ -220,8 +223,11 @@ int launch(Settings settings, const Words& words, const Environment& env) {
   }
 
   if (!settings.remote_cache.empty()) parse_remote_address(settings.remote_cache);
-  if (!settings.summary.empty() && ::access(folder_of(settings.summary).c_str(), W_OK) != 0) {
-    throw system_error("cannot write the summary " + settings.summary);
+  for (const auto& [what, file] :
+       {std::pair{"the summary ", settings.summary}, {"", settings.compile_commands}}) {
+    if (!file.empty() && ::access(folder_of(file).c_str(), W_OK) != 0) {
+      throw system_error("cannot write " + (what + file));
+    }
   }
   if (!settings.debug_dir.empty()) {
     make_private_folders(settings.debug_dir);

@@ -8,6 +8,7 @@
 #include "load/flags.h"
 #include "load/running.h"
 #include "load/scan.h"
+#include "shortcut/edited_source.h"
 #include "support/files.h"
 #include "support/redact.h"
 #include "system/scratch.h"
@@ -16,8 +17,6 @@ namespace cubake::load {
 namespace {
 
 constexpr size_t kLongestMessage = 20'000;
-// To precompile torch's headers costs what it saves in this many builds.
-constexpr size_t kEditsToRepay = 4;
 
 Scan scan_sources(const Extension& extension) {
   const Words folders = extension.own_folders();
@@ -108,11 +107,8 @@ Build Builder::build(Environment env) const {
   tell("event", "cubake: building " + request.name + (reason.empty() ? "" : ", because " + reason));
 
   const std::string& cache = store.writable().cache_dir;
-  // The engine then keeps precompiled headers: this build is longer, and the next short.
-  if (!env.find("CUBAKE_EXPECT_EDITS") &&
-      (request.use_pch || store.count_recent_builds(request.name) >= kEditsToRepay)) {
-    env = env.with("CUBAKE_EXPECT_EDITS", "1");
-  }
+  // The engine then precompiles headers within this build, and not in the background.
+  if (request.use_pch && !env.find(kExpectEditsVariable)) env = env.with(kExpectEditsVariable, "1");
   const TemporaryFolder folder(choose_scratch_parent(env, cache), "cubake-load-");
   const std::string scratch = real_path(folder.path()).value_or(folder.path());
   std::vector<Command> commands = recipe.compiles(scratch);
@@ -143,7 +139,9 @@ Build Builder::build(Environment env) const {
   }
   unless_it_cannot_be_kept([&] {
     checker.record(recipe, commands, scratch, started_ns, record);
-    builds.publish(record);
+    builds.publish(record, outcome.status.ok()
+                               ? without_secrets(std::string(trim(outcome.out)), commands)
+                               : "");
   });
   store.trim(extension.sources + Words{extension.cwd + "/.", builds.lock_path(), built.library});
   if (!outcome.status.ok()) throw Error(message_of(outcome));

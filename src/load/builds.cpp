@@ -14,6 +14,7 @@ namespace {
 // A failure can have a cause that no file shows.
 constexpr std::int64_t kLifeOfFailure = 24 * 3600;
 constexpr size_t kNameDigits = 32;
+constexpr size_t kLongestMessages = 16 * kMiB;
 
 std::string short_hex(const Digest& digest) { return digest.hex().substr(0, kNameDigits); }
 
@@ -64,7 +65,9 @@ std::optional<Build> Builds::find() {
       failure = {std::move(*record)};
     } else {
       note_use(path);
-      return Build{std::move(*record), library};
+      const std::string messages = std::string(without_extension(path)) + ".messages";
+      return Build{std::move(*record), library,
+                   try_read_file(messages, kLongestMessages).value_or("")};
     }
   }
   return failure;
@@ -160,9 +163,14 @@ std::string Builds::keep_library(const std::string& built, Record& record) const
   return store_.file_with(join_path(folder_, record.library), bytes, Store::Kind::kSharedProgram);
 }
 
-void Builds::publish(const Record& record) const {
+void Builds::publish(const Record& record, std::string_view messages) const {
   const std::string name = name_of(record, key_);
   if (const auto reason = why_inputs_differ(record, name)) throw Error(*reason);
+  // They quote the sources, so they are not in the record, which other users may read.
+  if (!messages.empty()) {
+    store_.write(join_path(folder_, name + ".messages"), messages.substr(0, kLongestMessages),
+                 Store::Kind::kPrivate);
+  }
   store_.write(join_path(folder_, name + ".record"), encode(record, key_),
                record.error.empty() ? Store::Kind::kShared : Store::Kind::kPrivate);
 }

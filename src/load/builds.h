@@ -7,7 +7,8 @@ namespace cubake::load {
 
 struct Build {
   Record record;
-  std::string library;  ///< Its path; empty for a failure.
+  std::string library;   ///< Its path; empty for a failure.
+  std::string messages;  ///< What the compilers printed, if this is an earlier load's library.
 };
 
 class Builds {
@@ -23,7 +24,7 @@ class Builds {
   /// Puts the file `built` in the store, names it in the record, and returns its path.
   std::string keep_library(const std::string& built, Record& record) const;
   /// From now on others may find it. Throws Error if it does not hold, or cannot be written.
-  void publish(const Record& record) const;
+  void publish(const Record& record, std::string_view messages) const;
 
  private:
   std::optional<std::string> why_unusable(const Record& record, const std::string& name) const;

@@ -5,12 +5,15 @@
 #include "cache/layout.h"
 #include "cache/store/range_lock.h"
 #include "capture/session.h"
+#include "compiler/read_compile.h"
 #include "config/settings.h"
 #include "load/building.h"
 #include "load/caller.h"
 #include "load/copy.h"
 #include "load/unique_symbols.h"
+#include "report/compile_commands.h"
 #include "system/private_files.h"
+#include "watch/inputs.h"
 
 namespace cubake::load {
 namespace {
@@ -82,9 +85,28 @@ std::string with_own_statics(const std::string& library, const Store& store) {
                          without_unique_symbols(read_file(library)), Store::Kind::kSharedProgram);
 }
 
+// A warm load runs no compile that the engine could tell them about.
+void serve_editing_tools(const Extension& extension, const Record& record) {
+  Accesses own;
+  for (size_t i = 0; i < record.own_files.size(); i += 2) own.read.push_back(record.own_files[i]);
+  watch::report_inputs({.cwd = extension.cwd, .env = extension.env}, own, false);
+  if (extension.settings.compile_commands.empty() || !extension.compilers.missing.empty()) return;
+  CompileCommands commands;
+  for (const Command& command : Recipe(extension, record.choices).compiles(extension.cwd)) {
+    commands.add(read_compile(command));
+  }
+  try {
+    commands.merge_into(extension.settings.compile_commands);
+  } catch (const Error& error) {
+    tell("warning", std::string("cubake: ") + error.what());
+  }
+}
+
 void hand_over(const Extension& extension, const Build& build, const Store& store,
                const FileDigests& digests) {
   const Request& request = extension.request;
+  serve_editing_tools(extension, build.record);
+  if (!build.messages.empty()) tell("detail", build.messages);
   if (!build.record.error.empty()) {
     throw Error(build.record.error +
                 "\n(This is an earlier attempt's failure; nothing has changed since. "

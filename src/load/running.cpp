@@ -139,6 +139,9 @@ Words launcher_for(const RunSetup& setup) {
   Words words = {join_path(bin_folder(), "cubake"), "--cache-dir", setup.cache_dir, "--arch",
                  settings.arch};
   if (!settings.summary.empty()) words = words + Words{"--summary", settings.summary};
+  if (!settings.compile_commands.empty()) {
+    words = words + Words{"--compile-commands", settings.compile_commands};
+  }
   return words + Words{"--"};
 }
 

@@ -108,22 +108,12 @@ Words Store::records_in(const std::string& folder) const {
   return records;
 }
 
-size_t Store::count_recent_builds(std::string_view name) const {
-  size_t count = 0;
-  for (const std::string& folder : list_folder(CacheLayout(writable()).libraries)) {
-    if (folder.substr(0, folder.rfind('-')) != name) continue;
-    count += std::ranges::count_if(records_in(folder),
-                                   [](const auto& path) { return age_ns(path) < 24 * kHourNs; });
-  }
-  return count;
-}
-
 void Store::trim(const Words& in_use) const {
   Bytes total = 0;
   for (const std::string& folder : newest_first(CacheLayout(writable()).libraries)) {
     const bool is_used =
         std::ranges::any_of(in_use, [&](const auto& path) { return is_inside(path, folder); });
-    for (const char* suffix : {".record", ".stamp", ".so", ".exe"}) {
+    for (const char* suffix : {".record", ".stamp", ".messages", ".so", ".exe"}) {
       const Words files = is_used ? newest_first(folder, suffix) : Words();
       for (size_t i = kBuildsPerKey; i < files.size(); ++i) {
         if (std::ranges::count(in_use, files[i]) == 0) ::unlink(files[i].c_str());

@@ -38,8 +38,6 @@ class Store {
   void write(const std::string& name, std::string_view content, Kind kind) const;
   /// The paths of a folder's records, the last used first.
   Words records_in(const std::string& folder) const;
-  /// How many versions of an extension have been built or used in the last day.
-  size_t count_recent_builds(std::string_view name) const;
   /// Evicts the least recently used, apart from the folders that hold the paths `in_use`.
   void trim(const Words& in_use) const;
 

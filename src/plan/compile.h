@@ -38,6 +38,7 @@ struct Compile {
   /// and without `-o`, `-MF` and `--threads`.
   Words arguments;
   std::string source;  ///< These paths are spelled as on the command line.
+  Words other_sources;
   std::string object;
   std::optional<Depfile> depfile;
   /// The build tool makes this object by this command alone. So a second run replaces the first

@@ -12,6 +12,8 @@ namespace cubake {
 /// The names, in the work folder, under which a command's results wait to be handed over.
 constexpr std::string_view kStagedObject = "cubake-output.o";
 constexpr std::string_view kStagedDepfile = "cubake-output.d";
+/// What its kernels need of the GPU. The cache keeps it with the object, for the report.
+constexpr std::string_view kKernelList = "cubake-kernels";
 constexpr std::string_view kReferenceObject = "cubake-reference.o";
 
 struct Plan {

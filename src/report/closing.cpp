@@ -2,6 +2,7 @@
 
 #include "report/failure.h"
 #include "report/first_error.h"
+#include "report/kernels.h"
 #include "report/record_file.h"
 #include "report/reporter.h"
 #include "report/tally.h"
@@ -25,6 +26,7 @@ BuildRecord fit_to_keep(BuildRecord record, const Environment& env) {
   redact(record.cwd);
   for (std::string& note : record.notes) redact(note);
   for (HeaderCost& header : record.headers) redact(header.path);
+  for (KernelRecord& kernel : record.kernels) redact(kernel.source);
   for (CommandRecord& command : record.commands) {
     command.argv = redactor.words(command.argv);
     command.output = error_excerpt(strip_escapes(command.output));
@@ -59,6 +61,14 @@ Words closing_lines(const BuildRecord& record, const Environment& env) {
   return lines;
 }
 
+BuildRecord with_earlier_kernels(BuildRecord record, const Settings& settings) {
+  try {
+    compare_kernels(record, load_last_record(settings.cache_dir));
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): there is nothing to compare with.
+  }
+  return record;
+}
+
 // A mistyped command should not cost the report of a long build.
 bool is_worth_keeping(const BuildRecord& record, const Environment& env) {
   if (tally_of(record).compiles > 0) return true;
@@ -78,7 +88,8 @@ void close_build(const BuildRecord& record, const Settings& settings, const Envi
     lines.emplace_back(error.what());
   }
   try {
-    if (is_worth_keeping(kept, env)) save_last_record(kept, settings.cache_dir);
+    if (is_worth_keeping(kept, env))
+      save_last_record(with_earlier_kernels(kept, settings), settings.cache_dir);
   } catch (const Error& error) {
     if (!settings.quiet) lines.push_back(std::string("no report of this build: ") + error.what());
   }

@@ -81,6 +81,20 @@ Json header_json(const HeaderCost& header) {
   return {{"path", header.path}, {"files", header.files}, {"bytes", header.bytes}};
 }
 
+Json resources_json(const KernelResources& kernel) {
+  return {{"registers", kernel.registers},
+          {"spills", kernel.spills},
+          {"stack_bytes", kernel.stack},
+          {"shared_bytes", kernel.shared}};
+}
+
+Json kernel_json(const KernelRecord& kernel) {
+  Json json = {{"name", kernel.now.name}, {"source", kernel.source}, {"target", kernel.now.target}};
+  json.update(resources_json(kernel.now));
+  json["before"] = kernel.before.empty() ? Json() : resources_json(kernel.before.front());
+  return json;
+}
+
 Json saving_json(const Saving& saving) {
   return {{"change", saving.change},
           {"wall_s", rounded_time(saving.wall)},
@@ -134,6 +148,7 @@ Json report_tree(const Report& report) {
       {"commands", json_list(record.commands, command_json)},
   };
   tree["steps"] = steps_json(record);
+  tree["kernels"] = json_list(record.kernels, kernel_json);
   tree["memory"] = json_list(record.memory, sample_json);
   return tree;
 }

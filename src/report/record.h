@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "gpu/kernel_resources.h"
 #include "support/command.h"
 
 namespace cubake {
@@ -69,6 +70,15 @@ struct HeaderCost {
   std::uint32_t files = 0;  ///< How many sources include it directly.
 };
 
+/// A record holds at most this many kernels of its own build, and as many of earlier ones.
+constexpr size_t kMostKernels = 2000;
+
+struct KernelRecord {
+  std::string source;
+  KernelResources now;
+  std::vector<KernelResources> before;  ///< From the last build that had it, if there was one.
+};
+
 struct BuildRecord {
   Words argv;
   std::string cwd;
@@ -83,6 +93,9 @@ struct BuildRecord {
   std::vector<StepRecord> steps;
   std::vector<MemorySample> memory;
   std::vector<HeaderCost> headers;
+  std::vector<KernelRecord> kernels;
+  /// Those of earlier builds that this one lacks, for the next one to be compared with.
+  std::vector<KernelRecord> earlier_kernels;
   Words notes;  ///< One line each, for the closing lines.
 };
 

@@ -72,6 +72,17 @@ void for_each_field(Type& value, Visit&& field) {
     field("path", value.path);
     field("bytes", value.bytes);
     field("files", value.files);
+  } else if constexpr (std::is_same_v<Plain, KernelResources>) {
+    field("name", value.name);
+    field("target", value.target);
+    field("registers", value.registers);
+    field("spills", value.spills);
+    field("stack", value.stack);
+    field("shared", value.shared);
+  } else if constexpr (std::is_same_v<Plain, KernelRecord>) {
+    field("source", value.source);
+    field("now", value.now);
+    field("before", value.before);
   } else {
     field("argv", value.argv);
     field("cwd", value.cwd);
@@ -86,6 +97,8 @@ void for_each_field(Type& value, Visit&& field) {
     field("steps", value.steps);
     field("memory", value.memory);
     field("headers", value.headers);
+    field("kernels", value.kernels);
+    field("earlier_kernels", value.earlier_kernels);
     field("notes", value.notes);
   }
 }

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "report/analysis.h"
+#include "report/kernels.h"
 #include "report/tally.h"
 #include "support/files.h"
 
@@ -216,6 +217,7 @@ std::vector<Table> tables_of(const Report& report, size_t most_rows) {
       reason_table("Retries", retried_steps(record)),
       reason_table("Passed through", compiles_that_ended(record, CommandEnd::kPassedThrough)),
       savings_table(report.savings),
+      kernel_table(record),
   };
   for (Table& table : tables) {
     if (table.rows.size() <= most_rows) continue;

@@ -6,7 +6,9 @@ namespace cubake {
 namespace {
 
 void append_new(Words& paths, const Words& more) {
-  std::unordered_set<std::string> known(paths.begin(), paths.end());
+  if (more.empty()) return;
+  paths.reserve(paths.size() + more.size());  // The views below must not move.
+  std::unordered_set<std::string_view> known(paths.begin(), paths.end(), paths.capacity());
   for (const std::string& path : more) {
     if (known.insert(path).second) paths.push_back(path);
   }

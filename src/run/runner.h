@@ -26,8 +26,10 @@ struct StepResult {
   std::string note;  ///< For the report: why it missed the cache, or why a shortcut was undone.
   /// What it looked at outside the work folder; nothing if that is not known.
   std::optional<Accesses> accesses;
-  std::string node;         ///< The machine that ran it, if not this one.
-  Seconds travel = 0;       ///< What dispatch and transfer added to its time there.
+  std::string node;    ///< The machine that ran it, if not this one.
+  Seconds travel = 0;  ///< What dispatch and transfer added to its time there.
+  /// It failed under a shortcut, with an error that the shortcut cannot have caused.
+  bool failure_is_certain = false;
   bool was_copied = false;  ///< Copied from a twin, so its usage is not that of a real run.
 };
 

@@ -22,6 +22,11 @@ class SharedStarts : public Runner {
   virtual void expect(const Plan& plan) = 0;
   /// That compile has ended, in whatever way.
   virtual void forget(const std::string& work_folder) = 0;
+  /// Has the background prepare for the next edit of this step's source, when its compile has
+  /// ended.
+  virtual void ask_for_keeping(const Step& step) = 0;
+  /// How many are planned and have not ended.
+  virtual size_t count_compiles() = 0;
   /// The process groups that hold memory between steps; the engine counts it against the budget.
   virtual std::vector<pid_t> resident_groups() = 0;
   /// Memory is short: ends one paused process that no step is using. False if there is none.
@@ -35,6 +40,9 @@ std::unique_ptr<SharedStarts> make_shared_starts(Runner& inner, const Settings& 
 
 /// Drops the header declarations that a file does not use before `inner` parses it.
 std::unique_ptr<Runner> make_dropping_runner(Runner& inner, const Settings& settings);
+
+/// Lets cudafe++ skip the headers whose output an earlier build has kept.
+std::unique_ptr<Runner> make_kept_parse_runner(Runner& inner, const Settings& settings);
 
 /// Beside a preprocessed file, this holds the versions of what made it. Dropping needs it.
 inline std::string versions_file_of(const std::string& preprocessed) {

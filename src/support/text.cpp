@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <cctype>
+#include <cstring>
 
 namespace cubake {
 namespace {
@@ -74,8 +75,12 @@ std::string to_lower(std::string_view text) {
 
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to) {
   std::string result;
-  size_t at = 0;
-  while (!from.empty() && (at = text.find(from)) != std::string_view::npos) {
+  result.reserve(text.size());
+  // In megabytes of code, memmem is several times as fast as string_view::find.
+  while (!from.empty() && !text.empty()) {
+    const void* found = ::memmem(text.data(), text.size(), from.data(), from.size());
+    if (found == nullptr) break;
+    const size_t at = static_cast<const char*>(found) - text.data();
     result.append(text.substr(0, at)).append(to);
     text.remove_prefix(at + from.size());
   }

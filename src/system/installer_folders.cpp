@@ -59,4 +59,12 @@ bool is_temporary_environment(const std::string& folder) {
          (name.starts_with(".tmp") && base_name(folder_of(folder)).starts_with("builds-v"));
 }
 
+bool lies_in(bool (*is_of_kind)(const std::string& folder), const std::string& path) {
+  for (size_t end = 0; end != std::string::npos;) {
+    end = path.find('/', end + 1);
+    if (is_of_kind(path.substr(0, end))) return true;
+  }
+  return false;
+}
+
 }  // namespace cubake

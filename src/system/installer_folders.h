@@ -14,4 +14,7 @@ bool is_overlay(const std::string& folder);
 /// An overlay, or the environment that uv makes for an isolated build.
 bool is_temporary_environment(const std::string& folder);
 
+/// Whether `path`, or a folder above it, is of that kind.
+bool lies_in(bool (*is_of_kind)(const std::string& folder), const std::string& path);
+
 }  // namespace cubake

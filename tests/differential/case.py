@@ -114,9 +114,8 @@ def differences(checkout, machine, plain, other, counts):
     if any(plain.statuses):
         counts["build that fails"] += 1
         return
-    # Parallel builds mix their messages, nvcc's host compiler cannot quote from a stable path, and
-    # dropping changes the warnings about torch's headers.
-    may_differ = has_stable_paths(checkout) or "torch" in project.features
+    # Parallel builds mix their messages, and dropping changes the warnings about torch's headers.
+    may_differ = "torch" in project.features
     if (
         project.driver in ("bare", "sh")
         and not may_differ

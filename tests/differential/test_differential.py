@@ -34,6 +34,17 @@ def test_random_projects_build_as_they_do_plainly(kind, seed, cases, must_happen
     assert f"\n{cases} cases in " in tally
 
 
+def test_random_edits_build_as_they_do_plainly():
+    need("nvcc")
+    tally = run(
+        sys.executable, SCRIPT.with_name("edits.py"), "--cubake", CUBAKE, "--edits", 5
+    ).stdout
+    assert {"kept-includes", "kept-parse", "late-fatbin", "precompiled-header"} <= set(
+        tally.split()
+    ), tally
+    assert "cached host" in tally
+
+
 def test_a_changed_object_is_reported_and_kept(here):
     change = "find . -name 'unit0.o' -o -name out.o | xargs -rn1 objcopy --add-symbol added=0"
     write({"faulty": f'#!/bin/sh\n{CUBAKE} "$@" && {change}\n'})

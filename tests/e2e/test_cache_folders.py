@@ -121,6 +121,14 @@ def test_two_packages_with_the_same_paths_share_no_private_name(here):
     assert len(names) == 2
 
 
+def test_the_host_compiler_quotes_its_source_line(here):
+    need("nvcc")
+    line = "int less(int a, unsigned b) { return a < b; }"
+    install = Install(here, 1, line + "\n")
+    messages = install.compile("nvcc", "-Xcompiler=-Wsign-compare", install.package / "a.cu").stderr
+    assert f"{install.package}/a.cu:1:" in messages and f"1 | {line}" in messages
+
+
 def test_exact_paths(here):
     for number in (1, 2):
         install = Install(here, number)

@@ -146,4 +146,4 @@ def test_files_still_share_the_parse_of_their_start():
     )
     cubake("-j1", "--verify", "ninja")
     taken = {(step["tool"], len(step["shortcuts"])) for step in steps()}
-    assert {("cudafe++", 2), ("host", 1)} <= taken
+    assert {("cudafe++", 2), ("host", 2)} <= taken

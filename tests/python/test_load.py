@@ -3,6 +3,7 @@
 import copy
 import ctypes
 import inspect
+import json
 import os
 import pty
 import shutil
@@ -333,3 +334,19 @@ def test_headers_are_kept_for_what_is_likely_to_be_edited(project):
         assert project.value(cpp_sources=text, with_torch=False, use_pch=True, **options) == value
         stamps.append([path.stat().st_ctime_ns for path in kept.glob("*/start.gch")])
     assert len(stamps[0]) == 1 and stamps[0] == stamps[1]
+
+
+def test_a_warm_load_shows_the_warnings_again_if_asked(project):
+    write({"a.c": project.plain(1, "#warning mind this\n")})
+    assert "mind this" not in project.python("value('a.c')").stderr
+    warm = project.python("value('a.c', verbose=True)").stderr
+    assert "mind this" in warm and "building" not in warm
+
+
+def test_a_warm_load_writes_compile_commands(project):
+    write({"a.c": project.plain("V")})
+    code = "value('a.c', extra_cflags=['-DV=2'])"
+    project.python(code)
+    project.python(code, env={"CUBAKE_COMPILE_COMMANDS": "commands.json"})
+    [entry] = json.loads(Path("commands.json").read_text())
+    assert entry["file"] == str(project.folder / "a.c") and "-DV=2" in entry["arguments"]

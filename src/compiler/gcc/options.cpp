@@ -149,6 +149,7 @@ void settle_files(Compile& compile, const Words& inputs, std::string_view langua
     return;
   }
   compile.source = *source;
+  std::copy_if(source + 1, inputs.end(), std::back_inserter(compile.other_sources), is_source);
   if (inputs.size() > 1) compile.pass_through("it has several inputs");
   if (compile.handling != Handling::kPlanned) return;
   if (compile.object.empty()) {

@@ -1,6 +1,7 @@
 #include "compiler/nvcc/dry_run.h"
 
 #include "compiler/compilers.h"
+#include "compiler/nvcc/tools.h"
 #include "plan/words.h"
 #include "support/error.h"
 #include "support/files.h"
@@ -39,7 +40,7 @@ StepKind kind_of_line(const Words& argv) {
 
 // Whether the file that follows `option`, or is joined to it, is one that the step writes.
 bool is_written_after(std::string_view option, const Words& argv) {
-  if (option == "--module_id_file_name") return has_word(argv, "--gen_module_id_file");
+  if (option == "--module_id_file_name") return has_word(argv, kWritesModuleId);
   return is_one_of(option, {"-o", "-olto", "--gen_c_file_name", "--gen_device_file_name",
                             "--stub_file_name", "--create=", "--embedded-fatbin="});
 }

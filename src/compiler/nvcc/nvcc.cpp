@@ -4,6 +4,7 @@
 
 #include "compiler/nvcc/accesses.h"
 #include "compiler/nvcc/depfile.h"
+#include "compiler/nvcc/for_clang.h"
 #include "compiler/nvcc/options.h"
 #include "compiler/nvcc/plan.h"
 #include "compiler/nvcc/split_link.h"
@@ -48,6 +49,9 @@ class Nvcc : public Compiler {
   std::optional<SplitLink> split_link(const Compile& compile,
                                       const std::string& folder) const override {
     return split_nvcc_link(compile, folder);
+  }
+  Words arguments_for_clang(const Compile& compile, std::string_view source) const override {
+    return nvcc_arguments_for_clang(compile, source);
   }
 
   Plan plan(const Compile& compile, const std::string& work_folder,

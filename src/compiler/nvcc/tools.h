@@ -7,6 +7,9 @@
 
 namespace cubake {
 
+/// The tool that gets this option chooses the module's id, and the others read it from a file.
+constexpr std::string_view kWritesModuleId = "--gen_module_id_file";
+
 bool is_read_by_nvidia_tools(std::string_view variable);
 /// Whether nvcc hands the variable's words to one of the tools.
 bool is_tool_flags_variable(std::string_view variable);

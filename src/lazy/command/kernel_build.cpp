@@ -7,7 +7,7 @@
 #include <ctime>
 
 #include "cache/remote/remote_cache.h"
-#include "lazy/command/kernel_names.h"
+#include "gpu/kernel_names.h"
 #include "lazy/kernel/device_compile.h"
 #include "system/scratch.h"
 

@@ -2,7 +2,7 @@
 
 #include <cctype>
 
-#include "lazy/command/kernel_names.h"
+#include "gpu/kernel_names.h"
 
 namespace cubake::lazy {
 namespace {

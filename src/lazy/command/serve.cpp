@@ -7,10 +7,10 @@
 #include <csignal>
 
 #include "elf/checked_bytes.h"
+#include "gpu/kernel_names.h"
 #include "lazy/command/commands.h"
 #include "lazy/command/detachment.h"
 #include "lazy/command/kernel_build.h"
-#include "lazy/command/kernel_names.h"
 #include "lazy/command/library.h"
 #include "lazy/command/likely_next.h"
 #include "lazy/command/needed_units.h"

@@ -2,8 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "gpu/kernel_names.h"
 #include "lazy/command/commands.h"
-#include "lazy/command/kernel_names.h"
 #include "lazy/command/target_files.h"
 #include "support/fd.h"
 

@@ -10,8 +10,6 @@
 namespace cubake::lazy {
 namespace {
 
-constexpr std::string_view kWritesModuleId = "--gen_module_id_file";
-
 const Step& first_step(const Plan& plan, StepKind kind) {
   const auto found = std::ranges::find(plan.steps, kind, &Step::kind);
   if (found == plan.steps.end()) throw Error("nvcc plans no run of " + std::string(name_of(kind)));

@@ -12,6 +12,8 @@ namespace cubake {
 
 /// Holds the path of the log.
 constexpr const char* kWatchLogVariable = "CUBAKE_WATCH_LOG_1";
+/// Holds lines in pairs: the start of a name in line markers, and what it stands for.
+constexpr const char* kQuotingVariable = "CUBAKE_QUOTING_1";
 constexpr std::size_t kWatchLogSize = std::size_t{64} << 20;
 constexpr std::size_t kWatchLogHeader = sizeof(std::uint64_t);
 

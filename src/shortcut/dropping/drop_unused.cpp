@@ -23,8 +23,11 @@ std::string drop_unused(std::string_view text) {
   const Tokens tokens(text);
   const Sources sources(tokens);
   const Outline outline(tokens, sources);
-  const std::vector<Treatment> treatments = decide_fates(outline);
+  return apply_treatments(outline, decide_fates(outline));
+}
 
+std::string apply_treatments(const Outline& outline, const std::vector<Treatment>& treatments) {
+  const Tokens& tokens = outline.tokens();
   const std::string stub_body = "{for(;;)__asm__(\"" + std::string(kStubMark) + "\");}";
   Blanker blanker(tokens);
   Index done = 0;

@@ -40,10 +40,7 @@ class DroppingRunner : public Runner {
       : inner_(inner),
         enabled_(settings.shortcuts),
         verifies_(settings.verify),
-        self_tests_(settings.cache_dir.empty()
-                        ? ""
-                        : join_path(settings.cache_dir,
-                                    "self-tests/dropping-v" + std::to_string(kShortcutsVersion))) {}
+        self_tests_(settings) {}
 
   StepResult run(const Step& step, StepContext& context) override {
     if (enabled_ && step.kind == StepKind::kPreprocess) note_versions(step);
@@ -121,6 +118,7 @@ class DroppingRunner : public Runner {
     const std::optional<StepResult> reduced =
         dropping::run_with_dropping(step, input, inner_, context);
     if (!reduced) return;
+    if (context.stopped()) self_tests_.abandon_test(versions);
     add_usage(plain.outcome.usage, reduced->outcome.usage);
     plain.note = reduced->note;
     if (!reduced->shortcuts.empty()) {

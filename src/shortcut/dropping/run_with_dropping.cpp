@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cctype>
-#include <cstdio>
 #include <utility>
 
 #include "compiler/nvcc/nvcc.h"
@@ -10,6 +9,8 @@
 #include "shortcut/dropping/host_bodies.h"
 #include "shortcut/dropping/place.h"
 #include "shortcut/dropping/sources.h"
+#include "shortcut/own_errors.h"
+#include "shortcut/substitution.h"
 #include "support/error.h"
 #include "support/files.h"
 
@@ -18,33 +19,6 @@ namespace {
 
 std::string main_output(const Step& step) {
   return join_path(step.work_folder, step.outputs.front());
-}
-
-/// Gives a file other contents until the end of the scope.
-class Substitution {
- public:
-  Substitution(std::string path, std::string_view contents)
-      : path_(std::move(path)), original_(path_ + ".full") {
-    const std::string substitute = path_ + ".reduced";
-    write_file(substitute, contents);
-    move_file(path_, original_);
-    static_cast<void>(std::rename(substitute.c_str(), path_.c_str()));
-  }
-  Substitution(const Substitution&) = delete;
-  Substitution& operator=(const Substitution&) = delete;
-  ~Substitution() { static_cast<void>(std::rename(original_.c_str(), path_.c_str())); }
-
- private:
-  const std::string path_;
-  const std::string original_;
-};
-
-/// Dropping can take away the only use of a declaration that stays.
-bool warns_of_unused_in(std::string_view diagnostics, std::string_view folder) {
-  const auto lines = split(diagnostics, '\n');
-  return std::any_of(lines.begin(), lines.end(), [&](std::string_view line) {
-    return line.starts_with(folder) && (contains(line, "#177-D") || contains(line, "#550-D"));
-  });
 }
 
 /// cicc numbers some constants and temporaries, as in `_Z1fv$19` and `__T7`, after all that it has
@@ -111,20 +85,26 @@ std::string comparable_stub(std::string_view stub) {
   return join(types, "") + code;
 }
 
-/// All but torch's lines, whose bodies are spelled as cudafe++ or as torch spells them.
+}  // namespace
+
+bool warns_of_unused_in(std::string_view diagnostics, std::string_view folder) {
+  const auto lines = split(diagnostics, '\n');
+  return std::any_of(lines.begin(), lines.end(), [&](std::string_view line) {
+    return line.starts_with(folder) && (contains(line, "#177-D") || contains(line, "#550-D"));
+  });
+}
+
 std::string comparable_host_text(std::string_view text, std::string_view torch_folder) {
   std::string comparable;
   Place place(text);
   for (const std::string_view line : split_fields(text, "\n")) {
     place.move_to(static_cast<size_t>(line.data() - text.data()));
-    if (!line.starts_with("# ") && !contains(place.file(), torch_folder)) {
+    if (!line.starts_with("# ") && !trim(line).empty() && !contains(place.file(), torch_folder)) {
       append_unnumbered(comparable, line);
     }
   }
   return comparable;
 }
-
-}  // namespace
 
 std::optional<std::string> droppable_input(const Step& step) {
   if (step.outputs.empty()) return std::nullopt;
@@ -159,11 +139,15 @@ std::optional<StepResult> run_with_dropping(const Step& step, const std::string&
     } else {
       run_cicc(step, input, std::move(text), inner, context, result);
     }
-    if (!result.outcome.status.ok()) throw Error("the step failed");
+    // cudafe++ has had every declaration, so it can be wrong only about torch's own bodies.
+    result.failure_is_certain =
+        step.kind == StepKind::kFrontEnd && fails_outside(torch_folder, result.outcome);
+    if (!result.outcome.status.ok() && !result.failure_is_certain) throw Error("the step failed");
     if (warns_of_unused_in(result.outcome.err, torch_folder)) throw Error("it caused a warning");
     result.shortcuts.emplace_back(kName);
   } catch (const Error& error) {
     result.shortcuts.clear();
+    result.failure_is_certain = false;
     result.note = std::string("dropping was undone: ") + error.what();
     context.explain(kName, std::string("undone: ") + error.what());
     context.keep_failure(kName, result.outcome);

@@ -18,6 +18,13 @@ std::optional<std::string> droppable_input(const Step& step);
 std::optional<StepResult> run_with_dropping(const Step& step, const std::string& input,
                                             Runner& inner, StepContext& context);
 
+/// Dropping can take away the only use of a declaration that stays.
+bool warns_of_unused_in(std::string_view diagnostics, std::string_view folder);
+
+/// What cudafe++ wrote, without torch's lines, whose bodies are spelled as cudafe++ or as torch
+/// spells them.
+std::string comparable_host_text(std::string_view text, std::string_view torch_folder);
+
 /// The step's outputs without the details that dropping may change, for the self-test to compare.
 /// Empty if they hold too little to prove anything.
 std::string comparable_outputs(const Step& step, const std::string& input);

@@ -12,7 +12,8 @@ namespace {
 
 /// Real packages were built both ways with these.
 constexpr std::string_view kCheckedVersions[] = {"nvcc-13.0.88-torch-2.13.0-gcc-12-cicc",
-                                                 "nvcc-13.0.88-torch-2.13.0-gcc-12-cudafe++"};
+                                                 "nvcc-13.0.88-torch-2.13.0-gcc-12-cudafe++",
+                                                 "nvcc-13.0.88-torch-2.13.0-gcc-12-kept-parse"};
 
 constexpr std::string_view kSame = "same\n";
 constexpr std::string_view kDifferent = "different\n";
@@ -71,6 +72,11 @@ std::string host_compiler_in(const Command& tool) {
                     : fmt::format("gcc-{}", number_after(line, "--gnu_version=") / kPerMajor);
 }
 
+SelfTests::SelfTests(const Settings& settings)
+    : folder_(settings.cache_dir.empty() ? ""
+                                         : fmt::format("{}/self-tests/dropping-v{}",
+                                                       settings.cache_dir, kShortcutsVersion)) {}
+
 Verdict SelfTests::verdict_on(const std::string& versions) {
   if (std::count(std::begin(kCheckedVersions), std::end(kCheckedVersions), versions) != 0) {
     return Verdict::kSame;
@@ -88,6 +94,11 @@ Verdict SelfTests::verdict_on(const std::string& versions) {
 bool SelfTests::begin_test(const std::string& versions) {
   const std::scoped_lock lock(mutex_);
   return tested_.insert(versions).second;
+}
+
+void SelfTests::abandon_test(const std::string& versions) {
+  const std::scoped_lock lock(mutex_);
+  tested_.erase(versions);
 }
 
 void SelfTests::record(const std::string& versions, Verdict verdict) {

@@ -9,6 +9,7 @@
 #include <set>
 #include <string>
 
+#include "config/settings.h"
 #include "plan/step.h"
 
 namespace cubake::dropping {
@@ -30,13 +31,15 @@ enum class Verdict : std::uint8_t {
 /// Verdicts last from build to build, as one small file each. Thread-safe.
 class SelfTests {
  public:
-  /// With an empty `folder`, they last for this build only.
-  explicit SelfTests(std::string folder) : folder_(std::move(folder)) {}
+  /// Without a cache folder, they last for this build only.
+  explicit SelfTests(const Settings& settings);
 
   /// `versions` ends in the host compiler and the tool, as in "-gcc-12-cicc".
   Verdict verdict_on(const std::string& versions);
   /// True only once in a build, so that an inconclusive test is not repeated for every file.
   bool begin_test(const std::string& versions);
+  /// The test was stopped, so another step may try.
+  void abandon_test(const std::string& versions);
   void record(const std::string& versions, Verdict verdict);
 
  private:

@@ -113,7 +113,7 @@ DirectiveKind kind_of(const Directive& directive) {
   return DirectiveKind::kUnknown;
 }
 
-Sources::Sources(const Tokens& tokens) : runs_{{0, Source::kOwn}} {
+Sources::Sources(const Tokens& tokens, size_t own_from) : runs_{{0, Source::kOwn}} {
   const std::vector<Installed> libraries = find_libraries(tokens);
   std::string_view main_file;
   std::string_view previous;
@@ -134,6 +134,8 @@ Sources::Sources(const Tokens& tokens) : runs_{{0, Source::kOwn}} {
 
     Source source = file == main_file ? Source::kOwn : source_of(file, libraries);
     if (in_prelude) source = Source::kPrelude;
+    if (directive.offset >= own_from) source = Source::kOwn;
+    if (source != Source::kOwn) library_files_.insert(file);
     if (runs_.back().begin == directive.next_token) runs_.pop_back();
     if (runs_.empty() || runs_.back().source != source) {
       runs_.push_back({directive.next_token, source});

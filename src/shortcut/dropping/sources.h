@@ -2,6 +2,7 @@
 // Whose header each token comes from, and what the pragmas around it mean.
 
 #include <cstdint>
+#include <set>
 #include <string_view>
 #include <vector>
 
@@ -24,7 +25,11 @@ std::string_view torch_folder_in(std::string_view text);
 
 class Sources {
  public:
-  explicit Sources(const Tokens& tokens);
+  /// All that follows the offset `own_from` counts as the user's.
+  explicit Sources(const Tokens& tokens, size_t own_from = std::string_view::npos);
+
+  /// As line markers name them. Those of the prelude are among them.
+  const std::set<std::string_view>& library_files() const { return library_files_; }
 
   Source at(Index token) const;
   /// Some token of `range` is the user's, or follows a pragma that is not understood.
@@ -38,6 +43,7 @@ class Sources {
 
   std::vector<Run> runs_;
   std::vector<Index> barriers_;
+  std::set<std::string_view> library_files_;
 };
 
 enum class DirectiveKind : std::uint8_t {

@@ -56,7 +56,6 @@ bool is_irregular(std::string_view line) {
 }  // namespace
 
 std::vector<Directive> leading_directives(std::string_view text) {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   std::vector<Directive> directives;
   bool in_comment = false;
   size_t offset = text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0;

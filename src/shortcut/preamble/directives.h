@@ -5,6 +5,8 @@
 
 namespace cubake {
 
+constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
 struct Directive {
   std::string_view name;
   std::string_view argument;  ///< For an #include, the header with its quotes or angle brackets.

@@ -112,13 +112,11 @@ std::string PreprocessedText::rest(const Place& place) const {
   return rest.append(text_, offset_of(exit) + markers_[exit].line.size());
 }
 
-std::set<std::string_view> PreprocessedText::files_after(const Place& place) const {
+std::set<std::string_view> PreprocessedText::files_before(const Place& place) const {
   const size_t last = last_visit(place);
-  const size_t exit = visits_[last].exit;
   std::set<std::string_view> files;
-  for (size_t i = exit; i < markers_.size(); ++i) files.insert(markers_[i].quoted);
-  for (size_t i = 0; i < exit; ++i) files.erase(markers_[i].quoted);
-  for (const size_t visit : open_after(last)) files.insert(markers_[visits_[visit].entry].quoted);
+  for (size_t i = 0; i < visits_[last].exit; ++i) files.insert(markers_[i].quoted);
+  for (const size_t visit : open_after(last)) files.erase(markers_[visits_[visit].entry].quoted);
   return files;
 }
 

@@ -32,8 +32,8 @@ class PreprocessedText {
   std::string start(const Place& place, std::string_view name) const;
   /// What has to follow `start` to give the whole.
   std::string rest(const Place& place) const;
-  /// The names of the files that are open there, and of those that only come later.
-  std::set<std::string_view> files_after(const Place& place) const;
+  /// The names of the files that have been read to their end there.
+  std::set<std::string_view> files_before(const Place& place) const;
 
  private:
   /// One reading of a file. The source is the first.

@@ -6,11 +6,13 @@
 
 #include <utility>
 
+#include "shortcut/own_errors.h"
 #include "shortcut/precompiled_header/precompiled_header.h"
 #include "shortcut/precompiled_header/repetition.h"
 #include "shortcut/shared_start/grouping.h"
 #include "shortcut/shared_start/source_compile.h"
 #include "support/error.h"
+#include "system/installer_folders.h"
 
 namespace cubake {
 namespace {
@@ -92,7 +94,7 @@ class SourceFile : public SharingFile {
                                            const TemporaryFolder& folder) override {
     // A header that is kept should also serve the extensions of other names.
     for (const std::string& option : current_.member.options) {
-      if (current_.member.is_kept && macro_in(option) == "TORCH_EXTENSION_NAME" &&
+      if (current_.uses_kept_headers() && macro_in(option) == "TORCH_EXTENSION_NAME" &&
           !has_word(late, option)) {
         if (auto header = precompile(count, late + Words{option}, folder)) return header;
       }
@@ -108,6 +110,7 @@ class SourceFile : public SharingFile {
         current_);
     if (!result) return std::nullopt;
     result->outcome.err = with_own_names(result->outcome.err, header.path());
+    result->failure_is_certain = is_plain_mistake_in(current_.step.source, result->outcome);
     result->accesses =
         result->accesses ? with_own_accesses(std::move(*result->accesses)) : std::nullopt;
     return result;
@@ -125,6 +128,7 @@ class SourceFile : public SharingFile {
     // A header from the cache has already passed these checks.
     if (is_touched(late, start) ||
         !PrecompiledHeader::is_kept(recipe(header_text(count)), current_)) {
+      if (current_.wants_only_kept) return nullptr;
       std::string header_start;
       while (!try_header(flags, count, header_start)) {
         if (size_of(count) < kSmallestStart) throw Error("a shared header has no include guard");
@@ -278,7 +282,12 @@ class SourcePrecompiling : public Method {
  public:
   std::string name() const override { return "precompiled-header"; }
   double making_cost() const override { return kPrecompilingCost; }
-  bool can_keep() const override { return true; }
+  // A header is tied to the files that it was made from, and an isolated build deletes its own.
+  bool can_keep(const Step& step) const override {
+    return std::ranges::none_of(include_folders_of(step), [](const std::string& folder) {
+      return lies_in(is_temporary_environment, folder);
+    });
+  }
 
   std::optional<Member> describe(const Plan& /*plan*/, const Step& step) const override {
     const std::optional<CompileLine> line = read_compile_line(step.command, step.source);
@@ -294,12 +303,12 @@ class SourcePrecompiling : public Method {
     return member;
   }
 
-  std::unique_ptr<SharingFile> open(SharingStep& current, size_t count) override {
-    if (has_large_preamble(current.step, current.member.preamble, count)) {
-      return std::make_unique<SourceFile>(current);
-    }
-    current.decline("the includes that it could share are smaller than 3 MiB");
-    return nullptr;
+  bool is_large(const SharingStep& current, size_t count) const override {
+    return has_large_preamble(current.step, current.member.preamble, count);
+  }
+
+  std::unique_ptr<SharingFile> open(SharingStep& current) override {
+    return std::make_unique<SourceFile>(current);
   }
 };
 

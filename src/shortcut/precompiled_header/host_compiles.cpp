@@ -3,6 +3,7 @@
 
 #include <utility>
 
+#include "shortcut/preamble/cuts.h"
 #include "shortcut/precompiled_header/precompiled_header.h"
 #include "shortcut/precompiled_header/unnamed_namespaces.h"
 #include "support/error.h"
@@ -18,15 +19,6 @@ Words shared_flags(Words flags, const Step& step) {
     return flag.starts_with("-frandom-seed=") || contains(flag, step.work_folder);
   });
   return flags;
-}
-
-// cudafe++ adds the namespace aliases that a header needs to the last line of the one before.
-size_t end_before_aliases(std::string_view start) {
-  constexpr std::string_view kBlank = " \n";
-  const size_t last_line = start.rfind('\n', start.find_last_not_of(kBlank)) + 1;
-  const size_t alias = start.find("namespace __T", last_line);
-  if (start.find_first_of("{}", alias) == std::string_view::npos) start = start.substr(0, alias);
-  return start.find_last_not_of(kBlank) + 1;
 }
 
 class HostFile : public SharingFile {
@@ -45,10 +37,10 @@ class HostFile : public SharingFile {
                                            const TemporaryFolder& folder) override {
     const TextCheck check = shorten_to_pass(count);
     const std::string start = common_start();
-    auto header = std::make_unique<PrecompiledHeader>(
-        PrecompiledHeader::Recipe{shared_flags(line_.flags, current_.step), "c++", start, start,
-                                  check},
-        folder, current_);
+    const PrecompiledHeader::Recipe recipe{shared_flags(line_.flags, current_.step), "c++", start,
+                                           start, check};
+    if (current_.wants_only_kept && !PrecompiledHeader::is_kept(recipe, current_)) return nullptr;
+    auto header = std::make_unique<PrecompiledHeader>(recipe, folder, current_);
     header->count = count;
     header->digest = digest_of(start);
     return header;
@@ -92,23 +84,13 @@ class HostFile : public SharingFile {
     throw Error("the shared headers have " + last.what);
   }
 
-  // cudafe++ keeps no trace of includes, so the cut is at the first marker of a later file.
   bool cut_after(size_t count) {
-    const std::set<std::string_view> later =
-        text().files_after(current_.member.preamble[count - 1].place);
-    const std::string_view body = std::string_view(text_).substr(text_.find('\n') + 1);
-    size_t cut = 0;
-    bool in_headers = false;  // What cudafe++ adds at the top is marked as the source's.
-    for_each_line_marker(body, [&](const LineMarker& marker) {
-      const bool is_later = later.contains(marker.quoted) || marker.quoted.ends_with(".stub.c");
-      if (is_later && in_headers && cut == 0) cut = marker.line.data() - body.data();
-      in_headers |= !is_later;
-    });
-    cut = end_before_aliases(body.substr(0, cut));
-    start_ = body.substr(0, cut);
-    rest_ = body.substr(cut);
-    return cut != 0 &&
-           (own_namespace_.empty() || !share_a_namespace(start_, rest_, own_namespace_));
+    const size_t cut = cut_in_host_text(text_, text(), current_.member.preamble[count - 1].place);
+    if (cut == 0) return false;
+    // The first line names the source.
+    start_ = std::string_view(text_).substr(0, cut).substr(text_.find('\n') + 1);
+    rest_ = std::string_view(text_).substr(cut);
+    return own_namespace_.empty() || !share_a_namespace(start_, rest_, own_namespace_);
   }
 
   std::string common_start() const {
@@ -142,7 +124,7 @@ class HostPrecompiling : public Method {
  public:
   std::string name() const override { return "precompiled-header"; }
   double making_cost() const override { return kPrecompilingCost; }
-  bool can_keep() const override { return true; }
+  bool can_keep(const Step& /*step*/) const override { return true; }
 
   std::optional<Member> describe(const Plan& plan, const Step& step) const override {
     const std::optional<CompileLine> line = read_compile_line(step.command, input_of(step));
@@ -154,9 +136,8 @@ class HostPrecompiling : public Method {
     return describe_cuda_step(plan, step, others + options);
   }
 
-  std::unique_ptr<SharingFile> open(SharingStep& current, size_t /*count*/) override {
-    std::unique_ptr<PreprocessedText> text = read_large_text(current);
-    if (!text) return nullptr;
+  std::unique_ptr<SharingFile> open(SharingStep& current) override {
+    auto text = std::make_unique<PreprocessedText>(read_file(current.member.text_path));
     if (text->is_from_clang()) {
       current.decline("the host compiler is clang");
       return nullptr;

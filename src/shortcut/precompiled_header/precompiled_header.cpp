@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "cache/stable_names.h"
 #include "shortcut/precompiled_header/warnings.h"
 #include "shortcut/shared_start/known_commands.h"
 #include "support/error.h"
@@ -9,9 +10,15 @@
 namespace cubake {
 namespace {
 
+// Each editable install has another such folder. Headers from there would show in the text.
+bool maps_temporary_build(std::string_view flag) {
+  return contains(flag, "-prefix-map=") &&
+         flag.ends_with(std::string(kStablePrefix) + "build-temp");
+}
+
 // Empty if the header is for this build only.
 std::string key_to_keep(const PrecompiledHeader::Recipe& recipe, const SharingStep& current) {
-  if (!current.member.is_kept) return "";
+  if (!current.uses_kept_headers()) return "";
   const Command& command = current.step.command;
   Hasher hasher;
   hasher.add_field(std::to_string(kShortcutsVersion));
@@ -22,9 +29,8 @@ std::string key_to_keep(const PrecompiledHeader::Recipe& recipe, const SharingSt
     hasher.add_field(command.env.get(variable));
   }
   for (const std::string& flag : recipe.flags) {
-    if (flag.starts_with("-frandom-seed=")) continue;
+    if (flag.starts_with("-frandom-seed=") || maps_temporary_build(flag)) continue;
     hasher.add_field(replace_all(flag, current.step.work_folder, "WORK"));
-    if (flag.starts_with("-g")) hasher.add_field(command.cwd);
   }
   return hasher.finish().hex();
 }

@@ -89,6 +89,12 @@ std::string own_namespace(std::string_view host_file) {
   return std::string(trim(rest.substr(0, rest.find('\n'))));
 }
 
+std::string module_id_in(std::string_view host_file) {
+  constexpr std::string_view kPrefix = "_GLOBAL__N__";
+  const std::string name = own_namespace(host_file);
+  return name.starts_with(kPrefix) ? name.substr(kPrefix.size()) : "";
+}
+
 std::optional<Refusal> check_unnamed_namespaces(std::string_view text, const std::string& own) {
   const dropping::Tokens tokens(text);
   const dropping::Word name = tokens.vocabulary().find(own);

@@ -15,6 +15,8 @@ constexpr std::string_view kCommonNamespace = "_GLOBAL__N__cubake0shared0start";
 
 /// The name in `host_file`, which cudafe++ wrote; empty if it gives none.
 std::string own_namespace(std::string_view host_file);
+/// The part of that name that differs from file to file; empty if there is none.
+std::string module_id_in(std::string_view host_file);
 /// The first thing in `text` through which the name of a shared namespace may reach the program.
 /// `own` is the name if the text is to be shared, and empty if it follows the shared text.
 std::optional<Refusal> check_unnamed_namespaces(std::string_view text, const std::string& own);

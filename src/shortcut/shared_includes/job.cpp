@@ -10,32 +10,12 @@
 namespace cubake {
 namespace {
 
-// Besides the usual options, nvcc gives these.
-bool has_known_options(const Words& flags) {
-  Words others;
-  for (size_t i = 0; i < flags.size(); ++i) {
-    if (is_one_of(flags[i], {"-x", "-include"})) {
-      ++i;
-    } else if (flags[i] != "-E") {
-      others.push_back(flags[i]);
-    }
-  }
-  return are_known_options(others);
-}
-
 // These mean something else in an included file, which the rest of the source becomes.
 bool relies_on_being_main(std::string_view text) {
   if (contains(text, "include_next") || contains(text, "system_header")) return true;
   const auto lines = split(text, '\n');
   return std::any_of(lines.begin(), lines.end(), [](std::string_view line) {
     return contains(line, "ragma") && contains(line, "once");
-  });
-}
-
-// It reads the same in a line marker, a #line and a path.
-bool is_plain_name(std::string_view path) {
-  return std::all_of(path.begin(), path.end(), [](char c) {
-    return c >= ' ' && c <= '~' && !contains("\"\\?", {&c, 1});
   });
 }
 
@@ -93,8 +73,8 @@ std::optional<PreprocessJob> read_preprocess_job(const Step& step, std::string_v
   }
   job.start = read_source_start(text);
   if (job.source.empty() || !job.output.starts_with('/') || !is_plain_name(job.source) ||
-      job.start.headers.empty() || relies_on_being_main(text) || !has_known_options(job.flags) ||
-      !runs_gcc(step.command)) {
+      job.start.headers.empty() || relies_on_being_main(text) ||
+      !are_known_preprocessor_options(job.flags) || !runs_gcc(step.command)) {
     return std::nullopt;
   }
   sort_out_macros(macro_options, job);

@@ -96,7 +96,7 @@ class FrontEndForking : public Method {
   std::string name() const override { return "shared-parse"; }
   double making_cost() const override { return 1; }
   Words fixed_arguments(const Step& step) const override {
-    return PausedFrontEnd::fixed_flags(step);
+    return PausedFrontEnd::fixed_flags(step) + Words{step.command.argv.back()};
   }
 
   std::optional<Member> describe(const Plan& plan, const Step& step) const override {
@@ -105,9 +105,8 @@ class FrontEndForking : public Method {
     return member && member->text_path == step.command.argv.back() ? member : std::nullopt;
   }
 
-  std::unique_ptr<SharingFile> open(SharingStep& current, size_t /*count*/) override {
-    std::unique_ptr<PreprocessedText> text = read_large_text(current);
-    if (!text) return nullptr;
+  std::unique_ptr<SharingFile> open(SharingStep& current) override {
+    auto text = std::make_unique<PreprocessedText>(read_file(current.member.text_path));
     const auto test = [this, &current](const PreprocessedText& real) { test_once(current, real); };
     return std::make_unique<FrontEndFile>(current, std::move(text), test);
   }

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "shortcut/preamble/cuts.h"
 #include "shortcut/shared_start/grouping.h"
 #include "support/assert.h"
 
@@ -13,12 +14,6 @@ std::vector<size_t> common_lengths(const Member& member, const std::vector<const
   common.reserve(peers.size());
   for (const Member* peer : peers) common.push_back(common_length(member.preamble, peer->preamble));
   return common;
-}
-
-// The last, small includes are the ones that get edited, and that other files lack.
-size_t length_to_keep(const std::vector<size_t>& sizes) {
-  const auto is_nearly_all = [&](size_t size) { return size >= sizes.back() / 10 * 9; };
-  return std::find_if(sizes.begin(), sizes.end(), is_nearly_all) - sizes.begin();
 }
 
 std::set<std::string_view> macro_names(const Words& options) {

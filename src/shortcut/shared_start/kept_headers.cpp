@@ -6,7 +6,9 @@
 #include <algorithm>
 
 #include "cache/fields.h"
+#include "cache/file_digests.h"
 #include "cache/layout.h"
+#include "cache/store/entry.h"
 #include "support/error.h"
 #include "system/private_files.h"
 
@@ -14,6 +16,7 @@ namespace cubake {
 namespace {
 
 constexpr unsigned kPartsOfCache = 4;  // Kept headers may take one of these parts.
+constexpr size_t kMostTexts = 16;      // Under one key.
 
 std::string spelled(const std::optional<FileIdentity>& file) {
   return file ? fmt::format("{} {} {} {}", file->device, file->inode, file->size, file->changed_ns)
@@ -24,10 +27,13 @@ std::string spelled(const std::optional<FileIdentity>& file) {
 
 KeptHeaders::KeptHeaders(const Settings& settings)
     : folder_(settings.cache && !settings.cache_dir.empty() ? CacheLayout(settings).headers : ""),
-      limit_(settings.cache_size / kPartsOfCache) {}
+      limit_(settings.cache_size / kPartsOfCache),
+      opened_ns_(exact_clock_ns()) {}
 
-bool KeptHeaders::are_wanted_for(const Step& step) const {
-  return !folder_.empty() && step.command.env.get("CUBAKE_EXPECT_EDITS") == "1";
+bool KeptHeaders::has_precompiled_headers() const {
+  return std::ranges::any_of(list_folder(folder_), [&](const std::string& name) {
+    return exists(join_path(folder_, name) + "/notes");
+  });
 }
 
 std::optional<KeptHeader> KeptHeaders::find(const std::string& key, const std::string& cwd) const
@@ -51,7 +57,8 @@ std::optional<std::string> KeptHeaders::keep(const std::string& key, const KeptH
                                              const Accesses& making) const {
   const std::optional<FileIdentity> made = identity_at(header.file);
   if (!made || static_cast<Bytes>(made->size) > limit_ || making.used_clock) return std::nullopt;
-  const std::string entry = join_path(folder_, key), file = join_path(entry, "start.gch");
+  const std::string entry = join_path(folder_, key);
+  std::string file = join_path(entry, "start.gch");
   try {
     make_private_folders(entry);
     move_file(header.file, file);
@@ -77,6 +84,35 @@ std::optional<std::string> KeptHeaders::keep(const std::string& key, const KeptH
   }
   trim(entry);
   return file;
+}
+
+bool KeptHeaders::has_texts(const Digest& key) const {
+  const std::string entry = join_path(folder_, key.hex());
+  return std::ranges::any_of(list_folder(entry), [&](const std::string& name) {
+    const std::optional<FileIdentity> file = identity_at(join_path(entry, name));
+    return file && file->modified_ns < opened_ns_;
+  });
+}
+
+std::optional<std::string> KeptHeaders::find_text(const Digest& key, const Digest& name) const {
+  const std::string entry = join_path(folder_, key.hex());
+  const std::optional<std::string> sealed = try_read_file(join_path(entry, name.hex()), limit_);
+  if (!sealed) return std::nullopt;
+  ::utimensat(AT_FDCWD, entry.c_str(), nullptr, 0);
+  return open_entry(key, *sealed);
+}
+
+void KeptHeaders::keep_text(const Digest& key, const Digest& name, std::string_view text) const
+    try {
+  const std::string entry = join_path(folder_, key.hex());
+  const std::string sealed = seal_entry(key, text);
+  if (sealed.size() > limit_ || try_read_file(join_path(entry, name.hex()), limit_) == sealed)
+    return;
+  if (list_folder(entry).size() >= kMostTexts) remove_tree(entry);
+  make_private_folders(entry);
+  write_private_file(join_path(entry, name.hex()), sealed);
+  trim(entry);
+} catch (const Error&) {  // NOLINT(bugprone-empty-catch): the next build does the work again.
 }
 
 void KeptHeaders::trim(const std::string& newest) const {

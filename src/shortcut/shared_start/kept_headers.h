@@ -1,21 +1,22 @@
 #pragma once
-// Precompiled headers that outlast their build, for a source that is likely to be edited.
+// Work on headers that outlasts its build, for a source that is likely to be edited.
 //
 //     <cache>/headers-v1/KEY/start.gch
 //                            notes       written last; holds the identity of start.gch
+//     <cache>/headers-v1/KEY/DIGEST      a text that a shortcut keeps, sealed like a cache entry
 //
-// The key covers the version of the shortcuts, the flags and the preprocessed text. The notes add
-// the identities of the compiler and of every file that it read, so that any change is a miss. A
-// header is up to a gigabyte and serves one installation, so it is neither compressed nor sent to a
-// remote cache. Anything here may be removed at any time: gcc then turns the header down, and the
-// step runs plainly.
+// A precompiled header's key covers the version of the shortcuts, the flags and the preprocessed
+// text. The notes add the identities of the compiler and of every file that it read, so that any
+// change is a miss. A header is up to a gigabyte and serves one installation, so it is neither
+// compressed nor sent to a remote cache. Anything here may be removed at any time: gcc then turns
+// the header down, and the step runs plainly.
 
 #include <optional>
 #include <string>
 
 #include "config/settings.h"
-#include "plan/step.h"
 #include "run/accesses.h"
+#include "support/digest.h"
 
 namespace cubake {
 
@@ -29,19 +30,27 @@ class KeptHeaders {
  public:
   explicit KeptHeaders(const Settings& settings);
 
-  /// Whether the step's headers should be precompiled and kept, even if no other file shares them.
-  bool are_wanted_for(const Step& step) const;
+  bool is_on() const { return !folder_.empty(); }
+  /// Quick. If it is false, there is no need to work out a key.
+  bool has_precompiled_headers() const;
   /// Relative paths of the files that it was made from start at `cwd`.
   std::optional<KeptHeader> find(const std::string& key, const std::string& cwd) const;
   /// Moves `header.file` here and gives its new path. Nothing if it stays where it is.
   std::optional<std::string> keep(const std::string& key, const KeptHeader& header,
                                   const Accesses& making) const;
 
+  /// Whether an earlier build has left a text of any name under the key.
+  bool has_texts(const Digest& key) const;
+  std::optional<std::string> find_text(const Digest& key, const Digest& name) const;
+  /// Does nothing if the cache cannot be written.
+  void keep_text(const Digest& key, const Digest& name, std::string_view text) const;
+
  private:
   void trim(const std::string& newest) const;
 
   std::string folder_;  ///< Empty if nothing is kept.
   Bytes limit_;
+  std::int64_t opened_ns_;
 };
 
 }  // namespace cubake

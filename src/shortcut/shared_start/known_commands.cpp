@@ -92,4 +92,22 @@ bool are_known_options(const Words& flags) {
   return true;
 }
 
+bool are_known_preprocessor_options(const Words& flags) {
+  Words others;
+  for (size_t i = 0; i < flags.size(); ++i) {
+    if (is_one_of(flags[i], {"-x", "-include"})) {
+      ++i;
+    } else if (flags[i] != "-E") {
+      others.push_back(flags[i]);
+    }
+  }
+  return are_known_options(others);
+}
+
+bool is_plain_name(std::string_view path) {
+  return std::all_of(path.begin(), path.end(), [](char c) {
+    return c >= ' ' && c <= '~' && !contains("\"\\?", {&c, 1});
+  });
+}
+
 }  // namespace cubake

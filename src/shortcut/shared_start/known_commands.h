@@ -12,5 +12,10 @@ bool runs_gcc(const Command& command);
 /// `flags` are argv[0] and the options, without those that name the input, its language, the stage
 /// or an output.
 bool are_known_options(const Words& flags);
+/// The same, with those that nvcc gives its preprocessor besides.
+bool are_known_preprocessor_options(const Words& flags);
+
+/// Whether it reads the same in a line marker, a #line and a path.
+bool is_plain_name(std::string_view path);
 
 }  // namespace cubake

@@ -1,7 +1,7 @@
 #include "shortcut/shared_start/method.h"
 
-#include <sys/stat.h>
-
+#include "shortcut/edited_source.h"
+#include "shortcut/preamble/cuts.h"
 #include "shortcut/shared_start/grouping.h"
 #include "shortcut/shared_start/groups.h"
 #include "support/assert.h"
@@ -18,7 +18,7 @@ class StartSharing : public Sharing {
   void expect(const Plan& plan, const Step& step) override {
     std::optional<Member> member = method_->describe(plan, step);
     if (!member) return;
-    member->is_kept = method_->can_keep() && setup_.kept.are_wanted_for(step);
+    member->is_kept = keeps_for(step) && edits_of(step) == Edits::kExpected;
     groups_.expect(step, method_->fixed_arguments(step), std::move(*member));
   }
 
@@ -37,7 +37,8 @@ class StartSharing : public Sharing {
     std::optional<StepResult> result;
     std::string note;
     try {
-      result = run_shared(current);
+      if (keeps_for(step) && edits_of(step) == Edits::kPossible) result = run_with_kept(current);
+      if (!result && !context.stopped()) result = run_shared(current);
     } catch (const Error& error) {
       note = "no " + method_->name() + ": " + error.what();
       current.decline(error.what());
@@ -53,18 +54,46 @@ class StartSharing : public Sharing {
   }
 
  private:
+  bool keeps_for(const Step& step) const { return setup_.kept.is_on() && method_->can_keep(step); }
+
+  // If no earlier build has left the start, it is asked for, and this build goes on without it.
+  std::optional<StepResult> run_with_kept(SharingStep& current) {
+    const Preamble& preamble = current.member.preamble;
+    if (!method_->is_large(current, preamble.size())) return std::nullopt;
+    if (setup_.kept.has_precompiled_headers()) {
+      const std::unique_ptr<SharingFile> file = method_->open(current);
+      if (!file) return std::nullopt;
+      const std::vector<size_t> sizes = sizes_of_starts(preamble, file->text());
+      const size_t count = length_to_keep(sizes);
+      if (sizes[count] < kSmallestStart) return std::nullopt;
+      const TemporaryFolder folder(setup_.scratch, "kept-");
+      current.wants_only_kept = true;
+      const std::unique_ptr<ParsedStart> start = file->parse_start(count, {}, folder);
+      current.wants_only_kept = false;
+      if (std::optional<StepResult> result = start ? file->finish(*start) : std::nullopt) {
+        result->shortcuts.push_back(method_->name());
+        current.context.explain(method_->name(), "taken");
+        return result;
+      }
+    }
+    current.context.explain(method_->name(), "no earlier build has left a header for it");
+    setup_.ask_for_header(current.step);
+    return std::nullopt;
+  }
+
   std::optional<StepResult> run_shared(SharingStep& current) {
     const size_t most = groups_.most_to_share(current.step);
     if (most == 0) {
       if (current.context.is_debugging()) current.decline(groups_.why_alone(current.step));
       return std::nullopt;
     }
-    const std::unique_ptr<SharingFile> file = method_->open(current, most);
-    if (!file) return std::nullopt;
-    std::vector<size_t> sizes{0};
-    for (const PreambleItem& item : current.member.preamble) {
-      sizes.push_back(file->text().end_of(item.place));
+    if (!method_->is_large(current, most)) {
+      current.decline("the text that it could share is smaller than 3 MiB");
+      return std::nullopt;
     }
+    const std::unique_ptr<SharingFile> file = method_->open(current);
+    if (!file) return std::nullopt;
+    const std::vector<size_t> sizes = sizes_of_starts(current.member.preamble, file->text());
 
     while (true) {
       const Groups::Match match = groups_.choose(current.step, sizes);
@@ -116,7 +145,9 @@ class StartSharing : public Sharing {
     try {
       CUBAKE_ASSERT(start.parsed != nullptr);
       std::optional<StepResult> result = file.finish(*start.parsed);
-      if (result && result->outcome.status.code != 0 && !context.stopped()) start.fail();
+      const bool is_suspect =
+          result && result->outcome.status.code != 0 && !result->failure_is_certain;
+      if (is_suspect && !context.stopped()) start.fail();
       return result;
     } catch (const StartMismatch&) {
       throw;
@@ -182,15 +213,9 @@ std::optional<Member> describe_cuda_step(const Plan& plan, const Step& step, Wor
   return member;
 }
 
-std::unique_ptr<PreprocessedText> read_large_text(const SharingStep& current) {
-  const Member& member = current.member;
-  struct stat info {};
-  if (::stat(member.text_path.c_str(), &info) != 0 ||
-      static_cast<size_t>(info.st_size) < kSmallestStart) {
-    current.decline("its preprocessed text is smaller than 3 MiB");
-    return nullptr;
-  }
-  return std::make_unique<PreprocessedText>(read_file(member.text_path));
+bool Method::is_large(const SharingStep& current, size_t /*count*/) const {
+  const FileIdentity text = identity_at(current.member.text_path).value_or(FileIdentity());
+  return static_cast<size_t>(text.size) >= kSmallestStart;
 }
 
 }  // namespace cubake

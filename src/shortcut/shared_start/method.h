@@ -24,7 +24,7 @@ struct Member {
   Words options;
   Preamble preamble;
   std::string text_path;  ///< Where nvcc's host preprocessor leaves its output.
-  bool is_kept = false;   ///< Its start will also serve later builds, so it needs no peer.
+  bool is_kept = false;   ///< Its start is made now for later builds, so it needs no peer.
 };
 
 struct ParsedStart {
@@ -42,7 +42,10 @@ struct SharingStep {
   const Member& member;
   const SharingSetup& setup;
   StepContext& context;
-  Usage usage;  ///< Of the extra processes that were run for it.
+  Usage usage;                   ///< Of the extra processes that were run for it.
+  bool wants_only_kept = false;  ///< It takes a start that an earlier build left, and makes none.
+
+  bool uses_kept_headers() const { return wants_only_kept || member.is_kept; }
 
   /// Runs the step's tool with other arguments. Throws Error, with `failure`, unless that succeeds.
   StepResult run_extra(Words argv, const std::string& failure);
@@ -63,7 +66,8 @@ class SharingFile {
 
   virtual const PreprocessedText& text() const = 0;
   /// Parses the first `count` items of the start, or fewer. `late` are this file's options that
-  /// others of the group lack, so the start is parsed without them. Null if it needs them.
+  /// others of the group lack, so the start is parsed without them. Null if it needs them, or
+  /// if only a kept start is wanted and there is none.
   virtual std::unique_ptr<ParsedStart> parse_start(size_t count, const Words& late,
                                                    const TemporaryFolder& folder) = 0;
   /// Nothing if the file does not begin with `start`, which is of this method's own making.
@@ -78,16 +82,17 @@ class Method {
   virtual std::string name() const = 0;
   /// The cost of `parse_start`, as a multiple of a plain parse of the same text.
   virtual double making_cost() const = 0;
-  /// Whether a parsed start can outlast the build.
-  virtual bool can_keep() const { return false; }
+  /// Whether a parsed start of this step can outlast the build.
+  virtual bool can_keep(const Step& /*step*/) const { return false; }
   /// The arguments that must not change between `expect` and `run`. If they do, the step runs
   /// plainly.
   virtual Words fixed_arguments(const Step& step) const { return step.command.argv; }
   /// Nothing if the step has to run plainly.
   virtual std::optional<Member> describe(const Plan& plan, const Step& step) const = 0;
-  /// Null if a quick look shows that `count` items, the most that it could share, are too little.
-  /// It then calls `current.decline`.
-  virtual std::unique_ptr<SharingFile> open(SharingStep& current, size_t count) = 0;
+  /// Whether a quick look shows that `count` items are worth sharing.
+  virtual bool is_large(const SharingStep& current, size_t count) const;
+  /// Null if the step has to run plainly. It then calls `current.decline`.
+  virtual std::unique_ptr<SharingFile> open(SharingStep& current) = 0;
 };
 
 std::unique_ptr<Sharing> share_by(std::unique_ptr<Method> method, const SharingSetup& setup);
@@ -96,7 +101,5 @@ std::unique_ptr<Sharing> share_by(std::unique_ptr<Method> method, const SharingS
 Words take_options(const Words& argv, Words& options);
 /// For a step that reads, directly or through cudafe++, the output of `plan`'s host preprocessor.
 std::optional<Member> describe_cuda_step(const Plan& plan, const Step& step, Words flags);
-/// The text for such a step, or null if there is too little of it.
-std::unique_ptr<PreprocessedText> read_large_text(const SharingStep& current);
 
 }  // namespace cubake

@@ -1,7 +1,8 @@
 #include <map>
 #include <mutex>
-#include <set>
+#include <utility>
 
+#include "background/processes.h"
 #include "shortcut/shared_start/sharing.h"
 #include "shortcut/shortcuts.h"
 
@@ -11,13 +12,14 @@ namespace {
 class SharingByKind : public SharedStarts {
  public:
   SharingByKind(Runner& inner, const Settings& settings, const std::string& scratch)
-      : inner_(inner) {
+      : inner_(inner), settings_(settings) {
     if (!settings.shortcuts) return;
-    const auto is_busy = [this, slots = settings.jobs.value_or(1)] {
-      const std::lock_guard lock(mutex_);
-      return compiles_.size() > slots;
-    };
-    const SharingSetup setup{inner, shared_work_, scratch, is_busy, KeptHeaders(settings)};
+    const SharingSetup setup{inner,
+                             shared_work_,
+                             scratch,
+                             [this] { return is_busy(); },
+                             KeptHeaders(settings),
+                             [this](const Step& step) { ask_for_header(step); }};
     by_step_[StepKind::kFrontEnd] = share_front_ends(setup);
     by_step_[StepKind::kHostCompile] = share_host_compiles(setup);
     by_step_[StepKind::kCompile] = share_twins(share_compiles(setup), setup);
@@ -33,24 +35,55 @@ class SharingByKind : public SharedStarts {
     for (const Step& step : plan.steps) {
       if (const auto sharing = by_step_.find(step.kind); sharing != by_step_.end())
         sharing->second->expect(plan, step);
-      const std::lock_guard lock(mutex_);
-      compiles_.insert(step.work_folder);
     }
+    const std::lock_guard lock(mutex_);
+    compiles_.emplace(plan.steps.front().work_folder, plan.reference);
   }
 
   void forget(const std::string& work_folder) override {
     for (const auto& [kind, sharing] : by_step_) sharing->forget(work_folder);
+    {
+      const std::lock_guard lock(mutex_);
+      compiles_.erase(work_folder);
+    }
+    start_background_work();
+  }
+
+  void ask_for_keeping(const Step& step) override {
     const std::lock_guard lock(mutex_);
-    compiles_.erase(work_folder);
+    wanted_headers_[step.kind == StepKind::kCompile] = compiles_.at(step.work_folder);
+  }
+
+  size_t count_compiles() override {
+    const std::lock_guard lock(mutex_);
+    return compiles_.size();
   }
 
   std::vector<pid_t> resident_groups() override { return shared_work_.resident_groups(); }
   bool release_memory() override { return shared_work_.release_memory(); }
 
  private:
+  bool is_busy() { return count_compiles() > settings_.jobs.value_or(1); }
+
+  void ask_for_header(const Step& step) {
+    ask_for_keeping(step);
+    start_background_work();
+  }
+
+  // While compiles wait for a slot, the build needs its memory for itself.
+  void start_background_work() {
+    if (is_busy()) return;
+    std::unique_lock lock(mutex_);
+    const std::map<bool, Command> wanted = std::exchange(wanted_headers_, {});
+    lock.unlock();
+    for (const auto& [is_cpp, command] : wanted) background::start(settings_, command);
+  }
+
   Runner& inner_;
+  const Settings settings_;
   std::mutex mutex_;
-  std::set<std::string> compiles_;  ///< The work folders of those that have not ended.
+  std::map<std::string, Command> compiles_;  ///< Those that have not ended, by work folder.
+  std::map<bool, Command> wanted_headers_;   ///< The latest command, by whether it is plain C++.
   SharedWorkPool shared_work_;
   std::map<StepKind, std::unique_ptr<Sharing>> by_step_;
 };

@@ -24,6 +24,8 @@ struct SharingSetup {
   /// There are more compiles than cores, so saving work also saves time.
   std::function<bool()> is_busy;
   KeptHeaders kept;
+  /// Has the step's header precompiled in the background, for later builds.
+  std::function<void(const Step&)> ask_for_header;
 };
 
 /// Forks gcc's preprocessor after the includes that sources start with.

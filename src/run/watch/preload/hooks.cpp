@@ -116,6 +116,22 @@ char* log_resolved(char* resolved, const char* path) {
   return resolved;
 }
 
+// Whether `path` is a name from a line marker. If so, `real` gets the file that it stands for.
+bool find_quoted_file(const char* path, char (&real)[PATH_MAX]) {
+  const char* marked = find_variable(kQuotingVariable);
+  if (path == nullptr || marked == nullptr || is_assembler()) return false;
+  while (const char* middle = std::strchr(marked, '\n')) {
+    const char* end = std::strchr(middle + 1, '\n');
+    if (end == nullptr) break;
+    if (std::strncmp(path, marked, middle - marked) == 0) {
+      return std::snprintf(real, sizeof real, "%.*s%s", static_cast<int>(end - middle - 1),
+                           middle + 1, path + (middle - marked)) < PATH_MAX;
+    }
+    marked = end + 1;
+  }
+  return false;
+}
+
 int log_library(dl_phdr_info* library, size_t, void*) {
   for (const char* part : {"/libLLVM", "/libclang", "/libbfd", "/libopcodes", "/libisl"}) {
     if (std::strstr(library->dlpi_name, part) != nullptr) {
@@ -174,35 +190,37 @@ bool takes_mode(int flags) { return (flags & O_CREAT) != 0 || (flags & O_TMPFILE
 
 // Every call has a twin for large files, which on a 64-bit machine is the same call. The stat
 // family goes straight to the kernel, since each version of the library hides one half of it.
-#define FILE_HOOKS(twin)                                                                 \
-  HOOK(int, open##twin, const char* path, int flags, ...) {                              \
-    READ_MODE(flags);                                                                    \
-    return log_open(NEXT(open##twin)(path, flags, mode), AT_FDCWD, path, flags);         \
-  }                                                                                      \
-  HOOK(int, __open##twin##_2, const char* path, int flags) {                             \
-    return log_open(NEXT(__open##twin##_2)(path, flags), AT_FDCWD, path, flags);         \
-  }                                                                                      \
-  HOOK(int, openat##twin, int folder, const char* path, int flags, ...) {                \
-    READ_MODE(flags);                                                                    \
-    return log_open(NEXT(openat##twin)(folder, path, flags, mode), folder, path, flags); \
-  }                                                                                      \
-  HOOK(FILE*, fopen##twin, const char* path, const char* how) {                          \
-    FILE* file = NEXT(fopen##twin)(path, how);                                           \
-    const int flags = *how == 'r' && !std::strchr(how, '+') ? O_RDONLY : O_WRONLY;       \
-    log_open(file != nullptr ? ::fileno(file) : -1, AT_FDCWD, path, flags);              \
-    return file;                                                                         \
-  }                                                                                      \
-  HOOK(int, mkstemps##twin, char* path, int suffix) {                                    \
-    return log_open(NEXT(mkstemps##twin)(path, suffix), AT_FDCWD, path, O_RDWR);         \
-  }                                                                                      \
-  HOOK(int, stat##twin, const char* path, struct stat* info) {                           \
-    return log_stat(raw_stat(AT_FDCWD, path, info, 0), AT_FDCWD, path, info);            \
-  }                                                                                      \
-  HOOK(int, __xstat##twin, int, const char* path, struct stat* info) {                   \
-    return log_stat(raw_stat(AT_FDCWD, path, info, 0), AT_FDCWD, path, info);            \
-  }                                                                                      \
-  HOOK(int, fstatat##twin, int folder, const char* path, struct stat* info, int flags) { \
-    return log_stat(raw_stat(folder, path, info, flags), folder, path, info);            \
+#define FILE_HOOKS(twin)                                                                  \
+  HOOK(int, open##twin, const char* path, int flags, ...) {                               \
+    READ_MODE(flags);                                                                     \
+    return log_open(NEXT(open##twin)(path, flags, mode), AT_FDCWD, path, flags);          \
+  }                                                                                       \
+  HOOK(int, __open##twin##_2, const char* path, int flags) {                              \
+    return log_open(NEXT(__open##twin##_2)(path, flags), AT_FDCWD, path, flags);          \
+  }                                                                                       \
+  HOOK(int, openat##twin, int folder, const char* path, int flags, ...) {                 \
+    READ_MODE(flags);                                                                     \
+    return log_open(NEXT(openat##twin)(folder, path, flags, mode), folder, path, flags);  \
+  }                                                                                       \
+  HOOK(FILE*, fopen##twin, const char* path, const char* how) {                           \
+    char real[PATH_MAX];                                                                  \
+    if (*how == 'r' && find_quoted_file(path, real)) return NEXT(fopen##twin)(real, how); \
+    FILE* file = NEXT(fopen##twin)(path, how);                                            \
+    const int flags = *how == 'r' && !std::strchr(how, '+') ? O_RDONLY : O_WRONLY;        \
+    log_open(file != nullptr ? ::fileno(file) : -1, AT_FDCWD, path, flags);               \
+    return file;                                                                          \
+  }                                                                                       \
+  HOOK(int, mkstemps##twin, char* path, int suffix) {                                     \
+    return log_open(NEXT(mkstemps##twin)(path, suffix), AT_FDCWD, path, O_RDWR);          \
+  }                                                                                       \
+  HOOK(int, stat##twin, const char* path, struct stat* info) {                            \
+    return log_stat(raw_stat(AT_FDCWD, path, info, 0), AT_FDCWD, path, info);             \
+  }                                                                                       \
+  HOOK(int, __xstat##twin, int, const char* path, struct stat* info) {                    \
+    return log_stat(raw_stat(AT_FDCWD, path, info, 0), AT_FDCWD, path, info);             \
+  }                                                                                       \
+  HOOK(int, fstatat##twin, int folder, const char* path, struct stat* info, int flags) {  \
+    return log_stat(raw_stat(folder, path, info, flags), folder, path, info);             \
   }
 
 FILE_HOOKS()

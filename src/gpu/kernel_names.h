@@ -2,11 +2,11 @@
 
 #include <string>
 
-namespace cubake::lazy {
+namespace cubake {
 
 /// The name as C++ spells it. One that is not mangled stays as it is.
 std::string demangled(const std::string& name);
 /// Without its type, its template arguments and its parameters, as in "flash::forward_kernel".
 std::string short_name_of(const std::string& name);
 
-}  // namespace cubake::lazy
+}  // namespace cubake

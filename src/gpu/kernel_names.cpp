@@ -1,4 +1,4 @@
-#include "lazy/command/kernel_names.h"
+#include "gpu/kernel_names.h"
 
 #include <cxxabi.h>
 
@@ -6,7 +6,7 @@
 
 #include "support/text.h"
 
-namespace cubake::lazy {
+namespace cubake {
 
 std::string demangled(const std::string& name) {
   if (!name.starts_with("_Z")) return name;
@@ -22,4 +22,4 @@ std::string short_name_of(const std::string& name) {
   return text.substr(text.rfind(' ') + 1, kLongest);
 }
 
-}  // namespace cubake::lazy
+}  // namespace cubake

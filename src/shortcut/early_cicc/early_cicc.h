@@ -1,0 +1,35 @@
+#pragma once
+// cicc waits for cudafe++ only for the module's id, which it can work out by itself. So the two run
+// side by side, and cicc runs again if the ids turn out to differ, as random ones do.
+
+#include <atomic>
+#include <functional>
+#include <mutex>
+#include <set>
+
+#include "plan/plan.h"
+#include "run/runner.h"
+
+namespace cubake {
+
+class EarlyCicc {
+ public:
+  /// Lets the plan's runs of cicc start before cudafe++ has ended, if that is worth trying.
+  void rewrite(Plan& plan);
+  /// Call it when a step has ended. It never waits.
+  void note_end(const Step& step);
+  /// Runs any step of the plan through `run`. Thread-safe.
+  StepResult run(const Step& step, StepContext& context,
+                 const std::function<StepResult(const Step&, StepContext&)>& run);
+
+ private:
+  class Context;
+
+  bool is_on_ = false;
+  std::atomic<bool> has_id_ = false;
+  std::atomic<bool> is_in_vain_ = false;
+  std::mutex mutex_;
+  std::set<pid_t> groups_;  ///< Of the early runs.
+};
+
+}  // namespace cubake

@@ -1,0 +1,15 @@
+#include "shortcut/edited_source.h"
+
+#include "support/files.h"
+#include "system/installer_folders.h"
+
+namespace cubake {
+
+Edits edits_of(const Step& step) {
+  const std::string wish = step.command.env.get(kExpectEditsVariable);
+  if (wish == "1") return Edits::kExpected;
+  const bool is_temporary = lies_in(is_unpacked_package, join_path(step.command.cwd, step.source));
+  return wish == "0" || is_temporary ? Edits::kNone : Edits::kPossible;
+}
+
+}  // namespace cubake

@@ -1,0 +1,20 @@
+#pragma once
+// Work for later builds pays only for a source that somebody will edit.
+
+#include <cstdint>
+
+#include "plan/step.h"
+
+namespace cubake {
+
+constexpr std::string_view kExpectEditsVariable = "CUBAKE_EXPECT_EDITS";
+
+enum class Edits : std::uint8_t {
+  kNone,      ///< An installer will delete the source, or the user has said so.
+  kPossible,  ///< Keep what costs the build nothing.
+  kExpected,  ///< The user has said so, and would sooner wait now than later.
+};
+
+Edits edits_of(const Step& step);
+
+}  // namespace cubake

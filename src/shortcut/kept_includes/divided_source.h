@@ -1,0 +1,18 @@
+#pragma once
+// A source, divided into a head that has all of its includes and no code, and the rest.
+
+#include <optional>
+#include <string_view>
+
+namespace cubake::kept_includes {
+
+struct DividedSource {
+  std::string_view head;  ///< Whole lines, with no `#if` left open.
+  std::string_view rest;
+  bool has_quoted_include = false;
+};
+
+/// Nothing if an include follows code, or if the rest may need more than the head's macros.
+std::optional<DividedSource> divide_source(std::string_view text);
+
+}  // namespace cubake::kept_includes

@@ -1,0 +1,110 @@
+"""Builds after an edit, with the real nvcc and a large header that poses as torch's."""
+
+import json
+import os
+import re
+import shutil
+import signal
+from pathlib import Path
+
+import pytest
+
+from cache_support import cache_folder, report, tools_run
+from helpers import CUBAKE, cubake, need, run, wait_until, write
+
+SOURCE = """\
+#include <ATen/all.h>
+__global__ void kernel(int* out) { *out = [&] { return out[1] * 2; }(); }
+int launch(int* out) { kernel<<<1, 32>>>(out); return at::special<at::Half>(); }
+"""
+COMMAND = ["nvcc", "-std=c++17", "-Iinclude", "-arch=sm_90", "-c", "k.cu", "-o", "k.o"]
+
+
+@pytest.fixture(autouse=True)
+def sources(here, monkeypatch):
+    need("nvcc")
+    monkeypatch.delenv("CI", raising=False)  # It turns the work in the background off.
+    shutil.copytree(Path(__file__).parent / "hostile/include", "include")
+    weight = "".join(f"inline int idle{n}_{'x' * 2000}() {{ return {n}; }}\n" for n in range(1700))
+    header = f"#pragma once\n#include <ATen/implicit.h>\n{weight}"
+    write({"include/ATen/all.h": header, "k.cu": SOURCE})
+    yield
+    run(CUBAKE, "background", "stop")
+
+
+def build(old="", new="", **options):
+    write({"k.cu": SOURCE.replace(old, new)})
+    return cubake("--quiet", "-j2", *COMMAND, **options)
+
+
+def steps():
+    return json.loads(report())["steps"]
+
+
+def taken():
+    return {name for step in steps() for name in step["shortcuts"]}
+
+
+def helpers():
+    checks = run(CUBAKE, "doctor", check=False).stdout
+    return [int(pid) for pid in re.findall(r"process (\d+) with", checks)]
+
+
+def has_kept_header():
+    return any(cache_folder().glob("headers-v1/*/notes"))
+
+
+def test_each_kind_of_edit_repeats_only_its_own_work():
+    build()
+    wait_until(has_kept_header, seconds=120)
+
+    build("* 2", "* 3")
+    assert {"cicc", "ptxas"} <= tools_run() and "host" not in tools_run()
+    assert {"kept-includes", "kept-parse", "early-cicc", "late-fatbin"} <= taken()
+
+    build("32", "64")
+    assert "host" in tools_run() and "ptxas" not in tools_run()
+    assert {"kept-parse", "precompiled-header"} <= taken()
+
+    typo = build("out[1]", "oops[1]", check=False)
+    assert "kept-parse" in taken()
+    assert [step["tool"] for step in steps()].count("cudafe++") == 1
+    assert "whole" not in tools_run()
+    plain = run(*COMMAND, check=False)
+    assert (typo.returncode, typo.stderr) == (plain.returncode, plain.stderr)
+    assert "oops" in typo.stderr
+
+
+def test_a_user_can_say_that_no_edit_will_come():
+    build(env={"CUBAKE_EXPECT_EDITS": 0})
+    assert not taken() & {"late-fatbin", "early-cicc"}
+    assert not list(cache_folder().glob("headers-v1/*"))
+
+
+def test_the_background_is_shown_and_ending_it_costs_only_time(here):
+    cache_folder().mkdir(parents=True)
+    os.mkdir("tmp")
+    os.mkfifo("endless.h")
+    write({"k.cu": '#include "endless.h"\n'})
+
+    def start():
+        # This returns only because the process holds none of the pipes.
+        words = ["background", "precompile", shutil.which("nvcc"), *COMMAND]
+        run(CUBAKE, *words, env={"TMPDIR": here / "tmp"}, timeout=60)
+        wait_until(helpers)
+        return helpers()[0]
+
+    pid = start()
+    wait_until(lambda: os.listdir("tmp"))
+    [left] = Path("tmp").iterdir()
+    os.kill(pid, signal.SIGKILL)
+    wait_until(lambda: not helpers())
+
+    start()
+    wait_until(lambda: not left.exists())
+    assert "stopped 1 run" in run(CUBAKE, "background", "stop").stdout
+    assert not helpers() and not os.listdir("tmp")
+    os.close(os.open("endless.h", os.O_RDWR))  # The killed one's preprocessor may still wait.
+
+    write({"k.cu": SOURCE})
+    cubake("--verify", *COMMAND)
