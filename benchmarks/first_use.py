@@ -1,24 +1,30 @@
 """Times cubake.load against torch's load(), each in new processes and an empty cache.
 
-    python benchmarks/first_use.py [--only edit|warm|ranks] [--cpu] [--json FILE]
+    python benchmarks/first_use.py [--only edit|warm|ranks] [--json FILE]
 
-edit    A load_inline kernel with torch/extension.h: cold, warm, and after edits of one line.
+edit    A load_inline kernel with torch/extension.h: cold, after each kind of edit, and warm.
 warm    Its warm load alone. With --keep, only the first run has to build.
 ranks   16 processes ask at once for one small C API module.
 
 Times are those of the call, with the import of its builder, after `import torch`. A warm load's is
-less the time in which the library is opened. No GPU is needed: the edit is checked by a host value.
+less the time in which the library is opened. The first edit follows the cold build at once. The
+others wait until cubake's work in the background has ended.
+
+No GPU is needed: a host edit is checked by a value, and a kernel edit by its constant.
 """
 
 from __future__ import annotations
 
 import argparse
+import hashlib
 import json
 import os
 import statistics
+import struct
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 from typing import Any
 
@@ -48,10 +54,14 @@ def measure():
     start = time.perf_counter()
     {imports}
     imported = time.perf_counter()
-    module = {call}
+    try:
+        module = {call}
+    except Exception as error:
+        module, failure = None, str(error)
     end = time.perf_counter()
     result = dict(total=end - start, imports=imported - start, opening=opening)
-    os.write(1, (json.dumps(dict(result, value=module.value())) + "\\n").encode())
+    result |= dict(value=module.value(), file=module.__file__) if module else dict(error=failure)
+    os.write(1, (json.dumps(result) + "\\n").encode())
 
 for _ in range({at_once} - 1):
     if os.fork() == 0:
@@ -61,22 +71,17 @@ measure()
 
 DECLARATIONS = "torch::Tensor scale(torch::Tensor x);\nint value();"
 CUDA = """
-constexpr int kFactor = %d;
 __global__ void kernel(float* x, int n) {
   const int i = blockIdx.x * blockDim.x + threadIdx.x;
-  if (i < n) x[i] *= kFactor;
-}
+  if (i < n) x[i] *= float(%s);
+}%s
 torch::Tensor scale(torch::Tensor x) {
+  TORCH_CHECK(x.is_cuda(), "x must be on a GPU");
   auto y = x.contiguous().clone();
   kernel<<<(y.numel() + 255) / 256, 256>>>(y.data_ptr<float>(), y.numel());
   return y;
 }
-int value() { return kFactor; }
-"""
-CPU = """
-constexpr int kFactor = %d;
-torch::Tensor scale(torch::Tensor x) { return x * kFactor; }
-int value() { return kFactor; }
+int value() { return %d; }
 """
 MODULE = """
 #include <Python.h>
@@ -87,9 +92,7 @@ PyMODINIT_FUNC PyInit_bench() { return PyModule_Create(&definition); }
 """
 
 
-def run(
-    tool: str, folder: Path, call: str, rounds: int = 1, at_once: int = 1, **variables: str
-) -> list[dict[str, float]]:
+def environment_for(folder: Path) -> dict[str, str]:
     environment = {
         "TORCH_CUDA_ARCH_LIST": "9.0",
         **os.environ,
@@ -97,33 +100,58 @@ def run(
         "TORCH_NO_COMPILER_WRAPPER": "1",
         "CUBAKE_CACHE_DIR": str(folder / "cubake"),
         "CUBAKE_QUIET": "1",
-        **variables,
     }
     # An installed package comes with its bytecode.
     environment.pop("PYTHONDONTWRITEBYTECODE", None)
+    return environment
+
+
+def run(
+    tool: str, folder: Path, call: str, rounds: int = 1, at_once: int = 1
+) -> list[dict[str, Any]]:
+    environment = environment_for(folder)
     code = TIMED.format(imports=IMPORTS[tool], call=call, at_once=at_once)
     argv = [sys.executable, "-c", code]
     outputs = [subprocess.check_output(argv, env=environment) for _ in range(rounds)]
     return [json.loads(line) for output in outputs for line in output.splitlines()]
 
 
-def time_edit(tool: str, folder: Path, cpu: bool, edits: int) -> dict[str, float]:
-    def load(factor: int, rounds: int = 1) -> list[dict[str, float]]:
-        sources = (CPU % factor, None) if cpu else (DECLARATIONS, CUDA % factor)
-        results = run(
-            tool,
-            folder,
-            f"load_inline('bench', *{sources!r}, functions=['scale', 'value'])",
-            rounds,
-        )
-        if [result["value"] for result in results] != [factor] * rounds:
-            sys.exit(f"{tool} did not load the code with the factor {factor}")
+def await_background(folder: Path) -> None:
+    """The process holds a socket that is named after the cache."""
+    digest = hashlib.sha256(bytes((folder / "cubake").resolve())).hexdigest()
+    while digest in Path("/proc/net/unix").read_text():
+        time.sleep(0.2)
+
+
+def time_edit(tool: str, folder: Path, with_edits: bool) -> dict[str, float]:
+    def load(
+        factor: str, value: int = 1, name: str = "bench", rounds: int = 1
+    ) -> list[dict[str, Any]]:
+        source = CUDA % (factor, "\n" * value, value)
+        call = f"load_inline({name!r}, {DECLARATIONS!r}, {source!r}, functions=['scale', 'value'])"
+        results = run(tool, folder, call, rounds)
+        last = results[-1]
+        if factor.isidentifier():
+            is_right = f'"{factor}" is undefined' in last.get("error", "")
+        else:
+            constant = struct.pack("<f", float(factor))
+            is_right = last.get("value") == value and constant in Path(last["file"]).read_bytes()
+        if not is_right:
+            sys.exit(f"{tool} did not build the code with the factor {factor}: {last}")
         return results
 
-    figures = {"cold (s)": load(2)[0]["total"]}
-    for edit in range(1, edits + 1):
-        figures[f"edit {edit} (s)"] = load(2 + edit)[0]["total"]
-    warm = load(2 + edits, WARM_LOADS)
+    figures = {"first build (s)": load("1.23452")[0]["total"]}
+    if with_edits:
+        figures["kernel edit, at once (s)"] = load("1.23453")[0]["total"]
+        start = time.monotonic()
+        await_background(folder)
+        figures["wait for the background (s)"] = time.monotonic() - start
+        figures["kernel edit (s)"] = load("1.23454")[0]["total"]
+        figures["other edit (s)"] = load("1.23455", 2)[0]["total"]
+        figures["typo (s)"] = load("oops", 2)[0]["total"]
+        figures["new extension (s)"] = load("1.23457", 3, "other")[0]["total"]
+    await_background(folder)
+    warm = load("1.23452", rounds=WARM_LOADS + 1)[1:]
     figures["warm (ms)"] = 1000 * statistics.median(r["total"] - r["opening"] for r in warm)
     figures["warm, without imports (ms)"] = 1000 * statistics.median(
         r["total"] - r["opening"] - r["imports"] for r in warm
@@ -136,7 +164,7 @@ def time_ranks(tool: str, folder: Path) -> dict[str, float]:
     source.write_text(MODULE)
     results = run(tool, folder, f"load('bench', [{str(source)!r}])", at_once=RANKS)
     return {
-        f"{RANKS} ranks: working": sum(result["value"] == 1 for result in results),
+        f"{RANKS} ranks: working": sum(result.get("value") == 1 for result in results),
         f"{RANKS} ranks: slowest (s)": max(result["total"] for result in results),
     }
 
@@ -146,8 +174,6 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("--only", choices=["edit", "warm", "ranks"])
-    parser.add_argument("--cpu", action="store_true", help="edit a C++ source, with no CUDA")
-    parser.add_argument("--edits", type=int, default=1, help="how many edits to time")
     parser.add_argument("--tools", nargs="+", choices=list(IMPORTS), default=list(IMPORTS))
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="leave the edit's caches here")
     parser.add_argument("--json", type=Path, metavar="FILE")
@@ -160,8 +186,7 @@ def main() -> None:
                 own.update(time_ranks(tool, Path(folder)))
         if options.only != "ranks":
             with tempfile.TemporaryDirectory() as folder:
-                edits = 0 if options.only == "warm" else options.edits
-                own.update(time_edit(tool, options.keep or Path(folder), options.cpu, edits))
+                own.update(time_edit(tool, options.keep or Path(folder), options.only != "warm"))
 
     print(f"{'':28}" + "".join(f"{tool:>10}" for tool in figures))
     for row in figures[options.tools[0]]:
