@@ -2,6 +2,9 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
+# Without bytecode, each of the tests' many processes would compile torch or setuptools again.
+unset PYTHONDONTWRITEBYTECODE
+
 TORCH=torch==2.13.0
 
 say() { printf '\n== %s (at %d s)\n' "$1" "$SECONDS" >&2; }
