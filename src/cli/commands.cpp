@@ -147,9 +147,10 @@ Examples:
 Command background_work() {
   const auto words = std::make_shared<Words>();
   return {.name = "background",
-          .summary = "control the precompiling of headers that goes on after a build",
+          .summary =
+              "control the precompiling of headers that goes on after a build; the doctor shows it",
           .subcommands = {{.name = "stop",
-                           .summary = "stop it; a later build starts it again",
+                           .summary = "stop the precompiling for this cache folder",
                            .run = background::stop_command},
                           {.name = "precompile",
                            .summary = "precompile one file's headers; a build runs this by itself",

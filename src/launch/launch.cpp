@@ -17,6 +17,7 @@
 #include "expiry/dates.h"
 #include "expiry/expiry.h"
 #include "report/reporter.h"
+#include "shortcut/edited_source.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "support/process.h"
@@ -222,6 +223,9 @@ int launch(Settings settings, const Words& words, const Environment& env) {
     command.env = prepared_for_arch(command, settings.arch);
   }
 
+  if (const std::string wish = env.get(kExpectEditsVariable); !is_one_of(wish, {"", "0", "1"})) {
+    throw Error(std::string(kExpectEditsVariable) + " is '" + wish + "', but takes 0 or 1");
+  }
   if (!settings.remote_cache.empty()) parse_remote_address(settings.remote_cache);
   for (const auto& [what, file] :
        {std::pair{"the summary ", settings.summary}, {"", settings.compile_commands}}) {

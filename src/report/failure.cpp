@@ -113,6 +113,13 @@ std::optional<Failure> explain_failure(const BuildRecord& record, const Environm
       if (last->cause) known = last;
     }
   }
+  // For `setup.py develop`, setuptools starts another pip, and forgets the option.
+  for (std::optional<Failure>* failure : {&known, &last, &caught}) {
+    if (!*failure || !(*failure)->cause || !has_word(record.argv, "--no-build-isolation")) continue;
+    Cause& cause = *(*failure)->cause;
+    if (cause.kind == "torch_hidden_by_isolation")
+      cause.fix = "upgrade pip, or add --use-pep517 too";
+  }
   if (last && last->cause) return last;
   const Suspects suspects = find_suspects(record);
   const auto blame = [&](const CommandRecord& command) {

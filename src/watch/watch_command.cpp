@@ -147,8 +147,9 @@ class Watcher {
 
 int watch_command(const Settings& settings, const Words& words) {
   const std::string path = Environment::current().get("PATH");
-  if (!find_program(words.front(), path, current_folder()))
-    throw Error(words.front() + ": command not found");
+  if (!find_program(words.front(), path, current_folder())) {
+    return launch(settings, words, Environment::current());  // It says why, with the usual status.
+  }
   const int signal = Watcher(settings, words).run();
   exit_like({.signal = signal});
 }

@@ -72,6 +72,21 @@ def test_warnings_in_own_files_are_unchanged():
     assert result.stderr == run(*arguments).stderr
 
 
+@pytest.mark.parametrize(
+    "code",
+    [
+        "namespace { struct P { int x; }; bool operator<(P a, P b) { return a.x < b.x; } }\n"
+        "void f() { P p[2] = {}; std::sort(p, p + 2); }",
+        "bool f(unsigned* p) { return std::any_of(p, p + 2, [](auto a) { return a < 0; }); }",
+    ],
+)
+def test_code_that_only_a_library_template_calls_has_its_usual_warnings(code):
+    write({"a.cu": f"#include <ATen/effects.h>\n#include <algorithm>\n{code}\n"})
+    result = cubake("--quiet", "--verify", *command("a.cu"))
+    assert reduced_tools() == BOTH_TOOLS
+    assert result.stderr == run(*command("a.cu")).stderr
+
+
 def test_a_device_function_that_looks_like_the_hosts_is_compiled_plainly():
     write(
         {

@@ -108,3 +108,30 @@ def test_the_background_is_shown_and_ending_it_costs_only_time(here):
 
     write({"k.cu": SOURCE})
     cubake("--verify", *COMMAND)
+
+
+def compare_with_plain(text):
+    write({"k.cu": text})
+    warm = cubake("--quiet", "--verify", *COMMAND, check=False)
+    plain = run(*COMMAND, check=False)
+    assert (warm.returncode, warm.stderr) == (plain.returncode, plain.stderr), text
+
+
+def test_what_an_earlier_text_did_to_the_headers_is_not_kept(monkeypatch):
+    with open("include/ATen/all.h", "a") as header:
+        header.write(
+            "int plain(int);\nnamespace at {\ninline int twice(int x) { return x; }\n"
+            "inline int twice(Half, int) { return 2; }\ninline int defined() { return 1; }\n}\n"
+        )
+    top, code = SOURCE.split("\n", 1)
+    first = "template <class T> __global__ void early(T) {}\n"
+    first += 'void f() { extern int plain(int) asm("other"); }\n'
+    first += "namespace at { __device__ int defined(); }\n"
+    monkeypatch.setenv("CI", "1")
+    for text in (f"{top}\n{first}{code}", SOURCE):
+        write({"k.cu": text})
+        cubake(*COMMAND)
+    assert "kept-parse" not in taken()
+    compare_with_plain(SOURCE + "int g() { return plain(at::defined()); }\n")
+    assert "kept-parse" in taken()
+    compare_with_plain(SOURCE + "int g() { oops; return at::twice(); }\n")

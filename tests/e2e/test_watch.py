@@ -88,4 +88,4 @@ def test_a_tree_that_is_up_to_date_is_watched_too(watch):
 
 def test_a_command_that_does_not_exist_is_named():
     result = run(CUBAKE, "watch", "no-such-program", check=False)
-    assert result.returncode != 0 and "no-such-program: command not found" in result.stderr
+    assert result.returncode == 127 and "no-such-program: command not found" in result.stderr

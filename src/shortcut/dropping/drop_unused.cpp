@@ -19,11 +19,11 @@ std::string stand_in_for(const Entity& function, const Outline& outline) {
 
 }  // namespace
 
-std::string drop_unused(std::string_view text) {
+std::string drop_unused(std::string_view text, TemplateBodies bodies) {
   const Tokens tokens(text);
   const Sources sources(tokens);
   const Outline outline(tokens, sources);
-  return apply_treatments(outline, decide_fates(outline));
+  return apply_treatments(outline, decide_fates(outline, bodies));
 }
 
 std::string apply_treatments(const Outline& outline, const std::vector<Treatment>& treatments) {

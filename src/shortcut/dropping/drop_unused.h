@@ -14,7 +14,8 @@ constexpr std::string_view kStubMark = ".dropped_by_cubake";
 
 /// Takes and gives preprocessed CUDA; all that stays is on the line where it was. Throws Error,
 /// with the reason, if the text cannot be reduced.
-std::string drop_unused(std::string_view text);
+std::string drop_unused(std::string_view text,
+                        TemplateBodies bodies = TemplateBodies::kForCallbacks);
 /// Its last part, for a caller that has more questions about the same text.
 std::string apply_treatments(const Outline& outline, const std::vector<Treatment>& treatments);
 

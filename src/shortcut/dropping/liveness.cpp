@@ -63,10 +63,10 @@ class Liveness : UseListener {
     }
   }
 
-  std::vector<Treatment> solve() {
+  std::vector<Treatment> solve(TemplateBodies bodies) {
     add_roots();
     spread_all();
-    if (has_live_callback()) {
+    if (bodies == TemplateBodies::kAlways || has_live_callback()) {
       stubs_templates_ = false;
       for (Index id = 0; id < entities_.size(); ++id) {
         if (states_[id].is_live && entities_[id].in_template) pending_.push_back(id);
@@ -120,7 +120,16 @@ class Liveness : UseListener {
 
   /// A member counts with its class, since only a stubbed body may name it.
   bool has_live_callback() const {
-    const Indices callbacks = find_callbacks(outline_, instantiates_);
+    std::vector<bool> counts = instantiates_;
+    for (Index id = 0; id < entities_.size(); ++id) {
+      const Entity& entity = entities_[id];
+      const bool is_hosts = entity.kind != Kind::kOpaque && entity.kind != Kind::kClass &&
+                            !entity.is_kernel && !entity.on_device;
+      if (entity.source == Source::kOwn && is_hosts &&
+          (entity.kind == Kind::kFunction ? !entity.body.empty() : !entity.in_template))
+        counts[id] = true;
+    }
+    const Indices callbacks = find_callbacks(outline_, counts);
     return std::any_of(callbacks.begin(), callbacks.end(), [&](Index id) {
       const Indices& homes = entities_[id].homes;
       const Index owner = homes.empty() ? owner_of(id) : outline_.scopes()[homes.front()].entity;
@@ -370,6 +379,8 @@ class Liveness : UseListener {
 
 }  // namespace
 
-std::vector<Treatment> decide_fates(const Outline& outline) { return Liveness(outline).solve(); }
+std::vector<Treatment> decide_fates(const Outline& outline, TemplateBodies bodies) {
+  return Liveness(outline).solve(bodies);
+}
 
 }  // namespace cubake::dropping

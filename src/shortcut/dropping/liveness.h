@@ -17,7 +17,14 @@ enum class Treatment : std::uint8_t {
   kKept,
 };
 
+/// Where the libraries' host templates keep their bodies.
+enum class TemplateBodies : std::uint8_t {
+  /// Where they may instantiate a kernel, or a host template of the user's, which may then warn.
+  kForCallbacks,
+  kAlways,
+};
+
 /// One treatment for each of the outline's entities.
-std::vector<Treatment> decide_fates(const Outline& outline);
+std::vector<Treatment> decide_fates(const Outline& outline, TemplateBodies bodies);
 
 }  // namespace cubake::dropping

@@ -40,11 +40,14 @@ void run_cicc(Step step, const std::string& input, std::string text, Runner& inn
               StepContext& context, StepResult& result) {
   const std::string name = "reduced-" + input;
   const std::string path = join_path(step.work_folder, name);
-  write_file(path, drop_unused(std::exchange(text, {})));
   Words& argv = step.command.argv;
   std::replace(argv.begin(), argv.end(), join_path(step.work_folder, input), path);
   std::replace(step.inputs.begin(), step.inputs.end(), input, name);
-  result = inner.run(step, context);
+  result = run_with_enough_bodies(step, context, [&](TemplateBodies bodies) {
+    if (text.empty()) text = read_file(join_path(step.work_folder, input));
+    write_file(path, drop_unused(std::exchange(text, {}), bodies));
+    return inner.run(step, context);
+  });
   if (!context.is_debugging()) remove_tree(path);
   if (!result.outcome.status.ok()) return;
   const std::string ptx = read_file(main_output(step));
@@ -86,6 +89,21 @@ std::string comparable_stub(std::string_view stub) {
 }
 
 }  // namespace
+
+StepResult run_with_enough_bodies(const Step& step, const StepContext& context,
+                                  const std::function<StepResult(TemplateBodies)>& run) {
+  if (any_starts_with(step.command.argv, {"--promote_warnings", "--diag_error"}))
+    return run(TemplateBodies::kAlways);
+  StepResult first = run(TemplateBodies::kForCallbacks);
+  const auto is_about_function = [](std::string_view line) {
+    return contains(line, "function ") && contains(line, "was declared but never referenced");
+  };
+  if (context.stopped() || std::ranges::none_of(split(first.outcome.err, '\n'), is_about_function))
+    return first;
+  StepResult second = run(TemplateBodies::kAlways);
+  add_usage(second.outcome.usage, first.outcome.usage);
+  return second;
+}
 
 bool warns_of_unused_in(std::string_view diagnostics, std::string_view folder) {
   const auto lines = split(diagnostics, '\n');
@@ -139,9 +157,11 @@ std::optional<StepResult> run_with_dropping(const Step& step, const std::string&
     } else {
       run_cicc(step, input, std::move(text), inner, context, result);
     }
-    // cudafe++ has had every declaration, so it can be wrong only about torch's own bodies.
-    result.failure_is_certain =
-        step.kind == StepKind::kFrontEnd && fails_outside(torch_folder, result.outcome);
+    // cudafe++ has had every declaration, so it can be wrong only about torch's own bodies. A note
+    // that quotes one of those would show its stub.
+    result.failure_is_certain = step.kind == StepKind::kFrontEnd &&
+                                fails_outside(torch_folder, result.outcome) &&
+                                !contains(result.outcome.err, torch_folder);
     if (!result.outcome.status.ok() && !result.failure_is_certain) throw Error("the step failed");
     if (warns_of_unused_in(result.outcome.err, torch_folder)) throw Error("it caused a warning");
     result.shortcuts.emplace_back(kName);

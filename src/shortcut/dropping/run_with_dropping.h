@@ -5,6 +5,7 @@
 #include <string>
 
 #include "run/runner.h"
+#include "shortcut/dropping/liveness.h"
 
 namespace cubake::dropping {
 
@@ -28,5 +29,10 @@ std::string comparable_host_text(std::string_view text, std::string_view torch_f
 /// The step's outputs without the details that dropping may change, for the self-test to compare.
 /// Empty if they hold too little to prove anything.
 std::string comparable_outputs(const Step& step, const std::string& input);
+
+/// Calls `run`, and calls it again with all template bodies if it calls a function unused, since
+/// one of those may use it. Where warnings are errors, it has them from the start.
+StepResult run_with_enough_bodies(const Step& step, const StepContext& context,
+                                  const std::function<StepResult(TemplateBodies)>& run);
 
 }  // namespace cubake::dropping

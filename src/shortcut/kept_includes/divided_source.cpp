@@ -20,10 +20,15 @@ std::optional<DividedSource> divide_source(std::string_view text) {
   int depth = 0;
   bool has_new_include = false;
   for (const Directive& directive : leading_directives(text)) {
+    // Others, such as `#line`, set a state that the table of macros does not hold.
+    if (!is_one_of(directive.name, {"include", "define", "undef", "pragma", "if", "ifdef", "ifndef",
+                                    "elif", "else", "endif"}))
+      break;
+    source.may_look_beside |= is_one_of(directive.name, {"if", "elif"});
     depth += directive.name.starts_with("if") ? 1 : directive.name == "endif" ? -1 : 0;
     if (directive.name == "include") {
       has_new_include = true;
-      source.has_quoted_include |= directive.argument.starts_with('"');
+      source.may_look_beside |= directive.argument.starts_with('"');
     }
     if (has_new_include && depth == 0) {
       end = directive.end;

@@ -9,7 +9,7 @@ namespace cubake::kept_includes {
 struct DividedSource {
   std::string_view head;  ///< Whole lines, with no `#if` left open.
   std::string_view rest;
-  bool has_quoted_include = false;
+  bool may_look_beside = false;  ///< It has a quoted include, or a condition that may ask for one.
 };
 
 /// Nothing if an include follows code, or if the rest may need more than the head's macros.

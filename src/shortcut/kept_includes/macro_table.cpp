@@ -61,11 +61,11 @@ std::string make_macro_table(std::string_view history, std::string_view definiti
                              const Words& poisoned) {
   std::map<std::string_view, LastChange> changes = last_changes(history);
   std::string removals(kSystemSection);
-  std::map<std::string_view, std::string> by_flags;
+  std::map<std::string_view, std::string> by_flags{{" 3", "#define cubake0refused(only)\n"}};
   const auto remove = [&](std::string_view name) { removals += fmt::format("#undef {}\n", name); };
   const auto refuse = [&](std::string_view name) {
     remove(name);
-    by_flags[" 3"] += fmt::format("#define {} {} @\n", name, kRefused);
+    by_flags[" 3"] += fmt::format("#define {} cubake0refused(,)\n", name);
   };
   for (const std::string_view line : split_fields(definitions, "\n")) {
     if (!line.starts_with(kDefine)) throw Error("a macro spans several lines");

@@ -8,9 +8,7 @@
 
 namespace cubake::kept_includes {
 
-/// A macro that the table cannot restore exactly expands to this. It is an error in an `#if`.
-constexpr std::string_view kRefused = "cubake0refused";
-
+/// A macro that it cannot restore exactly is an error wherever it is expanded.
 /// `history` is gcc's output under `-dD` for a text that ends in `__COUNTER__`, and `definitions`
 /// that under `-dM`. Only the first says which macros are a system header's, and only the second
 /// follows `pop_macro`. Throws Error if either has not the expected form.

@@ -11,6 +11,8 @@
 #include "shortcut/shared_start/known_commands.h"
 #include "shortcut/substitution.h"
 #include "support/error.h"
+#include "system/installer_folders.h"
+#include "toolchain/ask.h"
 
 namespace cubake::kept_includes {
 namespace {
@@ -32,6 +34,22 @@ std::vector<Entered> headers_entered(std::string_view output, const std::string&
         {identity_at(join_path(cwd, marker.path())).value_or(FileIdentity()), marker.system});
   });
   return headers;
+}
+
+// They include those that `__has_include` has found.
+Words files_in(const Accesses& accesses, const std::string& cwd) {
+  Words files;
+  for (const std::string& path : accesses.read)
+    files.push_back(real_path(join_path(cwd, path)).value_or(path));
+  std::ranges::sort(files);
+  files.erase(std::unique(files.begin(), files.end()), files.end());
+  return files;
+}
+
+// An editable install has another one each time, and cubake gives each its stable name.
+std::string temporary_folder_in(std::string_view option) {
+  std::string folder(text_after(option, "-prefix-map=", "="));
+  return option.starts_with("-f") && !folder.empty() && is_temporary_build(folder) ? folder : "";
 }
 
 bool has_outside_markers(std::string_view output, std::string_view name) {
@@ -88,6 +106,7 @@ Preprocessing::Preprocessing(const Step& step, Runner& runner, StepContext& cont
 
 Words Preprocessing::flags(bool for_any_name) const {
   Words words = flags_;
+  std::erase_if(words, [](const std::string& word) { return !temporary_folder_in(word).empty(); });
   const std::string option = fmt::format("-D{}=", kExtensionName);
   if (for_any_name) std::erase_if(words, [&](auto& word) { return word.starts_with(option); });
   return words;
@@ -99,7 +118,7 @@ Step Preprocessing::key(bool for_any_name) const {
   for (const std::string& flag : flags(for_any_name)) hasher.add_field(flag);
   hasher.add_field(fmt::format("{} {}", kShortcutsVersion, for_any_name));
   hasher.add_field(source_.head);
-  if (source_.has_quoted_include)
+  if (source_.may_look_beside)
     hasher.add_field(step_.source.substr(0, step_.source.rfind('/') + 1));
   if (marks_current_folder(flags_)) hasher.add_field(step_.command.cwd);
   Step key = step_;
@@ -140,7 +159,6 @@ std::string Preprocessing::whole_output(const KeptHead& head, StepResult& result
   const size_t at = output.find(marker);
   if (at == std::string::npos) throw Error("the preprocessor's output is unfamiliar");
   const std::string_view rest = std::string_view(output).substr(at + marker.size());
-  if (contains(rest, kRefused)) throw Error("it uses a macro that cannot be restored");
   if (!headers_entered(rest, "/").empty()) throw Error("a header is included below the head");
   return replace_all(head.output, kAnySource, name).append(rest);
 }
@@ -168,6 +186,7 @@ bool Preprocessing::check_headers(const Accesses& accesses) {
     serves_any_name &= !contains(text, kExtensionName);
   };
   check(source_.head);
+  headers_read_ = files_in(without_source(accesses), step_.command.cwd);
   check(join(flags(true), " "));
   for (const std::string& path : accesses.read) {
     if (path == step_.source || is_one_of(base_name(path), {"cc1", "cc1plus"})) continue;
@@ -196,31 +215,39 @@ KeptHead Preprocessing::take_head(bool for_any_name) {
     throw Error("a header uses the source or its name");
   }
 
+  for (const std::string& flag : flags_) {
+    const std::string folder = temporary_folder_in(flag);
+    if (!folder.empty() && contains(start, folder)) throw Error("it includes a temporary file");
+  }
+
   // The head alone lies in another folder, so it must be seen to reach the same headers. Those may
   // not use what tells the two apart, in any spelling.
   Words options = flags(for_any_name);
-  if (source_.has_quoted_include)
-    options.insert(options.begin() + 1, {"-iquote", folder_of(path_)});
+  if (source_.may_look_beside) options.insert(options.begin() + 1, {"-iquote", folder_of(path_)});
   const std::string alone = fmt::format(
       "# 1 \"poison\" 3\n#pragma GCC poison __BASE_FILE__ __TIMESTAMP__ {}\n# 1 "
       "\"head\"\n{}__COUNTER__\n",
       for_any_name ? kExtensionName : "",
       source_.head.substr(source_.head.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0));
-  StepResult unused;
-  const std::string history = run_gcc(options + Words{"-dD"}, alone, unused);
-  if (headers_entered(history, step_.command.cwd) != headers) {
+  StepResult run;
+  const std::string history = run_gcc(options + Words{"-dD"}, alone, run);
+  if (headers_entered(history, step_.command.cwd) != headers ||
+      files_in(*run.accesses, step_.command.cwd) != headers_read_) {
     throw Error("its headers depend on the file that includes them");
   }
   const std::string table =
-      make_macro_table(history, run_gcc(options + Words{"-dM"}, alone, unused), poisoned_);
+      make_macro_table(history, run_gcc(options + Words{"-dM"}, alone, run), poisoned_);
 
   // gcc writes a marker when it passes from a system header's token to another's, so the last one
   // counts.
+  Words fitting;
   for (const char* last_token : {"# 1 \"macros\"\n; ;\n", "# 1 \"macros\" 3\n; ;\n"}) {
     head.table = table + last_token;
-    if (whole_output(head, unused) == plain) return head;
+    if (whole_output(head, run) == plain) fitting.push_back(head.table);
   }
-  throw Error("they do not give the plain output again");
+  if (fitting.size() != 1) throw Error("they are not seen to give the plain output again");
+  head.table = fitting.front();
+  return head;
 }
 
 }  // namespace cubake::kept_includes

@@ -57,6 +57,7 @@ class Preprocessing {
   std::string text_;
   DividedSource source_;
   Words poisoned_;
+  Words headers_read_;
   Usage usage_;
 };
 

@@ -1,6 +1,8 @@
 #include "shortcut/kept_parse/divided_input.h"
 
 #include "shortcut/dropping/drop_unused.h"
+#include "shortcut/dropping/place.h"
+#include "shortcut/kept_parse/redeclarations.h"
 #include "shortcut/own_errors.h"
 #include "shortcut/preamble/cuts.h"
 #include "shortcut/shared_start/method.h"
@@ -35,46 +37,30 @@ DividedInput::DividedInput(std::string text, const Preamble& preamble)
       start_size_(text_.end_of(cut_)),
       tokens_(text_.text()),
       sources_(tokens_, start_size_),
-      outline_(tokens_, sources_) {}
-
-bool DividedInput::is_in_rest(const Entity& entity) const {
-  return tokens_.offset(entity.tokens.begin) >= start_size_;
+      outline_(tokens_, sources_) {
+  // cudafe++'s output is cut where a later file begins.
+  Index first = 0;
+  while (first + 1 < tokens_.size() && tokens_.offset(first) < start_size_) ++first;
+  dropping::Place place(text_.text());
+  place.move_to(tokens_.offset(first));
+  const std::string_view file = place.file().substr(1, place.file().size() - 2);
+  if (text_.files_before(cut_).contains(file))
+    throw Error("a header is read again right after the others");
 }
 
-// cudafe++ prints a declaration with what later ones add to it, such as `inline`. So the head of
-// each declaration in the rest counts too, if it may complete one that the start has left open.
 Digest DividedInput::digest_of_start() const {
   Hasher hasher;
   hasher.add_field(text_.start(cut_, "source"));
-  const std::vector<Entity>& entities = outline_.entities();
-  std::set<Index> completing;
-  for (const dropping::Group& group : outline_.groups()) {
-    for (const Index later : group.entities) {
-      const Entity& entity = entities[later];
-      if (!is_in_rest(entity) || entity.is_specialization || entity.is_instantiation) continue;
-      const auto is_left_open = [&](Index earlier) {
-        const Entity& other = entities[earlier];
-        return !is_in_rest(other) && other.body.empty() && other.kind == entity.kind &&
-               (entity.kind != dropping::Kind::kFunction ||
-                function_name(other, tokens_) == function_name(entity, tokens_));
-      };
-      if (std::ranges::any_of(group.entities, is_left_open)) completing.insert(later);
-    }
-  }
-  for (const Index id : completing) {
-    const Entity& entity = entities[id];
-    const size_t begin = tokens_.offset(entity.tokens.begin);
-    const size_t end =
-        tokens_.offset(entity.body.empty() ? entity.tokens.end - 1 : entity.body.begin);
-    for (const std::string_view line : split(text_.text().substr(begin, end + 1 - begin), '\n')) {
+  for (const std::string_view text : find_redeclarations(outline_, start_size_)) {
+    for (const std::string_view line : split(text, '\n')) {
       if (!line.starts_with("# ")) hasher.add_field(line);
     }
   }
   return hasher.finish();
 }
 
-std::string DividedInput::reduce() {
-  treatments_ = dropping::decide_fates(outline_);
+std::string DividedInput::reduce(dropping::TemplateBodies bodies) {
+  treatments_ = dropping::decide_fates(outline_, bodies);
   return dropping::apply_treatments(outline_, treatments_);
 }
 
@@ -97,22 +83,27 @@ bool DividedInput::may_have_dropped(std::string_view name) const {
   return false;
 }
 
-// A declaration that is missing would first show as an unknown name, or as a call that no overload
-// fits. It would not show as bad syntax, or as a mismatch with a function that has no overloads.
-bool DividedInput::is_certain(const Outcome& failure) const {
-  const std::optional<FirstError> error = first_error_in(failure);
-  if (!error || is_library_file(error->file)) return false;
-  const std::string_view text = error->text;
+// A declaration that is missing would show as an unknown name, or as a call that does not fit. It
+// would not show as bad syntax.
+bool DividedInput::is_certain_error(std::string_view text) const {
   if (text.ends_with("\" is undefined") || contains(text, "\" has no member \"")) {
     return !may_have_dropped(last_quoted(text));
   }
-  return starts_with_any(
-             text, {"expected a \"", "expression must ", "a value of type ", "argument of type ",
-                    "too few arguments in ", "too many arguments in "}) ||
+  return starts_with_any(text, {"expected a \"", "expression must ", "a value of type "}) ||
          text.ends_with("has already been declared in the current scope") ||
          is_one_of(text, {"expected an expression", "expected a declaration",
                           "expected an identifier", "expected a statement", "unrecognized token",
                           "extra text after expected end of number"});
+}
+
+bool DividedInput::is_certain(const Outcome& failure) const {
+  if (!first_error_in(failure) || contains(failure.err, dropping::kStubMark)) return false;
+  const std::string messages = strip_escapes(failure.err);
+  return std::ranges::all_of(split_fields(messages, "\n"), [&](std::string_view line) {
+    if (line.starts_with(' ') || !contains_any(line, {"): error", "): catastrophic"})) return true;
+    const auto error = first_error_in({.status = failure.status, .err = std::string(line)});
+    return error && !is_library_file(error->file) && is_certain_error(error->text);
+  });
 }
 
 }  // namespace cubake::kept_parse

@@ -26,12 +26,12 @@ class DividedInput {
   /// Of all in the input on which the start's output is known to depend.
   Digest digest_of_start() const;
   /// The input without what the rest does not need of the start.
-  std::string reduce();
-  /// Whether the full input would fail with the same first error as the reduced one did.
+  std::string reduce(dropping::TemplateBodies bodies);
+  /// Whether the full input would fail with the same errors as the reduced one did.
   bool is_certain(const Outcome& failure) const;
 
  private:
-  bool is_in_rest(const dropping::Entity& entity) const;
+  bool is_certain_error(std::string_view text) const;
   bool may_have_dropped(std::string_view name) const;
 
   const PreprocessedText text_;

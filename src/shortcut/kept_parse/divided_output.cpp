@@ -74,6 +74,10 @@ DividedOutput::DividedOutput(std::string text, const DividedInput& input)
   if (cut_ == 0 || module_id_.empty()) throw Error("cudafe++'s output is unfamiliar");
   const std::string_view start = std::string_view(text_).substr(0, cut_);
   check_made_up_names(start, rest());
+  const std::string_view last_line = trim(start).substr(trim(start).rfind('\n') + 1);
+  if (last_line.starts_with("#pragma") && !contains(input.text().text(), last_line)) {
+    throw Error("cudafe++ has put a pragma of its own after the headers");
+  }
   static_cast<void>(dropping::Tokens(rest()));  // It throws if a bracket spans the cut.
 
   std::string own;

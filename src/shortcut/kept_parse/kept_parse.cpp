@@ -101,8 +101,10 @@ class KeptParseRunner : public Runner {
     const std::string name = "reduced-" + std::string(base_name(step.command.argv.back()));
     std::ranges::replace(step.inputs, std::string(base_name(step.command.argv.back())), name);
     step.command.argv.back() = join_path(step.work_folder, name);
-    write_file(step.command.argv.back(), input.reduce());
-    return inner_.run(step, context);
+    return dropping::run_with_enough_bodies(step, context, [&](dropping::TemplateBodies bodies) {
+      write_file(step.command.argv.back(), input.reduce(bodies));
+      return inner_.run(step, context);
+    });
   }
 
   StepResult run_with_kept(const Step& step, DividedInput& input, const Digest& key,

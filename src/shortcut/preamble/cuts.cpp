@@ -3,6 +3,14 @@
 namespace cubake {
 namespace {
 
+// cudafe++ writes this before the marker of a kernel template.
+std::string_view without_lead_of_template(std::string_view start) {
+  constexpr std::string_view kLead =
+      "#pragma GCC diagnostic push\n#pragma GCC diagnostic ignored \"-Wunused-parameter\"";
+  const std::string_view code = start.substr(0, start.find_last_not_of(" \n") + 1);
+  return code.ends_with(kLead) ? code.substr(0, code.size() - kLead.size()) : start;
+}
+
 // cudafe++ adds the namespace aliases that a header needs to the last line of the one before.
 size_t end_before_aliases(std::string_view start) {
   constexpr std::string_view kBlank = " \n";
@@ -37,7 +45,7 @@ size_t cut_in_host_text(std::string_view host_text, const PreprocessedText& text
     if (is_later && in_headers && cut == 0) cut = marker.line.data() - host_text.data();
     in_headers |= !is_later;
   });
-  return end_before_aliases(host_text.substr(0, cut));
+  return end_before_aliases(without_lead_of_template(host_text.substr(0, cut)));
 }
 
 }  // namespace cubake

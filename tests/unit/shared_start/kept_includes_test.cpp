@@ -78,9 +78,11 @@ TEST_F(KeptIncludes, TheMacrosOfTheHeadMeanWhatTheyMeant) {
 TEST_F(KeptIncludes, WhatTheTableCannotTellIsRefused) {
   const KeptHead head = keep();
   for (const char* rest :
-       {"POPPED\n", "banned\n", "POP EARLY\n", "#pragma pop_macro(\"EARLY\")\n", "__BASE_FILE__\n",
-        "EXPANDED(__TIMESTAMP__)\n", "#if HAS(\"other.h\")\n#endif\n", "#include \"other.h\"\n",
-        "%:include <library.h>\n", "#warning look\n", "#define LATE 3\n"}) {
+       {"POPPED\n", "banned\n",
+        "#define NONE(x)\n#define AFTER(...) NONE(__VA_ARGS__)\nAFTER(POPPED)\n", "POP EARLY\n",
+        "#pragma pop_macro(\"EARLY\")\n", "__BASE_FILE__\n", "EXPANDED(__TIMESTAMP__)\n",
+        "#if HAS(\"other.h\")\n#endif\n", "#include \"other.h\"\n", "%:include <library.h>\n",
+        "#warning look\n", "#define LATE 3\n"}) {
     EXPECT_FALSE(is_served(head, "int code;\n" + std::string(rest))) << rest;
   }
 }
@@ -92,6 +94,12 @@ TEST_F(KeptIncludes, SomeHeadersAreNotKept) {
     write("src/bad.h", header);
     EXPECT_THROW(keep("#include \"bad.h\"\n"), Error) << header;
   }
+  write("system/asks.h", "#if __has_include(\"other.h\")\n#define FOUND\n#endif\n");
+  EXPECT_THROW(keep("#include \"own.h\"\n#include <asks.h>\n"), Error);
+  EXPECT_THROW(keep("#line 9\n#include <library.h>\n"), Error);
+  const KeptHead beside =
+      keep("#if __has_include(\"other.h\")\n#define FOUND\n#endif\n#include <library.h>\n");
+  EXPECT_THAT(beside.table, testing::HasSubstr("#define FOUND"));
 }
 
 }  // namespace
