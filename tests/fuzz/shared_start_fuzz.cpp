@@ -27,7 +27,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, size_t size) {
   late_fatbin::take_fatbin_out(text, size % 2 == 0);
   first_error_in({.status = {1}, .err = text});
   try {
-    check_unnamed_namespaces(text, "own");
+    check_unnamed_namespaces(dropping::Tokens(text), "own");
     without_silenced(text, Pragmas(text));
     with_own_namespace(text, "own");
     const PreprocessedText whole(text);

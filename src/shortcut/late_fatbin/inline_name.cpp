@@ -1,6 +1,6 @@
 #include "shortcut/late_fatbin/inline_name.h"
 
-#include "shortcut/dropping/sources.h"
+#include "shortcut/dropping/place.h"
 #include "shortcut/dropping/tokens.h"
 #include "shortcut/precompiled_header/unnamed_namespaces.h"
 #include "support/files.h"
@@ -22,9 +22,9 @@ bool only_passes_on(const dropping::Tokens& tokens, Index bracket) {
                     "__assert_fail", "printf", "fprintf"});
 }
 
-bool is_only_passed_on(std::string_view host_text, std::string_view digest) {
-  const dropping::Tokens tokens(host_text);
-  const dropping::Sources sources(tokens);
+bool is_only_passed_on(const dropping::Tokens& tokens, std::string_view digest) {
+  const std::string_view host_text = tokens.text();
+  dropping::Place place(host_text);
   const dropping::Word asks[] = {tokens.vocabulary().find("source_location"),
                                  tokens.vocabulary().find("__builtin_FILE"),
                                  tokens.vocabulary().find("__builtin_source_location")};
@@ -33,8 +33,10 @@ bool is_only_passed_on(std::string_view host_text, std::string_view digest) {
     while (!open.empty() && tokens.after(open.back()) <= at) open.pop_back();
     if (tokens.after(at) > at + 1) open.push_back(at);
     // As a default argument, these give the name of the caller's file.
-    if (std::ranges::count(asks, tokens[at]) != 0 && sources.at(at) == dropping::Source::kOwn)
-      return false;
+    if (std::ranges::count(asks, tokens[at]) != 0) {
+      place.move_to(tokens.offset(at));
+      if (!contains_any(place.file(), {"/torch/include/", "/include/c++/"})) return false;
+    }
     if (tokens[at] != dropping::kLiteral) continue;
     std::string_view literal =
         host_text.substr(tokens.offset(at), tokens.offset(at + 1) - tokens.offset(at));
@@ -59,8 +61,12 @@ std::optional<InlineName> InlineName::find(const std::string& source, const std:
   const std::string digest = folder.substr(folder.rfind('-') + 1);
   const std::string module_id = module_id_in(host_text);
   if (folder_of(folder) != libraries || digest.size() != kDigestStandIn.size() ||
-      module_id.find('_') != kPathHashStandIn.size() || !is_only_passed_on(host_text, digest) ||
-      check_unnamed_namespaces(host_text, own_namespace(host_text))) {
+      module_id.find('_') != kPathHashStandIn.size()) {
+    return std::nullopt;
+  }
+  const dropping::Tokens tokens(host_text);
+  if (!is_only_passed_on(tokens, digest) ||
+      check_unnamed_namespaces(tokens, own_namespace(host_text))) {
     return std::nullopt;
   }
   return InlineName(digest, module_id);

@@ -50,7 +50,7 @@ class HostFile : public SharingFile {
     if (!cut_after(start.count) || digest_of(common_start()) != start.digest) return std::nullopt;
     const auto& header = dynamic_cast<const PrecompiledHeader&>(start);
     header.check_rest(rest_);
-    if (const auto refusal = check_unnamed_namespaces(rest_, ""))
+    if (const auto refusal = check_unnamed_namespaces(dropping::Tokens(rest_), ""))
       throw StartMismatch("it has " + refusal->what);
     // The input's base name goes into symbols, so it stays.
     const TemporaryFolder own(current_.step.work_folder, "rest-");
@@ -77,7 +77,8 @@ class HostFile : public SharingFile {
       if (!cut_after(count) || start_.size() > last.offset) continue;
       TextCheck check(start_, false);
       const std::optional<Refusal> refusal =
-          check.refusal() ? check.refusal() : check_unnamed_namespaces(start_, own_namespace_);
+          check.refusal() ? check.refusal()
+                          : check_unnamed_namespaces(dropping::Tokens(start_), own_namespace_);
       if (!refusal) return check;
       last = *refusal;
     }

@@ -95,8 +95,8 @@ std::string module_id_in(std::string_view host_file) {
   return name.starts_with(kPrefix) ? name.substr(kPrefix.size()) : "";
 }
 
-std::optional<Refusal> check_unnamed_namespaces(std::string_view text, const std::string& own) {
-  const dropping::Tokens tokens(text);
+std::optional<Refusal> check_unnamed_namespaces(const dropping::Tokens& tokens,
+                                                const std::string& own) {
   const dropping::Word name = tokens.vocabulary().find(own);
   for (dropping::Index at = 0; at < tokens.size(); ++at) {
     if (is_known_constant(tokens, at) && !is_harmless_mention(tokens, at)) {

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "shortcut/dropping/tokens.h"
 #include "shortcut/precompiled_header/text_check.h"
 
 namespace cubake {
@@ -19,7 +20,8 @@ std::string own_namespace(std::string_view host_file);
 std::string module_id_in(std::string_view host_file);
 /// The first thing in `text` through which the name of a shared namespace may reach the program.
 /// `own` is the name if the text is to be shared, and empty if it follows the shared text.
-std::optional<Refusal> check_unnamed_namespaces(std::string_view text, const std::string& own);
+std::optional<Refusal> check_unnamed_namespaces(const dropping::Tokens& tokens,
+                                                const std::string& own);
 /// Whether the two open an unnamed namespace in the same scope. It would fall in two.
 bool share_a_namespace(std::string_view start, std::string_view rest, const std::string& own);
 /// Declarations that let `own` mean the common name in each scope where `start` has it.
