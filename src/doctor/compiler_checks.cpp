@@ -127,7 +127,8 @@ Check check_trial(const Survey& survey, const Toolkit& toolkit, const Environmen
   if (survey.kernel_error.empty() && !link_cudart(toolkit).empty()) {
     check.remedy = {"give the library the name that linkers look for", link_cudart(toolkit)};
     if (!survey.torch) check.verdict = Verdict::kWarning;
-  } else if (contains(error, "unsupported GNU version") || contains(error, "unsupported clang")) {
+  } else if (contains_any(error, {"unsupported GNU version", "unsupported clang", "cannot execute",
+                                  "trying to exec"})) {
     check.remedy = get_gcc(oldest_gcc(survey), toolkit.newest_gcc().value_or(kAnyGcc), env);
   } else if (contains(error, "mathcalls.h")) {
     check.remedy.advice =

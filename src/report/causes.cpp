@@ -4,6 +4,8 @@
 
 #include <csignal>
 
+#include "report/broken_tools.h"
+#include "report/import_causes.h"
 #include "report/missing_nvcc.h"
 #include "report/toolchain_causes.h"
 #include "run/shortage.h"
@@ -134,8 +136,11 @@ std::optional<Cause> cause_of(const CommandRecord& command, std::string_view fir
       names_missing_nvcc(command, env)) {
     return no_nvcc(env);
   }
-  if (const auto header = missing_header_in(error); !header.empty()) return missing_header(header);
-  if (const auto name = missing_library_in(error); !name.empty()) return missing_library(name, env);
+  const std::string_view header = missing_header_in(error);
+  const std::string_view library = missing_library_in(error);
+  if (auto cause = broken_tool(command, error, header, library, env)) return cause;
+  if (!header.empty()) return missing_header(header);
+  if (!library.empty()) return missing_library(library, env);
   if (contains_any(error,
                    {"undefined reference to", "undefined symbol", "Undefined reference to"})) {
     return Cause{"undefined_symbol", "none of the linked objects and libraries defines a symbol",
@@ -174,7 +179,7 @@ std::optional<Cause> cause_of(const PythonFailure& failure, const Environment& e
       (error.starts_with("FileNotFoundError") && error.ends_with("nvcc'"))) {
     return no_nvcc(with_python_of(failure.place, env));
   }
-  return std::nullopt;
+  return cause_of_failed_import(error);
 }
 
 }  // namespace cubake

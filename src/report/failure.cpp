@@ -8,6 +8,7 @@
 #include "report/first_error.h"
 #include "report/missing_nvcc.h"
 #include "report/tally.h"
+#include "report/target_causes.h"
 #include "report/toolchain_causes.h"
 #include "support/files.h"
 #include "support/terminal.h"
@@ -66,7 +67,8 @@ std::string rerun_line(const CommandRecord& command) {
   return line + shell_join(command.argv);
 }
 
-Failure failure_of(const CommandRecord& command, const Environment& env) {
+Failure failure_of(const CommandRecord& command, const BuildRecord& record,
+                   const Environment& env) {
   Failure failure;
   failure.what =
       fmt::format("{} {} failed ({})", command.is_compile ? "compiling" : "making", command.source,
@@ -77,6 +79,7 @@ Failure failure_of(const CommandRecord& command, const Environment& env) {
   const std::string output = strip_escapes(command.output);
   const std::string_view error = trim(first_error_line(output));
   failure.cause = cause_of(command, error, env);
+  if (!failure.cause) failure.cause = cause_in_one_target(record, command, error);
   // What a killed compiler said last is no error, only the point that it had reached.
   if (command.status.shell_code() != 128 + SIGKILL) failure.first_error = error;
   return failure;
@@ -123,7 +126,7 @@ std::optional<Failure> explain_failure(const BuildRecord& record, const Environm
   if (last && last->cause) return last;
   const Suspects suspects = find_suspects(record);
   const auto blame = [&](const CommandRecord& command) {
-    Failure failure = failure_of(command, env);
+    Failure failure = failure_of(command, record, env);
     if (last && !only_passes_on(last->first_error)) failure.then = last->first_error;
     return failure;
   };
@@ -131,7 +134,7 @@ std::optional<Failure> explain_failure(const BuildRecord& record, const Environm
   if (known) return known;
   if (suspects.survived != nullptr) return blame(*suspects.survived);
   if (suspects.probe != nullptr) {
-    Failure failure = failure_of(*suspects.probe, env);
+    Failure failure = failure_of(*suspects.probe, record, env);
     if (failure.cause && failure.cause->in_toolchain) return failure;
   }
   if (launch_lacks_nvcc(record, env)) {

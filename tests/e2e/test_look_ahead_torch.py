@@ -59,11 +59,13 @@ def torch():
 def test_with_ninja_and_a_rebuild_compiles_nothing(here):
     tools = Compilers(here / "tools", together=3)
     prelude = IMPORT + SEPARATE_FOLDERS + "os.environ['MAX_JOBS'] = '1'"
+    prelude += "\nos.getenv('OWN_CUDA_EXT'), os.getenv('CUDA_PATH'), ['WITH_CUDA']"
     names = one_file_extensions(3, ".cpp", prelude=prelude, command="Separate")
     write({"kernels/unused.cu": ""})
     result = launch(*BUILD_IN_PLACE, env=tools.env)
     assert sorted(tools.take_log()) == names
     assert "no GPU code was built" in result.stderr and "kernels/unused.cu" in result.stderr
+    assert "Its setup.py reads OWN_CUDA_EXT; try OWN_CUDA_EXT=1." in result.stderr
     launch(*BUILD_IN_PLACE, env=tools.env)
     assert tools.take_log() == []
 

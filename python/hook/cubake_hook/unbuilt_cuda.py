@@ -6,6 +6,7 @@ import contextlib
 import functools
 import itertools
 import os
+import re
 import sys
 from types import ModuleType
 from typing import Any
@@ -15,9 +16,12 @@ from . import client
 _BUILD_COMMANDS = ("build", "build_ext", "build_py", "editable_wheel")
 _NOT_SOURCES = ("build", "dist", "site-packages", "node_modules")
 _MOST_FOLDERS = 2000
+_NOT_A_SWITCH = re.compile(r"HOME|PATH|DIR|ARCH|VERSION|FLAGS|DEVICES|SKIP|DISABLE|WITHOUT|NO_")
+_unset: set[str] = set()
 
 
 def patch(module: ModuleType) -> None:
+    _note_unset_variables()
     run_command = module.Distribution.run_command
     checked = False
 
@@ -52,9 +56,33 @@ def _check(distribution: Any) -> None:
     if example:
         client.note(
             f"no GPU code was built: {distribution.get_name()} has CUDA sources such as {example}, "
-            "but none is in an extension. If it looks for a GPU, try FORCE_CUDA=1 with "
-            "TORCH_CUDA_ARCH_LIST."
+            f"but none is in an extension. {_advice()}"
         )
+
+
+def _note_unset_variables() -> None:
+    look_up = type(os.environ).__getitem__
+
+    def look_up_and_note(variables: Any, name: Any) -> Any:
+        try:
+            return look_up(variables, name)
+        except KeyError:
+            _unset.add(name)
+            raise
+
+    type(os.environ).__getitem__ = look_up_and_note  # type: ignore[method-assign, assignment]
+
+
+def _advice() -> str:
+    """Names only the switches that this package's own script spells out, and that were read."""
+    script = ""
+    with contextlib.suppress(OSError), open("setup.py", errors="replace") as file:
+        script = file.read()
+    names = set(re.findall(r"""["'](\w*(?:CUDA|GPU)\w*)["']""", script)) & _unset
+    switches = sorted(name for name in names if not _NOT_A_SWITCH.search(name))
+    if not switches:
+        return "It may look for a GPU, or need an option; see its instructions."
+    return f"Its setup.py reads {' and '.join(switches[:3])}; try {switches[0]}=1."
 
 
 def _first_cuda_source() -> str | None:
