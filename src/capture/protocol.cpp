@@ -166,7 +166,7 @@ std::optional<std::string> take_frame(std::string& buffer) {
 Request decode_request(std::string_view body) {
   BodyReader reader(body, MessageType::kRequest);
   Request request;
-  request.kind = reader.choice(RequestKind::kNote);
+  request.kind = reader.choice(RequestKind::kSay);
   request.command.program = reader.text();
   request.command.argv = reader.words();
   request.command.cwd = reader.text();
@@ -180,7 +180,7 @@ Request decode_request(std::string_view body) {
   request.text = reader.text();
   request.plain_jobs = reader.number<std::uint32_t>();
   reader.finish();
-  require_well_formed(request.kind == RequestKind::kNote || !request.command.argv.empty());
+  require_well_formed(request.kind >= RequestKind::kNote || !request.command.argv.empty());
   return request;
 }
 

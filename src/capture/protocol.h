@@ -17,6 +17,7 @@ enum class RequestKind : std::uint8_t {
   kAnnounce,  ///< Look-ahead expects this compile. There is no reply.
   kSlot,      ///< Another kind of ninja edge wants to run.
   kNote,      ///< `text` is for the closing lines. There is no reply.
+  kSay,       ///< `text` is to be shown at once. There is no reply.
 };
 
 struct Request {

@@ -17,6 +17,8 @@
 #include "doctor/doctor.h"
 #include "lazy/command/commands.h"
 #include "report/report_command.h"
+#include "supply/toolkit_command.h"
+#include "support/error.h"
 #include "support/fd.h"
 #include "watch/watch_command.h"
 
@@ -42,6 +44,29 @@ Examples:
   cubake doctor
   TORCH_CUDA_ARCH_LIST='8.0;9.0a' cubake doctor --json
 )"};
+}
+
+Command toolkit() {
+  const auto options = std::make_shared<supply::ToolkitOptions>();
+  return {
+      .name = "toolkit",
+      .summary = "find or fetch the CUDA toolkit that fits torch, and print how to select it",
+      .arguments = {{"cuda", "VERSION", "the CUDA version, such as 13.0",
+                     [=](Value v) {
+                       options->cuda = parse_version(trim(v));
+                       if (!options->cuda) throw Error("a version, such as 13.0");
+                     },
+                     "torch's"},
+                    {"python", "PROGRAM", "the Python whose torch and installer count",
+                     [=](Value v) { options->python = read_path(v); }, "the doctor's"}},
+      .run = [=](const Settings& settings) { return supply::toolkit_command(settings, *options); },
+      .details = R"text(A torch extension's build does this by itself. It prints nothing if the
+present environment already selects such a toolkit.
+
+Examples:
+  cubake toolkit
+  eval "$(cubake toolkit --cuda 12.8)"
+)text"};
 }
 
 Command report() {
@@ -199,8 +224,8 @@ Command root_command(GlobalOptions& options) {
   Command root{
       .name = "cubake",
       .summary = "fast CUDA and C++ builds: every core, inside memory, nothing twice",
-      .subcommands = {watch_files(), doctor(), report(), cache(), lazy_kernels(), background_work(),
-                      completion(), help()},
+      .subcommands = {watch_files(), doctor(), toolkit(), report(), cache(), lazy_kernels(),
+                      background_work(), completion(), help()},
       .details = R"(Each option is also a variable (CUBAKE_CACHE_DIR) and a key (cache_dir) in
 ~/.config/cubake/cubake.toml.
 

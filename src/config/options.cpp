@@ -35,6 +35,13 @@ void apply_cluster(Settings& settings, std::string_view value) {
   settings.cluster = kind == "none" ? "" : kind;
 }
 
+void apply_toolkit(Settings& settings, std::string_view value) {
+  const std::string word = to_lower(trim(value));
+  settings.toolkit = word.empty()                             ? "auto"
+                     : is_one_of(word, {"auto", "installed"}) ? word
+                                                              : read_path(value);
+}
+
 using Value = std::string_view;
 
 constexpr Option kOptions[] = {
@@ -45,6 +52,9 @@ constexpr Option kOptions[] = {
      apply_arch},
     {"lazy", "", "compile each kernel when it is first launched", "",
      [](Settings& s, Value v) { s.lazy = read_switch(v); }},
+    {"toolkit", "WHICH",
+     "auto may fetch a CUDA toolkit, installed never does, and a path names one", "auto",
+     apply_toolkit},
     {"cache-dir", "DIR", "where results are kept", "~/.cache/cubake",
      [](Settings& s, Value v) { s.cache_dir = read_path(v); }},
     {"cache-size", "SIZE", "the size limit of the cache", "20G",

@@ -67,6 +67,10 @@ std::string default_cache_folder(const Environment& env) {
   return xdg_folder(env, "XDG_CACHE_HOME", ".cache");
 }
 
+std::string data_folder(const Environment& env) {
+  return xdg_folder(env, "XDG_DATA_HOME", ".local/share");
+}
+
 Settings read_settings(const Environment& env, const Flags& flags) {
   Settings settings;
   settings.cache_dir = default_cache_folder(env);
@@ -81,6 +85,8 @@ Settings read_settings(const Environment& env, const Flags& flags) {
   }
   settings.cache_dir = absolute_setting(settings.cache_dir, env);
   settings.summary = absolute_setting(settings.summary, env);
+  if (!is_one_of(settings.toolkit, {"auto", "installed"}))
+    settings.toolkit = absolute_setting(settings.toolkit, env);
   settings.compile_commands = absolute_setting(settings.compile_commands, env);
   settings.debug_dir = absolute_setting(settings.debug_dir, env);
   // The plain command embeds real paths, so only then can the two objects be equal.

@@ -20,7 +20,8 @@ struct Settings {
   std::optional<Bytes> memory;
   std::string arch;  ///< As typed; empty keeps every target.
   bool lazy = false;
-  std::string cache_dir;  ///< Absolute. Also holds the history and the last build's record.
+  std::string toolkit = "auto";  ///< Or "installed", or an absolute path.
+  std::string cache_dir;         ///< Absolute. Also holds the history and the last build's record.
   Bytes cache_size = 20 * kGiB;
   bool cache = true;
   std::string remote_cache;  ///< As typed, so it may hold a password.
@@ -41,6 +42,8 @@ using Flags = std::vector<std::pair<std::string, std::string>>;
 /// A flag beats a variable, which beats MAX_JOBS, which beats the configuration file. Throws Error
 /// with one line that names the bad value and where it came from.
 Settings read_settings(const Environment& env, const Flags& flags = {});
+/// Where cubake keeps what is not a cache. Empty if there is no home folder.
+std::string data_folder(const Environment& env);
 /// Where the cache is if the user names no folder. Empty if there is no home folder.
 std::string default_cache_folder(const Environment& env);
 

@@ -18,6 +18,13 @@ Check check_toolkit(const Survey& survey, const Environment& env) {
     return Check{"toolkit", Verdict::kProblem, detail,
                  get_toolkit(wanted, survey.toolkits, survey.python, env)};
   };
+  if (survey.will_fetch) {
+    return {"toolkit",
+            Verdict::kWarning,
+            fmt::format("none fits torch, so the first build that needs one will fetch CUDA {}",
+                        wanted->text()),
+            {"fetch it now", "cubake toolkit"}};
+  }
   const ToolkitChoice& choice = survey.choice;
   if (!survey.toolkit) {
     if (choice.root.empty()) return problem("no nvcc: CUDA_HOME is not set, and PATH has none");
@@ -62,7 +69,7 @@ int oldest_gcc(const Survey& survey) {
 // With no toolkit yet, the one that torch needs.
 std::optional<Toolkit> toolkit_to_serve(const Survey& survey) {
   const std::optional<Version> wanted = cuda_of_torch(survey);
-  if (survey.toolkit || !wanted) return survey.toolkit;
+  if ((survey.toolkit && !survey.will_fetch) || !wanted) return survey.toolkit;
   return Toolkit{.version = *wanted};
 }
 

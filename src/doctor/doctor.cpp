@@ -7,6 +7,7 @@
 
 #include "cache/cache_folder.h"
 #include "doctor/checks.h"
+#include "supply/supply.h"
 #include "support/error.h"
 #include "support/fd.h"
 #include "support/redact.h"
@@ -123,8 +124,9 @@ namespace cubake {
 int doctor_command(const Settings& settings, bool json) {
   using namespace doctor;
   ::signal(SIGCHLD, SIG_DFL);  // If it were ignored, no tool's exit status could be read.
-  const Environment env = Environment::current();
-  const Survey survey = take_survey(env, scratch_or_nothing(settings, env));
+  Environment env =
+      with_projects_python(supply::with_named_toolkit(settings, Environment::current()));
+  const Survey survey = take_survey(settings, env, scratch_or_nothing(settings, env));
   const Checks checks = all_checks(survey, settings, env);
   const std::string text = json ? as_json(checks, survey) : as_text(checks, env);
   if (!write_all(STDOUT_FILENO, text) && errno != EPIPE) throw system_error("cannot print");

@@ -13,6 +13,7 @@ namespace {
 // NVIDIA's nvcc wheel does not bring along.
 constexpr std::string_view kKernel = R"(#if __CUDACC_VER_MAJOR__ >= 12
 #include <nv/target>
+#include "supply/supply.h"
 #endif
 __global__ void kernel(int* out) { *out = 1; }
 )";
@@ -79,11 +80,19 @@ void try_the_tools(Survey& survey, const Environment& outer, const std::string& 
 
 }  // namespace
 
-Survey take_survey(const Environment& env, const std::string& scratch) {
-  auto driver = meanwhile([&] { return ask_driver(env); });
-  auto cxx = meanwhile([&] { return examine_compiler(cxx_program(env), env); });
+Survey take_survey(const Settings& settings, Environment& env, const std::string& scratch) {
+  auto driver = meanwhile([env] { return ask_driver(env); });
+  auto cxx = meanwhile([env] { return examine_compiler(cxx_program(env), env); });
   Survey survey{.python = find_python(env), .choice = chosen_toolkit(env)};
   if (survey.python) survey.torch = survey.python->torch;
+  if (survey.torch && survey.torch->cuda && !supply::has_users_toolkit(env)) {
+    const auto fitting = supply::find_fitting(*survey.torch->cuda, *survey.python, env);
+    survey.will_fetch = !fitting && supply::may_fetch(*survey.torch->cuda, settings);
+    if (fitting && fitting->root != survey.choice.root) {
+      env = supply::using_toolkit(*fitting, env);
+      survey.choice = {fitting->root, "cubake's search for one that fits torch"};
+    }
+  }
   survey.toolkits = find_toolkits(env, survey.python);
   if (!survey.toolkits.empty() && survey.toolkits.front().root == survey.choice.root) {
     survey.toolkit = survey.toolkits.front();

@@ -1,6 +1,7 @@
 #pragma once
 // All that the checks of the toolchain go by.
 
+#include "config/settings.h"
 #include "doctor/driver.h"
 #include "toolchain/toolkits.h"
 
@@ -18,6 +19,7 @@ struct Survey {
   std::optional<Torch> torch;
   ToolkitChoice choice;
   std::vector<Toolkit> toolkits;
+  bool will_fetch = false;         ///< None fits torch, and a build may fetch one.
   std::optional<Toolkit> toolkit;  ///< The chosen one, if it is one.
   Words nvcc_targets;              ///< "80", "90"; empty if unknown.
   HostCompiler cxx;
@@ -30,7 +32,7 @@ struct Survey {
 };
 
 /// Asks the tools, side by side, and has them make tiny outputs in a folder under `scratch`, unless
-/// that is empty.
-Survey take_survey(const Environment& env, const std::string& scratch);
+/// that is empty. If a torch build would select another toolkit, `env` is changed in the same way.
+Survey take_survey(const Settings& settings, Environment& env, const std::string& scratch);
 
 }  // namespace cubake::doctor

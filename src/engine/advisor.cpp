@@ -8,6 +8,7 @@
 #include "compiler/compiler.h"
 #include "engine/lazy_hint.h"
 #include "support/error.h"
+#include "support/redact.h"
 
 namespace cubake {
 namespace {
@@ -22,6 +23,11 @@ Advisor::Advisor(const EngineSetup& setup, BuildContext& build, Display& display
 
 void Advisor::warn(const std::string& text) {
   if (!text.empty() && build_.journal.note(text)) display_.say(text);
+}
+
+// An installer runs a package's script several times.
+void Advisor::say_once(const std::string& line) {
+  if (said_.insert(line).second) display_.say(printable(Redactor(setup_.command.env).text(line)));
 }
 
 void Advisor::observe(const Compile& compile) {

@@ -2,6 +2,8 @@
 // Tells the user what is worth knowing while a build runs: trouble with the cluster or the remote
 // cache, idle cores, targets that `--arch` would save, and what a stalled build waits for.
 
+#include <set>
+
 #include "engine/arch_hint.h"
 #include "engine/setup.h"
 #include "executor/build_context.h"
@@ -20,6 +22,8 @@ class Advisor {
   /// Says what has changed about the cluster since the last call.
   void report_cluster();
   void add_closing_notes();
+  /// Shows a line that the build itself has sent.
+  void say_once(const std::string& line);
 
  private:
   /// Says `text` once, and repeats it in the closing lines.
@@ -32,6 +36,7 @@ class Advisor {
   const EngineSetup& setup_;
   BuildContext& build_;
   Display& display_;
+  std::set<std::string> said_;
   StallWatch stalls_;
   TargetCounts targets_;
   Cluster::Status cluster_;  ///< As last reported.

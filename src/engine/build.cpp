@@ -44,8 +44,10 @@ Build::Build(const EngineSetup& setup, Executor& executor, Journal& journal, Fd 
       clients_(std::move(listener), setup.capacity.clients),
       context_(executor, journal, setup.settings, setup.command.env, setup.umask),
       advisor_(setup, context_, *display_),
-      requests_(context_, clients_, rewrites_for(setup, journal),
-                [this](const Compile& compile) { observe(compile); }),
+      requests_(
+          context_, clients_, rewrites_for(setup, journal),
+          [this](const Compile& compile) { observe(compile); },
+          [this](const std::string& line) { advisor_.say_once(line); }),
       next_display_(monotonic_now() + kDisplayInterval) {}
 
 void Build::add_to_poll(std::vector<pollfd>& entries) {

@@ -30,11 +30,13 @@ Compile read_edge(const Request& request) {
 
 }  // namespace
 
-Requests::Requests(BuildContext& build, Clients& clients, Rewrites rewrites, Observer observer)
+Requests::Requests(BuildContext& build, Clients& clients, Rewrites rewrites, Observer observer,
+                   Say say)
     : build_(build),
       clients_(clients),
       rewrites_(std::move(rewrites)),
       observer_(std::move(observer)),
+      say_(std::move(say)),
       launch_state_(::getppid()),
       burst_(build.executor),
       speculative_(build) {}
@@ -42,6 +44,8 @@ Requests::Requests(BuildContext& build, Clients& clients, Rewrites rewrites, Obs
 void Requests::on_request(ClientId client, pid_t pid, Request request) {
   if (request.kind == RequestKind::kNote) {
     build_.journal.note(request.text);
+  } else if (request.kind == RequestKind::kSay) {
+    say_(request.text);
   } else if (request.kind == RequestKind::kAnnounce) {
     if (!closed_ && speculative_.is_accepting()) announce(request);
   } else if (closed_) {

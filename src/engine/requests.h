@@ -17,9 +17,10 @@ using Rewrites = std::vector<std::unique_ptr<Rewrite>>;
 class Requests : public ClientHandler {
  public:
   using Observer = std::function<void(const Compile&)>;
+  using Say = std::function<void(const std::string&)>;
 
   /// Each compile is read, shown to `observer`, and then changed by the `rewrites` in their order.
-  Requests(BuildContext& build, Clients& clients, Rewrites rewrites, Observer observer);
+  Requests(BuildContext& build, Clients& clients, Rewrites rewrites, Observer observer, Say say);
 
   void on_request(ClientId client, pid_t pid, Request request) override;
   void on_outcome(ClientId client, const Outcome& outcome) override;
@@ -56,6 +57,7 @@ class Requests : public ClientHandler {
   Clients& clients_;
   const Rewrites rewrites_;
   const Observer observer_;
+  const Say say_;
   const ProcessState launch_state_;
   Burst burst_;
   SpeculativeJobs speculative_;

@@ -11,31 +11,12 @@
 #include "expiry/makefile.h"
 #include "support/error.h"
 #include "support/files.h"
-#include "system/kernel_files.h"
-#include "system/process_status.h"
+#include "system/ancestors.h"
 
 namespace cubake {
 namespace {
 
-struct Ancestor {
-  pid_t pid = 0;
-  std::string name;  ///< Of its program.
-  Words argv;
-};
 using Ancestors = std::span<const Ancestor>;
-
-// The nearest comes first, and `last` is left out.
-std::vector<Ancestor> ancestors_of(pid_t pid, pid_t last) {
-  std::vector<Ancestor> ancestors;
-  for (pid = parent_of(pid); pid > 0 && pid != last; pid = parent_of(pid)) {
-    const std::string process = fmt::format("/proc/{}/", pid);
-    const std::string line = kernel::text_of(process + "cmdline");
-    const auto words = split_fields(line, std::string_view("\0", 1));
-    ancestors.push_back({pid, std::string(base_name(real_path(process + "exe").value_or(""))),
-                         Words(words.begin(), words.end())});
-  }
-  return ancestors;
-}
 
 bool is_shell(const Ancestor& process) {
   return is_one_of(process.name, {"sh", "dash", "bash", "zsh", "ksh", "busybox"});

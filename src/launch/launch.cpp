@@ -18,6 +18,7 @@
 #include "expiry/expiry.h"
 #include "report/reporter.h"
 #include "shortcut/edited_source.h"
+#include "supply/supply.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "support/process.h"
@@ -190,7 +191,8 @@ class Launch {
 
 }  // namespace
 
-int launch(Settings settings, const Words& words, const Environment& env) {
+int launch(Settings settings, const Words& words, const Environment& given) {
+  const Environment env = supply::with_named_toolkit(settings, given);
   const auto program =
       find_program(words[0], env.find("PATH").value_or("/usr/bin:/bin"), current_folder());
   if (!program) {
@@ -214,6 +216,8 @@ int launch(Settings settings, const Words& words, const Environment& env) {
                                     {"CUBAKE_VERIFY", settings.verify}}) {
     if (is_on || command.env.find(name)) command.env = command.env.with(name, is_on ? "1" : "0");
   }
+  if (settings.toolkit != "auto" || command.env.find("CUBAKE_TOOLKIT"))
+    command.env = command.env.with("CUBAKE_TOOLKIT", settings.toolkit);
   if (!settings.compile_commands.empty()) {
     command.env = command.env.with("CUBAKE_COMPILE_COMMANDS", settings.compile_commands);
   }

@@ -10,8 +10,10 @@
 #include "load/building.h"
 #include "load/caller.h"
 #include "load/copy.h"
+#include "load/supplied_tools.h"
 #include "load/unique_symbols.h"
 #include "report/compile_commands.h"
+#include "supply/supply.h"
 #include "system/private_files.h"
 #include "watch/inputs.h"
 
@@ -129,16 +131,33 @@ void hand_over(const Extension& extension, const Build& build, const Store& stor
 
 }  // namespace
 
-void serve(const Request& request, const Environment& env) {
-  const Environment plain = without_capture(env);
-  const Settings settings = read_settings(plain);
+void serve(const Request& request, const Environment& given) {
+  const Settings settings = read_settings(without_capture(given));
+  Environment env = supply::with_named_toolkit(settings, given);
+  Environment plain = without_capture(env);
   const Store store(settings, plain);
   const FileDigests digests(table_of_digests(store));
   Gpus gpus(request.gpus, store, plain);
   for (int attempt = 1;; ++attempt) {
     std::optional<DeletionCheck> deletion_check;
     try {
-      Extension extension = settle(request, settings, plain, store, gpus);
+      std::optional<Extension> settled(settle(request, settings, plain, store, gpus));
+      const auto supply_tools = [&](bool will_build) {
+        const Environment supplied = with_supplied_tools(*settled, plain, gpus, will_build);
+        for (const auto& [name, value] : changes_between(plain, supplied))
+          env = env.with(name, value);
+        plain = supplied;
+        settled.emplace(settle(request, settings, plain, store, gpus));
+      };
+      if (!settled->compilers.cuda_home.empty()) {
+        // Looking for tools would slow a warm load, so those that are selected get the first try.
+        if (!settled->compilers.missing.empty()) supply_tools(false);
+        if (const auto found = Builds(*settled, store, digests, gpus).find()) {
+          return hand_over(*settled, *found, store, digests);
+        }
+        supply_tools(true);
+      }
+      Extension& extension = *settled;
       deletion_check.emplace(extension);
       Builds builds(extension, store, digests, gpus);
       const Build build =

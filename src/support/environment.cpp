@@ -45,4 +45,14 @@ Environment Environment::without(std::string_view name) const {
   return find(name) ? Environment(entries_without(*entries_, name)) : *this;
 }
 
+std::vector<std::pair<std::string, std::string>> changes_between(const Environment& before,
+                                                                 const Environment& after) {
+  std::vector<std::pair<std::string, std::string>> changes;
+  for (const std::string& entry : after.entries()) {
+    const std::string name = entry.substr(0, entry.find('='));
+    if (before.find(name) != after.find(name)) changes.emplace_back(name, after.get(name));
+  }
+  return changes;
+}
+
 }  // namespace cubake

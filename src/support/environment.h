@@ -28,4 +28,8 @@ class Environment {
   std::shared_ptr<const Words> entries_;
 };
 
+/// The variables that `after` has added or changed, each with its value.
+std::vector<std::pair<std::string, std::string>> changes_between(const Environment& before,
+                                                                 const Environment& after);
+
 }  // namespace cubake

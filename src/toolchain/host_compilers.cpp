@@ -33,6 +33,13 @@ std::string nvcc_host_compiler(const Words& arguments, const Environment& env) {
   return is_executable(compiler + "/gcc") ? compiler + "/gcc" : compiler;
 }
 
+std::string gcc_beside(const std::string& gxx) {
+  std::string name = replace_all(base_name(gxx), "g++", "gcc");
+  if (!contains(gxx, "/")) return name;
+  const std::string gcc = join_path(folder_of(gxx), name);
+  return is_executable(gcc) ? gcc : gxx;
+}
+
 std::optional<std::string> find_gxx(int oldest_major, int newest_major, const Environment& env) {
   std::optional<std::string> best;
   int best_major = oldest_major - 1;

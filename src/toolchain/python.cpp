@@ -1,5 +1,8 @@
 #include "toolchain/python.h"
 
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include "support/files.h"
 #include "support/installation.h"
 
@@ -21,6 +24,8 @@ sys.stdout.flush()
 os.write(1, os.fsencode('\n'.join(lines) + '\n'))
 )";
 
+}  // namespace
+
 std::optional<Python> examine_python(const std::string& program, const Environment& env) {
   const std::string out = ask({program, "-c", kQuestions}, env).out;
   const size_t start = out.rfind("\nANSWERS\n");
@@ -35,15 +40,33 @@ std::optional<Python> examine_python(const std::string& program, const Environme
                 .nvidia_folders = {nvidia.begin(), nvidia.end()},
                 .has_pip = !lines[5].empty(),
                 .has_setuptools = !lines[6].empty()};
-  const std::string torch(lines[7]);
-  if (const auto version = try_read_file(torch + "/version.py"); version && !torch.empty()) {
-    python.torch =
-        parse_torch(*version, try_read_file(torch + "/utils/cpp_extension.py").value_or(""));
-  }
+  python.torch = read_torch(std::string(lines[7]));
   return python;
 }
 
-}  // namespace
+std::optional<Torch> read_torch(const std::string& folder) {
+  const auto version = folder.empty() ? std::nullopt : try_read_file(folder + "/version.py");
+  if (!version) return std::nullopt;
+  return parse_torch(*version, try_read_file(folder + "/utils/cpp_extension.py").value_or(""));
+}
+
+Environment with_projects_python(const Environment& env) {
+  // conda's base environment is active in every shell, so uv does not count it.
+  const bool has_conda = !env.get("CONDA_PREFIX").empty() && env.get("CONDA_DEFAULT_ENV") != "base";
+  if (!env.get("VIRTUAL_ENV").empty() || has_conda) return env;
+  for (std::string folder = current_folder();; folder = folder_of(folder)) {
+    const std::string own =
+        exists(folder + "/pyproject.toml") ? env.get("UV_PROJECT_ENVIRONMENT") : "";
+    const std::string venv = join_path(folder, own.empty() ? ".venv" : own);
+    // Its Python is about to be run, so another user's does not count.
+    struct stat info {};
+    if (::stat((venv + "/pyvenv.cfg").c_str(), &info) == 0 &&
+        (info.st_uid == 0 || info.st_uid == ::geteuid()) && !program_on_path("uv", env).empty()) {
+      return env.with("PATH", venv + "/bin:" + env.get("PATH"));
+    }
+    if (folder == "/") return env;
+  }
+}
 
 std::optional<Python> find_python(const Environment& env) {
   std::optional<Python> first;

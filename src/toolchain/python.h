@@ -16,6 +16,13 @@ struct Python {
   std::optional<Torch> torch;
 };
 
+/// Nothing if it does not answer.
+std::optional<Python> examine_python(const std::string& program, const Environment& env);
+/// Nothing if that is not the folder of a torch.
+std::optional<Torch> read_torch(const std::string& folder);
+/// Where uv is installed and no environment is active, puts first on PATH the one that uv would
+/// use.
+Environment with_projects_python(const Environment& env);
 /// The first on PATH; but the one that cubake is installed for, if only that one has torch.
 std::optional<Python> find_python(const Environment& env);
 

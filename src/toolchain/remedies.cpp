@@ -76,11 +76,8 @@ Remedy from_conda_forge(Version version, const Environment& env) {
 
 // torch hands CC to nvcc as its host compiler; other builds leave the choice to nvcc.
 std::string exports_for_gxx(const std::string& gxx) {
-  const std::string name = replace_all(base_name(gxx), "g++", "gcc");
-  std::string gcc = contains(gxx, "/") ? join_path(folder_of(gxx), name) : name;
-  if (contains(gxx, "/") && !is_executable(gcc)) gcc = gxx;
-  return fmt::format("export CC={0} CXX={1} NVCC_PREPEND_FLAGS=-ccbin={0}", in_shell(gcc),
-                     in_shell(gxx));
+  return fmt::format("export CC={0} CXX={1} NVCC_PREPEND_FLAGS=-ccbin={0}",
+                     in_shell(gcc_beside(gxx)), in_shell(gxx));
 }
 
 }  // namespace
@@ -90,6 +87,12 @@ std::string pip_install(const Words& arguments, const std::optional<Python>& pyt
   const bool is_on_path = !python || python->program == program_on_path("python", env);
   const std::string program = in_shell(is_on_path ? "python" : python->program);
   const std::string rest = shell_join(arguments);
+  // `uv sync` removes what the project does not list.
+  const bool is_in_project =
+      python && exists(folder_of(folder_of(folder_of(python->program))) + "/uv.lock");
+  if (is_in_project && !program_on_path("uv", env).empty()) {
+    return "uv add " + replace_all(rest, "--force-reinstall", "--reinstall");
+  }
   if (!python || python->has_pip) return fmt::format("{} -m pip install {}", program, rest);
   if (!program_on_path("uv", env).empty()) {
     return fmt::format("uv pip install --python {} {}", in_shell(python->program), rest);

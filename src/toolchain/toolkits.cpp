@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "config/settings.h"
 #include "support/files.h"
 
 namespace cubake {
@@ -38,7 +39,8 @@ Words candidate_roots(const Environment& env, const std::optional<Python>& pytho
     roots.push_back(root_above(python->program));
     for (const std::string& nvidia : python->nvidia_folders) add_folders_named(nvidia, "cu", roots);
   }
-  for (const std::string& parent : Words{"/usr/local", "/opt", env.get("HOME")}) {
+  for (const std::string& parent :
+       Words{"/usr/local", "/opt", env.get("HOME"), toolkit_store(env)}) {
     if (!parent.empty()) add_folders_named(parent, "cuda", roots);
   }
   return roots;
@@ -81,21 +83,31 @@ ToolkitChoice chosen_toolkit(const Environment& env) {
   return {exists("/usr/local/cuda") ? "/usr/local/cuda" : "", "default"};
 }
 
+std::string toolkit_store(const Environment& env) {
+  const std::string folder = data_folder(env);
+  return folder.empty() ? "" : join_path(folder, "toolkits-v1");
+}
+
+std::optional<Toolkit> examine_toolkit(const std::string& root, const Environment& env) {
+  Toolkit toolkit{root};
+  if (root.empty() || !is_executable(toolkit.nvcc())) return std::nullopt;
+  const std::string banner = ask({toolkit.nvcc(), "--version"}, env).out;
+  const auto version = parse_version(text_after(banner, "release ", ",\n"));
+  if (!version) return std::nullopt;
+  toolkit.version = *version;
+  toolkit.origin = folder_of(root) == toolkit_store(env) ? "store"
+                   : contains(root, "-packages/nvidia/") ? "wheels"
+                   : exists(root + "/conda-meta")        ? "conda"
+                                                         : "system";
+  return toolkit;
+}
+
 std::vector<Toolkit> find_toolkits(const Environment& env, const std::optional<Python>& python) {
   std::vector<Toolkit> toolkits;
   std::set<std::string> seen;
   for (const std::string& root : candidate_roots(env, python)) {
-    Toolkit toolkit{root};
-    if (root.empty() || !is_executable(toolkit.nvcc())) continue;
     if (!seen.insert(real_path(root).value_or(root)).second) continue;
-    const std::string banner = ask({toolkit.nvcc(), "--version"}, env).out;
-    const auto version = parse_version(text_after(banner, "release ", ",\n"));
-    if (!version) continue;
-    toolkit.version = *version;
-    toolkit.origin = contains(root, "-packages/nvidia/") ? "wheels"
-                     : exists(root + "/conda-meta")      ? "conda"
-                                                         : "system";
-    toolkits.push_back(std::move(toolkit));
+    if (auto toolkit = examine_toolkit(root, env)) toolkits.push_back(std::move(*toolkit));
   }
   return toolkits;
 }

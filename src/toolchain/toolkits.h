@@ -7,7 +7,7 @@ namespace cubake {
 
 struct Toolkit {
   std::string root;    ///< What CUDA_HOME would be.
-  std::string origin;  ///< "system", "conda" or "wheels".
+  std::string origin;  ///< "system", "conda", "wheels" or "store".
   Version version;
 
   std::string nvcc() const { return root + "/bin/nvcc"; }
@@ -25,6 +25,10 @@ struct ToolkitChoice {
 
 /// The folder that torch takes for the toolkit, whether or not it is one.
 ToolkitChoice chosen_toolkit(const Environment& env);
+/// The folder of the toolkits that cubake has fetched. Empty if there is no home folder.
+std::string toolkit_store(const Environment& env);
+/// Nothing unless its nvcc answers.
+std::optional<Toolkit> examine_toolkit(const std::string& root, const Environment& env);
 /// Every toolkit whose nvcc answers, each once, the chosen one first.
 std::vector<Toolkit> find_toolkits(const Environment& env, const std::optional<Python>& python);
 

@@ -24,6 +24,7 @@ PATCHES = {
     "distutils.file_util": "expiry",
     "setuptools._distutils.file_util": "expiry",
     "pip._internal.cli.base_command": "pip_cache",
+    "torch.utils.cpp_extension": "toolkit",
     "torch.utils.file_baton": "torch_lock",
 }
 

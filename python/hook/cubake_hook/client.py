@@ -19,6 +19,11 @@ def note(text: str) -> None:
     _run("--note", text)
 
 
+def say(text: str) -> None:
+    """Shows a line at once, though an installer hides this process's output."""
+    _run("--say", text)
+
+
 def announce(scratch: str, scratch_build_temp: str, real_build_temp: str) -> None:
     """Sends the compiles that the look-ahead process has written down since the last call."""
     _run("--announce", scratch, scratch_build_temp, real_build_temp)

@@ -52,7 +52,7 @@ def _check(distribution: Any) -> None:
             str(s).endswith((".cu", ".hip")) for s in extension.sources
         ):
             return
-    example = _first_cuda_source()
+    example = first_cuda_source()
     if example:
         client.note(
             f"no GPU code was built: {distribution.get_name()} has CUDA sources such as {example}, "
@@ -85,7 +85,7 @@ def _advice() -> str:
     return f"Its setup.py reads {' and '.join(switches[:3])}; try {switches[0]}=1."
 
 
-def _first_cuda_source() -> str | None:
+def first_cuda_source() -> str | None:
     for folder, folders, files in itertools.islice(os.walk("."), _MOST_FOLDERS):
         folders[:] = sorted(f for f in folders if f[0] != "." and f not in _NOT_SOURCES)
         for name in sorted(files):

@@ -49,8 +49,9 @@ ExitStatus stand_in_for_compiler(const Command& command, const Launch& launch,
   return {};
 }
 
-void send_note(const std::string& text, const std::string& folder) {
-  send_frame(connect_to_engine(folder), encode(Request{.kind = RequestKind::kNote, .text = text}));
+void send_note(const std::string& text, const std::string& folder,
+               RequestKind kind = RequestKind::kNote) {
+  send_frame(connect_to_engine(folder), encode(Request{.kind = kind, .text = text}));
 }
 
 [[noreturn]] void become_unknown_compiler(Command command, const Launch& launch) {
@@ -81,8 +82,8 @@ ExitStatus stand_in(std::string_view call, const Words& argv, const Environment&
 }
 
 void serve_hook(const Words& argv, const std::string& folder) {
-  if (!folder.empty() && argv.size() == 3 && argv[1] == "--note") {
-    send_note(argv[2], folder);
+  if (!folder.empty() && argv.size() == 3 && is_one_of(argv[1], {"--note", "--say"})) {
+    send_note(argv[2], folder, argv[1] == "--say" ? RequestKind::kSay : RequestKind::kNote);
   } else if (!folder.empty() && argv.size() == 5 && argv[1] == "--announce") {
     send_announcements({argv[2], argv[3], argv[4]}, folder);
   } else {

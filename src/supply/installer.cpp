@@ -1,0 +1,111 @@
+#include "supply/installer.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include "support/error.h"
+#include "support/files.h"
+#include "support/process.h"
+#include "system/ancestors.h"
+#include "toolchain/ask.h"
+
+namespace cubake::supply {
+namespace {
+
+struct Installer {
+  std::string uv;  ///< Empty for pip.
+  Words options;
+  std::string cwd = current_folder();  ///< uv finds its settings from there.
+};
+
+bool is_pip(const Ancestor& process) {
+  const auto names_pip = [](const std::string& word) {
+    return base_name(word).starts_with("pip") || word.ends_with("__pip-runner__.py");
+  };
+  const auto install = std::ranges::find(process.argv, "install");
+  return process.name.starts_with("python") && install != process.argv.end() &&
+         std::any_of(process.argv.begin(), install, names_pip);
+}
+
+Installer find_installer(const std::string& python, const Environment& env) {
+  for (const Ancestor& process : ancestors_of(::getpid(), 0)) {
+    if (process.name != "uv" && !is_pip(process)) continue;
+    const auto own = [&](std::string_view link) {
+      return real_path(fmt::format("/proc/{}/{}", process.pid, link));
+    };
+    // The words after `uv run` are another program's.
+    const Words argv(process.argv.begin(), std::ranges::find(process.argv, "run"));
+    return {process.name == "uv" ? own("exe").value_or("uv") : "", index_options_in(argv),
+            own("cwd").value_or("/")};
+  }
+  return {ask({python, "-m", "pip", "--version"}, env).status.ok() ? ""
+                                                                   : program_on_path("uv", env)};
+}
+
+// The user's wishes for the package at hand are not for the toolkit, and an isolated build hides
+// pip.
+Environment without_wishes(Environment env) {
+  for (const char* name :
+       {"PYTHONPATH", "PYTHONNOUSERSITE", "PIP_CONSTRAINT", "PIP_NO_BINARY", "PIP_NO_DEPS",
+        "PIP_PREFIX", "PIP_REQUIRE_HASHES", "PIP_REQUIRE_VIRTUALENV", "PIP_BUILD_TRACKER",
+        "UV_CONSTRAINT", "UV_OVERRIDE"}) {
+    env = env.without(name);
+  }
+  return env;
+}
+
+}  // namespace
+
+Words index_options_in(const Words& argv) {
+  Words options;
+  for (size_t i = 0; i < argv.size(); ++i) {
+    const std::string name = argv[i].substr(0, argv[i].find('='));
+    const bool takes_value = is_one_of(
+        name, {"-i", "-f", "--index-url", "--extra-index-url", "--find-links", "--index",
+               "--default-index", "--index-strategy", "--keyring-provider", "--trusted-host",
+               "--allow-insecure-host", "--proxy", "--cert", "--client-cert", "--config-file"});
+    if (takes_value ||
+        is_one_of(name, {"--no-index", "--offline", "--native-tls", "--no-config", "--isolated"}) ||
+        starts_with_any(name, {"-f", "-i"})) {
+      options.push_back(argv[i]);
+    }
+    if (takes_value && name == argv[i] && i + 1 < argv.size()) options.push_back(argv[++i]);
+  }
+  return options;
+}
+
+void run_or_throw(const Words& argv, const std::string& cwd, const Environment& env) {
+  const Outcome outcome = run_captured({program_on_path(argv.front(), env), argv, cwd, env});
+  if (outcome.status.ok()) return;
+  const std::string messages = strip_escapes(outcome.err);
+  const auto lines = split_fields(messages, "\n");
+  Words last(lines.end() - std::min<std::ptrdiff_t>(std::ssize(lines), 2), lines.end());
+  for (std::string& line : last) line = trim(line);
+  throw Error(last.empty() ? argv.front() + " failed" : join(last, " "));
+}
+
+void install_into(const std::string& target, const std::string& requirement,
+                  const std::string& python, const std::string& work, const Environment& outer) {
+  const Environment env = without_wishes(outer).with("TMPDIR", work);
+  const Installer installer = find_installer(python, env);
+  const auto run = [&](const Words& argv) {
+    run_or_throw(argv + installer.options, installer.cwd, env);
+  };
+  if (installer.uv.empty()) {
+    run({python, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--no-input",
+         "--only-binary=:all:", "--no-warn-conflicts", "--no-user", "--target", target,
+         requirement});
+    return;
+  }
+  // uv checks only the hashes that a list of requirements has.
+  const std::string wanted = join_path(work, "wanted.in"), pinned = join_path(work, "pinned.txt");
+  write_file(wanted, requirement + '\n');
+  const Words common{"--quiet", "--python", python, "--only-binary=:all:"};
+  run(Words{installer.uv, "pip", "compile", wanted, "--generate-hashes", "--output-file", pinned} +
+      common);
+  run(Words{installer.uv, "pip", "install", "--requirements", pinned, "--link-mode=copy",
+            "--target", target} +
+      common);
+}
+
+}  // namespace cubake::supply

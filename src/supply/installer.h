@@ -1,0 +1,20 @@
+#pragma once
+// Installs Python packages into a folder, through the index that the user's own installer is set
+// to.
+
+#include "support/command.h"
+
+namespace cubake::supply {
+
+/// The options of a pip or uv command line that say where packages come from.
+Words index_options_in(const Words& argv);
+
+/// It is the pip or uv that this process runs under, with its options, or else `python`'s. `work`
+/// is an empty folder. The files' hashes are checked. Throws Error with the installer's last words.
+void install_into(const std::string& target, const std::string& requirement,
+                  const std::string& python, const std::string& work, const Environment& env);
+
+/// Throws Error, with the last lines that it printed, unless the program succeeds.
+void run_or_throw(const Words& argv, const std::string& cwd, const Environment& env);
+
+}  // namespace cubake::supply

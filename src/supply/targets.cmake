@@ -1,0 +1,1 @@
+cubake_add_scripts(cubake-supply-scripts supply)
