@@ -18,6 +18,7 @@
 #include "expiry/expiry.h"
 #include "report/reporter.h"
 #include "shortcut/edited_source.h"
+#include "supply/stale_builds.h"
 #include "supply/supply.h"
 #include "support/error.h"
 #include "support/files.h"
@@ -87,6 +88,8 @@ class Launch {
     if (engine_failed_) backdate_expiring_outputs(folder_.path());
     return engine_failed_ && status.ok() && settings_.verify ? ExitStatus{1} : status;
   }
+
+  const std::string& folder() const { return folder_.path(); }
 
  private:
   void start_engine() {
@@ -246,8 +249,20 @@ int launch(Settings settings, const Words& words, const Environment& given) {
   // As a compiler launcher, cubake prints what the compiler prints and no more.
   settings.quiet |= compiler_named(base_name(command.program)) != nullptr;
   prepare_cache_folder(settings, env);
-  const ExitStatus status = Launch(settings, command).run();
-  exit_like(status);
+  sigset_t mask;
+  ::sigprocmask(SIG_SETMASK, nullptr, &mask);
+  for (bool is_first = true;; is_first = false) {
+    std::optional<Launch> running(std::in_place, settings, command);
+    const ExitStatus status = running->run();
+    const std::optional<Words> more =
+        status.ok() ? supply::words_to_rebuild(running->folder(), command) : std::nullopt;
+    running.reset();
+    if (!more) exit_like(status);
+    if (more->empty() || !is_first) return 1;
+    ::sigprocmask(SIG_SETMASK, &mask, nullptr);
+    command.argv = command.argv + *more;
+    command.env = command.env.with("CUBAKE_TORCH_IS_FINAL", "1");
+  }
 }
 
 }  // namespace cubake

@@ -79,7 +79,7 @@ std::string from_conda_forge(Version version, bool with_libraries, const Python&
 void fetch_to(const std::string& root, Version version, const Python& python,
               const std::string& work, const Environment& env) {
   const Words headers = library_headers_of(python, version);
-  const bool with_libraries = headers.empty() && python.torch;
+  const bool with_libraries = headers.empty();
   const Toolkit fetched{(version.major >= kFirstCudaWithWheels ? from_wheels : from_conda_forge)(
       version, with_libraries, python, work, env)};
   for (const std::string& folder : headers) {

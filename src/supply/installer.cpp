@@ -1,12 +1,9 @@
 #include "supply/installer.h"
 
-#include <fmt/format.h>
-#include <unistd.h>
-
+#include "supply/running_installer.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "support/process.h"
-#include "system/ancestors.h"
 #include "toolchain/ask.h"
 
 namespace cubake::supply {
@@ -18,25 +15,10 @@ struct Installer {
   std::string cwd = current_folder();  ///< uv finds its settings from there.
 };
 
-bool is_pip(const Ancestor& process) {
-  const auto names_pip = [](const std::string& word) {
-    return base_name(word).starts_with("pip") || word.ends_with("__pip-runner__.py");
-  };
-  const auto install = std::ranges::find(process.argv, "install");
-  return process.name.starts_with("python") && install != process.argv.end() &&
-         std::any_of(process.argv.begin(), install, names_pip);
-}
-
 Installer find_installer(const std::string& python, const Environment& env) {
-  for (const Ancestor& process : ancestors_of(::getpid(), 0)) {
-    if (process.name != "uv" && !is_pip(process)) continue;
-    const auto own = [&](std::string_view link) {
-      return real_path(fmt::format("/proc/{}/{}", process.pid, link));
-    };
-    // The words after `uv run` are another program's.
-    const Words argv(process.argv.begin(), std::ranges::find(process.argv, "run"));
-    return {process.name == "uv" ? own("exe").value_or("uv") : "", index_options_in(argv),
-            own("cwd").value_or("/")};
+  if (const auto running = find_running_installer()) {
+    const Command& command = running->command;
+    return {running->is_uv ? command.program : "", index_options_in(command.argv), command.cwd};
   }
   return {ask({python, "-m", "pip", "--version"}, env).status.ok() ? ""
                                                                    : program_on_path("uv", env)};
@@ -55,24 +37,6 @@ Environment without_wishes(Environment env) {
 }
 
 }  // namespace
-
-Words index_options_in(const Words& argv) {
-  Words options;
-  for (size_t i = 0; i < argv.size(); ++i) {
-    const std::string name = argv[i].substr(0, argv[i].find('='));
-    const bool takes_value = is_one_of(
-        name, {"-i", "-f", "--index-url", "--extra-index-url", "--find-links", "--index",
-               "--default-index", "--index-strategy", "--keyring-provider", "--trusted-host",
-               "--allow-insecure-host", "--proxy", "--cert", "--client-cert", "--config-file"});
-    if (takes_value ||
-        is_one_of(name, {"--no-index", "--offline", "--native-tls", "--no-config", "--isolated"}) ||
-        starts_with_any(name, {"-f", "-i"})) {
-      options.push_back(argv[i]);
-    }
-    if (takes_value && name == argv[i] && i + 1 < argv.size()) options.push_back(argv[++i]);
-  }
-  return options;
-}
 
 void run_or_throw(const Words& argv, const std::string& cwd, const Environment& env) {
   const Outcome outcome = run_captured({program_on_path(argv.front(), env), argv, cwd, env});

@@ -6,9 +6,6 @@
 
 namespace cubake::supply {
 
-/// The options of a pip or uv command line that say where packages come from.
-Words index_options_in(const Words& argv);
-
 /// It is the pip or uv that this process runs under, with its options, or else `python`'s. `work`
 /// is an empty folder. The files' hashes are checked. Throws Error with the installer's last words.
 void install_into(const std::string& target, const std::string& requirement,

@@ -19,7 +19,8 @@ def folders(name):
     return ':'.join(spec and spec.submodule_search_locations or [])
 paths = sysconfig.get_paths()
 lines = ['', 'ANSWERS', '%d.%d' % sys.version_info[:2], paths['include'], paths['platlib']]
-lines += [folders(name) for name in ('nvidia', 'pip', 'setuptools', 'torch')]
+torch = folders('torch')  # First, since in an isolated build that decides where the others are.
+lines += [folders(name) for name in ('nvidia', 'pip', 'setuptools')] + [torch]
 sys.stdout.flush()
 os.write(1, os.fsencode('\n'.join(lines) + '\n'))
 )";
@@ -40,7 +41,8 @@ std::optional<Python> examine_python(const std::string& program, const Environme
                 .nvidia_folders = {nvidia.begin(), nvidia.end()},
                 .has_pip = !lines[5].empty(),
                 .has_setuptools = !lines[6].empty()};
-  python.torch = read_torch(std::string(lines[7]));
+  python.torch_folder = lines[7];
+  python.torch = read_torch(python.torch_folder);
   return python;
 }
 

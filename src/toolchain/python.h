@@ -14,6 +14,7 @@ struct Python {
   bool has_pip = false;
   bool has_setuptools = false;
   std::optional<Torch> torch;
+  std::string torch_folder;
 };
 
 /// Nothing if it does not answer.

@@ -63,6 +63,8 @@ class _ImportWatcher:
             return None
         self._searching.add(name)
         try:
+            if may_be_hidden:
+                __import__(f"{__name__}.target_torch", fromlist=["select"]).select()
             for finder in sys.meta_path:
                 spec = (
                     finder.find_spec(name, path, target) if hasattr(finder, "find_spec") else None

@@ -1,0 +1,52 @@
+// cubake-supply answers the Python hook's questions about the installer that it runs under.
+//
+//     cubake-supply target              prints the fields below, each ended by a NUL; nothing if
+//     there is no target cubake-supply install REQUIREMENT PYTHON FOLDER
+
+#include <fmt/format.h>
+
+#include <csignal>
+
+#include "capture/session.h"
+#include "supply/installer.h"
+#include "supply/target_torch.h"
+#include "support/error.h"
+#include "support/files.h"
+
+namespace cubake::supply {
+namespace {
+
+void print_target() {
+  const std::optional<RunningInstaller> installer = find_running_installer();
+  const std::optional<Python> python = installer ? target_of(*installer) : std::nullopt;
+  if (!python) return;
+  for (const std::string& field :
+       Words{python->program, python->site_packages, python->torch_folder,
+             python->torch ? python->torch->version : "", torch_wanted_by(*installer),
+             upgrades_torch(*installer) ? "upgrades" : ""}) {
+    fmt::print("{}{}", field, '\0');
+  }
+}
+
+}  // namespace
+}  // namespace cubake::supply
+
+int main(int argc, char** argv) try {
+  using namespace cubake;
+  ::signal(SIGCHLD, SIG_DFL);  // If it were ignored, no tool's exit status could be read.
+  const Words words(argv + 1, argv + argc);
+  if (words == Words{"target"}) {
+    supply::print_target();
+  } else if (words.size() == 4 && words[0] == "install") {
+    const TemporaryFolder work(folder_of(words[3]));
+    supply::install_into(work / "packages", words[1], words[2], work.path(),
+                         without_capture(Environment::current()));
+    move_file(work / "packages", words[3]);
+  } else {
+    throw Error("cubake-supply is for cubake's own use; run `cubake COMMAND`");
+  }
+  return 0;
+} catch (const std::exception& error) {
+  cubake::complain(error.what());
+  return 2;
+}

@@ -1,0 +1,26 @@
+#pragma once
+// The pip or uv that this process runs under.
+
+#include <optional>
+
+#include "support/command.h"
+
+namespace cubake::supply {
+
+struct RunningInstaller {
+  Command command;  ///< Its program is uv, or pip's Python. The words after `uv run` are left out.
+  bool is_uv = false;
+
+  bool has(std::string_view word) const { return has_word(command.argv, word); }
+  /// Of the options with any of these names, as `--name VALUE` or `--name=VALUE`.
+  Words values_of(std::initializer_list<std::string_view> names) const;
+};
+
+/// Nothing if the command is not such an installer.
+std::optional<RunningInstaller> as_installer(Command command);
+std::optional<RunningInstaller> find_running_installer();
+
+/// The options of a pip or uv command line that say where packages come from.
+Words index_options_in(const Words& argv);
+
+}  // namespace cubake::supply

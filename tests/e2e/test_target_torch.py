@@ -1,0 +1,123 @@
+"""An isolated build imports the torch that the package will run with. All torches are stand-ins."""
+
+import os
+import shutil
+import sys
+import venv
+from pathlib import Path
+
+import pytest
+
+from helpers import CUBAKE, need, run, write
+
+WHEELS = """\
+import os, zipfile
+def make_wheel(folder, name, version, files, requires=()):
+    path = os.path.join(folder, f"{name}-{version}-py3-none-any.whl")
+    needs = "".join(f"Requires-Dist: {text}\\n" for text in requires)
+    about = {
+        "METADATA": f"Metadata-Version: 2.1\\nName: {name}\\nVersion: {version}\\n{needs}",
+        "WHEEL": "Wheel-Version: 1.0\\nRoot-Is-Purelib: true\\nTag: py3-none-any\\n",
+    }
+    files = {**files, **{f"{name}-{version}.dist-info/{k}": text for k, text in about.items()}}
+    record = f"{name}-{version}.dist-info/RECORD"
+    with zipfile.ZipFile(path, "w") as wheel:
+        for file, text in files.items():
+            wheel.writestr(file, text)
+        wheel.writestr(record, "".join(f"{file},,\\n" for file in (*files, record)))
+    return os.path.basename(path)
+"""
+BACKEND = """
+def build_wheel(folder, config_settings=None, metadata_directory=None):
+    import importlib.metadata, torch
+    assert importlib.metadata.version("torch") == torch.__version__
+    return make_wheel(folder, "ops", "1", {"ops.py": f"print({torch.__version__!r})"}, ["torch"])
+"""
+PIP = ["python", "-m", "pip", "install"]
+UV = ["uv", "pip", "install"]
+both = pytest.mark.parametrize("install", [PIP, UV], ids=["pip", "uv"])
+
+
+@pytest.fixture(autouse=True)
+def index(here, monkeypatch):
+    need("uv")
+    venv.create(here / ".venv", symlinks=True)
+    site = next(here.glob(".venv/lib/*/site-packages"))
+    for name in ("pip", "packaging"):
+        (site / name).symlink_to(Path(sys.prefix).joinpath(*site.parts[-3:], name))
+    scope = {}
+    exec(WHEELS, scope)
+    os.mkdir("index")
+    for version in ("1.0", "2.0", "3.0"):
+        files = {"torch/__init__.py": "import helper\nfrom .version import __version__\n"}
+        files["torch/version.py"] = f"__version__ = '{version}'\ncuda = None\n"
+        scope["make_wheel"]("index", "torch", version, files, ["helper"])
+    scope["make_wheel"]("index", "helper", "1", {"helper.py": ""})
+    scope["make_wheel"]("index", "vision", "1", {}, ["torch==2.0"])
+    os.mkdir("bin")
+    os.symlink(shutil.which("uv"), "bin/uv")
+    monkeypatch.setenv("PATH", f"{here}/.venv/bin:{here}/bin:/usr/bin:/bin")
+    for name in ("VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH"):
+        monkeypatch.delenv(name, raising=False)
+    for name in ("PIP_FIND_LINKS", "UV_FIND_LINKS"):
+        monkeypatch.setenv(name, str(here / "index"))
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    write({"uv.toml": "no-index = true\n"})
+
+
+def write_package(*requires):
+    project = f'[build-system]\nrequires = {list(requires)}\nbuild-backend = "backend"\n'
+    project += (
+        'backend-path = ["."]\n[project]\nname = "ops"\nversion = "1"\ndependencies = ["torch"]\n'
+    )
+    write({"pyproject.toml": project, "backend.py": WHEELS + BACKEND}, "ops")
+
+
+def built_for():
+    return run("python", "-I", "-c", "import ops").stdout.strip()
+
+
+@both
+@pytest.mark.parametrize("requires", [[], ["torch>=1"]], ids=["unlisted", "listed"])
+def test_the_installed_torch_is_used(install, requires):
+    run(*UV, "torch==1.0")
+    write_package(*requires)
+    result = run(CUBAKE, *install, "./ops")
+    assert built_for() == "1.0"
+    assert result.stderr.count("cubake: building against torch 1.0, from ") == 1
+
+
+@both
+def test_a_torch_that_the_same_command_installs_is_used(install):
+    write_package()
+    write({"wanted.txt": "Torch == 2.0  # Not the newest.\r\n./ops\r\n"})
+    assert "built again" not in run(CUBAKE, *install, "-r", "wanted.txt").stderr
+    assert built_for() == "2.0"
+
+
+@both
+def test_a_torch_that_changes_for_another_package_means_a_second_build(install):
+    run(*UV, "torch==1.0")
+    write_package("torch")
+    assert "was built for torch 1.0" in run(CUBAKE, *install, "./ops", "vision").stderr
+    assert built_for() == "2.0"
+
+
+def test_a_requirement_that_excludes_it_stops_the_build():
+    run(*UV, "torch==1.0")
+    write_package("torch>=2")
+    result = run(CUBAKE, *UV, "./ops", check=False)
+    assert result.returncode != 0
+    assert "cubake: ops asks for torch>=2, but will run with torch 1.0" in result.stderr
+
+
+def test_uv_add_and_uv_sync():
+    write_package("torch")
+    project = '[project]\nname = "p"\nversion = "1"\nrequires-python = ">=3.9"\ndependencies = []\n'
+    write({"pyproject.toml": project})
+    run("uv", "add", "torch<3")
+    run(CUBAKE, "uv", "add", "--no-workspace", "./ops")
+    assert built_for() == "2.0"
+    shutil.rmtree(".venv")
+    result = run(CUBAKE, "uv", "--no-cache", "sync", "--python", sys.executable)
+    assert built_for() == "2.0" and "built again" not in result.stderr
