@@ -39,7 +39,7 @@ std::string resolve_arch(std::string_view arch, const Environment& env) {
 }
 
 Environment prepared_for_arch(const Command& command, const std::string& resolved_arch) {
-  Environment env = without_wheel_caches(command.env.with(kArchVariable, resolved_arch));
+  Environment env = command.env.with(kArchVariable, resolved_arch);
   // These would keep the list, or what they made from it, for later plain builds.
   const std::string_view name = base_name(command.program);
   const bool would_keep_it = is_one_of(name, {"cmake", "cmake3", "meson", "make", "gmake"});

@@ -9,6 +9,7 @@
 #include "compiler/compilers.h"
 #include "expiry/dates.h"
 #include "expiry/makefile.h"
+#include "expiry/uv_cache.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "system/ancestors.h"
@@ -110,7 +111,7 @@ bool is_pip_with_wheel_cache(const Ancestor& python) {
 }
 
 // What started the build tool must not keep results of its own, such as a stamp or a wheel cache.
-void require_no_memory(Ancestors ancestors) {
+void require_no_memory(Ancestors ancestors, const Environment& env) {
   bool builds_wheel = false;
   for (const Ancestor& process : ancestors) {
     if (is_python(process)) {
@@ -121,6 +122,9 @@ void require_no_memory(Ancestors ancestors) {
       }
       if (has_word(process, {"scons", "waf", "conan"})) refuse_under(process);
       builds_wheel = has_word(process, {"_in_process.py"});
+    } else if (is_one_of(process.name, {"uv", "uvx"}) &&
+               !keeps_uv_builds_apart(env, process.argv)) {
+      throw Error("the installer may keep the wheel in a cache of its own");
     } else if (!is_shell(process) && !only_passes_on(process) &&
                !is_one_of(process.name, {"cmake", "cmake3", "uv", "uvx"})) {
       refuse_under(process);
@@ -201,7 +205,7 @@ Backdating Callers::judge(const Compile& compile, pid_t pid) {
   } else {
     refuse_under(*caller);
   }
-  if (!launched_compiler_) require_no_memory(above);
+  if (!launched_compiler_) require_no_memory(above, compile.original.env);
   return when;
 }
 

@@ -4,24 +4,24 @@
 #include <unistd.h>
 
 #include "expiry/dates.h"
+#include "expiry/uv_cache.h"
 #include "support/files.h"
 
 namespace cubake {
 namespace {
 
-constexpr std::string_view kUvNoCache = "UV_NO_CACHE";
 constexpr std::string_view kPipNoCache = "PIP_NO_CACHE_DIR";
 // The rare spelling tells the Python hook that it may give pip its downloads back.
 constexpr std::string_view kYesFromCubake = "yEs";
 
 }  // namespace
 
-Environment without_wheel_caches(const Environment& env) {
-  const Environment for_uv = env.with(kUvNoCache, "1");
-  return env.get(kPipNoCache).empty() ? for_uv.with(kPipNoCache, kYesFromCubake) : for_uv;
+Environment without_wheel_caches(const Command& launched, std::string_view change) {
+  const Environment for_uv = with_uv_builds_apart(launched, change);
+  return for_uv.get(kPipNoCache).empty() ? for_uv.with(kPipNoCache, kYesFromCubake) : for_uv;
 }
 
-bool has_no_wheel_caches(const Environment& env) { return env.get(kUvNoCache) == "1"; }
+bool has_no_wheel_caches(const Environment& env) { return keeps_uv_builds_apart(env); }
 
 Expiry::Expiry(const Command& launched, std::string launch_folder, Harm harm)
     : launch_folder_(std::move(launch_folder)),

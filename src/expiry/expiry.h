@@ -10,8 +10,9 @@ namespace cubake {
 
 using Note = std::function<void(const std::string&)>;
 
-/// The command's environment, with no wheel cache for pip and uv.
-Environment without_wheel_caches(const Environment& env);
+/// The command's environment, in which no wheel that pip or uv builds reaches their usual caches.
+/// `change` tells this kind of output from others.
+Environment without_wheel_caches(const Command& launched, std::string_view change);
 /// False below a program that has scrubbed that environment.
 bool has_no_wheel_caches(const Environment& env);
 

@@ -224,10 +224,12 @@ int launch(Settings settings, const Words& words, const Environment& given) {
   if (!settings.compile_commands.empty()) {
     command.env = command.env.with("CUBAKE_COMPILE_COMMANDS", settings.compile_commands);
   }
-  if (settings.lazy) command.env = without_wheel_caches(command.env);
   if (!settings.arch.empty()) {
     settings.arch = resolve_arch(settings.arch, command.env);
     command.env = prepared_for_arch(command, settings.arch);
+  }
+  if (settings.lazy || !settings.arch.empty()) {
+    command.env = without_wheel_caches(command, settings.arch + (settings.lazy ? " lazy" : ""));
   }
 
   if (const std::string wish = env.get(kExpectEditsVariable); !is_one_of(wish, {"", "0", "1"})) {

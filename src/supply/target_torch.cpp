@@ -1,7 +1,6 @@
 #include "supply/target_torch.h"
 
-#include <toml++/toml.h>
-
+#include "config/toml.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "support/process.h"

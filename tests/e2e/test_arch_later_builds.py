@@ -144,7 +144,9 @@ def test_after_sigkill(nvcc, here, orphans_come_here, victims, depfile):
 
 
 def test_a_build_that_clears_its_environment_keeps_its_targets(nvcc):
-    result = narrow("env", "-u", "UV_NO_CACHE", nvcc, *TARGETS, "-c", "k.cu", "-o", "k.o")
+    result = narrow(
+        "env", "-uUV_NO_CACHE", "-uUV_CACHE_DIR", nvcc, *TARGETS, "-c", "k.cu", "-o", "k.o"
+    )
     assert built_for("k.o") == FULL
     assert "cleared its environment" in result.stderr
 
@@ -213,6 +215,24 @@ def test_wheel_caches(nvcc, here, installer):
         run(*command, "--target", "plain", env=env)
         assert built_for(next(here.glob("plain/k.*.so"))) == FULL
         assert list(here.glob("cache/**/*.whl"))
+
+
+def test_uv_shares_its_downloads_but_not_its_builds(nvcc, here):
+    need("uv")
+    write_package(nvcc, "k-1")
+    write({"k-1/PKG-INFO": "Metadata-Version: 2.2\nName: k\nVersion: 1\n"})
+    with tarfile.open("k-1.tar.gz", "w:gz") as sdist:
+        sdist.add("k-1")
+    command = ["uv", "pip", "install", "--python", sys.executable, "--no-index", "k-1.tar.gz"]
+    command += ["--no-build-isolation", "--link-mode=symlink", "--target"]
+    env = {"UV_CACHE_DIR": here / "cache"}
+    write({"cache/wheels-v0/download": ""})
+    narrow(*command, "narrow", env=env)
+    run(*command, "plain", env=env)
+    assert built_for(next(here.glob("narrow/k.*.so"))) == ["sm_90"]
+    assert built_for(next(here.glob("plain/k.*.so"))) == FULL
+    seen = narrow("uv", "cache", "dir", env=env).stdout.strip()
+    assert Path(seen, "wheels-v0/download").exists()
 
 
 def test_an_unknown_installer_gets_all_targets(nvcc, here):
