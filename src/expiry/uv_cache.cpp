@@ -53,7 +53,7 @@ Environment with_uv_builds_apart(const Command& launched, std::string_view chang
   const std::string own =
       join_path(parent, std::string(kOwnFolder) + digest_of(change).hex().substr(0, 16));
   try {
-    for (const std::string& folder : {own, real + "/archive-v0"}) make_folders(folder);
+    make_folders(own);
   } catch (const Error&) {
     return uncached;
   }

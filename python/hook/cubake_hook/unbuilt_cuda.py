@@ -75,7 +75,7 @@ def _note_unset_variables() -> None:
             _unset.add(name)
             raise
 
-    type(os.environ).__getitem__ = look_up_and_note  # type: ignore[method-assign, assignment]
+    type(os.environ).__getitem__ = look_up_and_note  # type: ignore[method-assign]
 
 
 def _advice() -> str:
