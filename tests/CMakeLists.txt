@@ -8,7 +8,7 @@ foreach(suite ${suites})
     add_executable(${suite}_test)
     cubake_add_folders(${suite}_test unit/${suite})
     target_include_directories(${suite}_test PRIVATE .)
-    target_compile_options(${suite}_test PRIVATE -O0)
+    target_compile_options(${suite}_test PRIVATE -O0 $<$<BOOL:${CUBAKE_FUZZ}>:-fno-sanitize=fuzzer-no-link>)
     target_link_libraries(${suite}_test PRIVATE core GTest::gmock_main ${RAPIDCHECK})
     # Beside the real program, so that tests find the helpers as it does.
     set_target_properties(${suite}_test PROPERTIES
@@ -23,9 +23,10 @@ foreach(file ${extra_targets})
   include("${file}")
 endforeach()
 
-# This takes a third off the build with sanitizers. The others go without, and so notice a missing
-# include.
-if(CUBAKE_FUZZ)
+# This takes a third off the build with sanitizers, and more off clang-tidy. The other builds go without,
+# and so notice a missing include.
+option(CUBAKE_PRECOMPILE "Precompile the common headers" ${CUBAKE_FUZZ})
+if(CUBAKE_PRECOMPILE)
   set(common <algorithm> <atomic> <condition_variable> <functional> <map> <memory> <mutex> <optional>
       <set> <string> <thread> <vector> <fmt/format.h>)
   target_precompile_headers(core PRIVATE ${common})

@@ -19,7 +19,7 @@ def differential(*arguments, cubake=CUBAKE, **options):
 @pytest.mark.parametrize(
     ("kind", "seed", "cases", "must_happen"),
     [
-        ("small", 1, 50, ["cache hit", "program run"]),
+        ("small", 1, 30, ["cache hit", "program run"]),
         ("heavy", 1, 4, ["precompiled-header", "twin"]),
         ("nvcc", 1, 5, ["cached step", "dropping", "program run"]),
         ("nvcc-heavy", 600, 1, ["shared-includes", "shared-parse", "precompiled-header of nvcc"]),

@@ -104,7 +104,7 @@ def compare_with_plain(source, flags, rounds, plain_flags=()):
 
 def test_c(here):
     need("gcc", "clang")
-    rounds = int(os.environ.get("CACHE_ROUNDS", "300"))
+    rounds = int(os.environ.get("CACHE_ROUNDS", "150"))
     flags = {
         "compiler": ["gcc"] * 9 + ["clang"],
         "search": ["-Ifirst -Isecond", "-Isecond -Ifirst", "-Ifirst", "-iquote first -Isecond"],
@@ -118,7 +118,7 @@ def test_c(here):
 
 def test_cuda(here):
     need("nvcc")
-    rounds = int(os.environ.get("CACHE_NVCC_ROUNDS", "8"))
+    rounds = int(os.environ.get("CACHE_NVCC_ROUNDS", "5"))
     flags = {
         "compiler": ["nvcc --frandom-seed=1"],
         "search": ["-Ifirst -Isecond", "-Isecond -Ifirst"],

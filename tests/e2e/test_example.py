@@ -14,6 +14,13 @@ IN_TWO_EXTENSIONS = """\
 #include <ATen/core/Tensor.h>
 int64_t rows(const at::Tensor& x) { return x.size(0); }
 """
+# These halve the time of the CUDA files. The C++ files keep all of torch/extension.h.
+FEWER_HEADERS = """\
+#include <ATen/Dispatch.h>
+#include <ATen/core/Tensor.h>
+#include <ATen/ops/empty_like.h>
+#include <c10/cuda/CUDAStream.h>
+"""
 USE = """\
 import torch
 from little_ops._run_lengths import run_lengths
@@ -31,6 +38,8 @@ def test_every_shortcut_gives_the_plain_objects(here):
     for source in ('"csrc/swiglu.cpp"', '"csrc/rotary.cpp"'):
         setup = setup.replace(source, f'{source}, "csrc/rows.cpp"')
     write({"setup.py": setup, "csrc/rows.cpp": IN_TWO_EXTENSIONS})
+    for path in Path("csrc").glob("*.cu"):
+        path.write_text(FEWER_HEADERS + path.read_text().split("CUDAContext.h>\n")[1])
 
     cheap = {"TORCH_CUDA_ARCH_LIST": "8.0", "CFLAGS": "-O0 -g0", "CXXFLAGS": "-O0 -g0"}
     cubake("-j2", "--verify", sys.executable, "setup.py", "build_ext", "--inplace", env=cheap)
