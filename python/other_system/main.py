@@ -10,7 +10,7 @@ import sys
 
 WITH_VALUE = (
     "-j", "--jobs", "--memory", "--arch", "--cache-dir", "--cache-size", "--remote-cache",
-    "--cluster", "--summary", "--debug",
+    "--cluster", "--summary", "--debug", "--toolkit", "--compile-commands",
 )  # fmt: skip
 
 

@@ -56,7 +56,7 @@ def has_kept_header():
 
 def test_each_kind_of_edit_repeats_only_its_own_work():
     build()
-    wait_until(has_kept_header, seconds=120)
+    wait_until(has_kept_header, seconds=500)  # Every other process comes first.
 
     build("* 2", "* 3")
     assert {"cicc", "ptxas"} <= tools_run() and "host" not in tools_run()

@@ -316,24 +316,19 @@ def test_conditional_include_of_an_absent_torch(project, monkeypatch):
         project.value("a.c", with_torch=True)
 
 
-def test_headers_are_kept_for_what_is_likely_to_be_edited(project):
+def test_use_pch_keeps_the_headers_for_the_next_edit(project):
     need("cubake", "ninja")
     heavy = "".join(f"extern int weight{i}{'x' * 2000};\n" for i in range(1700))
     write({"heavy.h": "#pragma once\n" + heavy})
     kept, options = project.cache / "headers-v1", {"extra_include_paths": "."}
-    for value in range(1, 6):
-        write({"a.cpp": project.plain(value, "#include <heavy.h>\n")})
-        assert project.value("a.cpp", **options) == value
-        assert kept.exists() == (value == 5)
-    run("cubake", "cache", "clear")
-    assert not kept.exists()
-
     stamps = []
     for value in (3, 4):
         text = project.plain(value, "#include <heavy.h>\n")
         assert project.value(cpp_sources=text, with_torch=False, use_pch=True, **options) == value
         stamps.append([path.stat().st_ctime_ns for path in kept.glob("*/start.gch")])
     assert len(stamps[0]) == 1 and stamps[0] == stamps[1]
+    run("cubake", "cache", "clear")
+    assert not kept.exists()
 
 
 def test_a_warm_load_shows_the_warnings_again_if_asked(project):

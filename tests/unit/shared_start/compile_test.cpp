@@ -243,7 +243,7 @@ TEST_F(PrecompiledPreamble, ReportsWhatThePlainCompileReads) {
 }
 
 TEST_F(PrecompiledPreamble, AFailureIsMarkedSoThatTheEngineCompilesAgain) {
-  const auto plans = announce_all(heavy_, "int n = missing;\n");
+  const auto plans = announce_all(heavy_, "int n; int n;\n");
   Built built = build(plans[0]);
   EXPECT_FALSE(built.ok);
   EXPECT_THAT(built.shortcuts[StepKind::kCompile], Not(IsEmpty()));
