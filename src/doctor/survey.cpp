@@ -3,6 +3,7 @@
 #include <future>
 
 #include "report/first_error.h"
+#include "supply/supply.h"
 #include "support/files.h"
 #include "toolchain/host_compilers.h"
 
@@ -13,7 +14,6 @@ namespace {
 // NVIDIA's nvcc wheel does not bring along.
 constexpr std::string_view kKernel = R"(#if __CUDACC_VER_MAJOR__ >= 12
 #include <nv/target>
-#include "supply/supply.h"
 #endif
 __global__ void kernel(int* out) { *out = 1; }
 )";

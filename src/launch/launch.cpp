@@ -256,13 +256,11 @@ int launch(Settings settings, const Words& words, const Environment& given) {
   for (bool is_first = true;; is_first = false) {
     std::optional<Launch> running(std::in_place, settings, command);
     const ExitStatus status = running->run();
-    const std::optional<Words> more =
-        status.ok() ? supply::words_to_rebuild(running->folder(), command) : std::nullopt;
+    const Words more = status.ok() ? supply::words_to_rebuild(running->folder(), command) : Words();
     running.reset();
-    if (!more) exit_like(status);
-    if (more->empty() || !is_first) return 1;
+    if (more.empty() || !is_first) exit_like(status);
     ::sigprocmask(SIG_SETMASK, &mask, nullptr);
-    command.argv = command.argv + *more;
+    command.argv = command.argv + more;
     command.env = command.env.with("CUBAKE_TORCH_IS_FINAL", "1");
   }
 }

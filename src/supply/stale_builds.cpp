@@ -10,8 +10,23 @@
 #include "toolchain/python.h"
 
 namespace cubake::supply {
+namespace {
 
-std::optional<Words> words_to_rebuild(const std::string& launch_folder, const Command& launched) {
+std::string normal_name(std::string_view name) {
+  return to_lower(replace_all(replace_all(name, "-", "_"), ".", "_"));
+}
+
+// An installer also builds packages that it then does not choose.
+bool is_installed(std::string_view package, const Python& python) {
+  return std::ranges::any_of(list_folder(python.site_packages), [&](const std::string& name) {
+    return name.ends_with(".dist-info") &&
+           normal_name(name.substr(0, name.find('-'))) == normal_name(package);
+  });
+}
+
+}  // namespace
+
+Words words_to_rebuild(const std::string& launch_folder, const Command& launched) {
   std::set<std::string> stale;
   for (const std::string& name : list_folder(launch_folder)) {
     if (!name.starts_with("built-with-torch-")) continue;
@@ -21,16 +36,16 @@ std::optional<Words> words_to_rebuild(const std::string& launch_folder, const Co
     const auto python =
         fields.size() == 3 ? examine_python(std::string(fields[0]), launched.env) : std::nullopt;
     if (!python || !python->torch || python->torch->version == fields[1] ||
-        !stale.emplace(fields[2]).second)
+        !is_installed(fields[2], *python) || !stale.emplace(fields[2]).second)
       continue;
     complain(fmt::format(
         "{} was built for torch {}, but torch {} is installed now, so it has to be built again",
         fields[2], fields[1], python->torch->version));
   }
-  if (stale.empty()) return std::nullopt;
   const std::optional<RunningInstaller> installer = as_installer(launched);
   Words words;
-  if (!installer || installer->has("run")) return words;
+  if (stale.empty() || !installer || installer->has("run") || installer->has("--dry-run"))
+    return words;
   if (!installer->is_uv) words = {"--force-reinstall", "--no-deps", "--no-cache-dir"};
   for (const std::string& package : stale)
     words.push_back(installer->is_uv ? "--reinstall-package=" + package : package);

@@ -2,8 +2,6 @@
 // An installer can change torch in a way that no build could foresee, as for another package's
 // sake.
 
-#include <optional>
-
 #include "support/command.h"
 
 namespace cubake::supply {
@@ -12,6 +10,6 @@ namespace cubake::supply {
 /// with the one that is installed now. If they differ, it says so, and gives the words that make
 /// the command build those packages again; they are empty if the command is not the installer
 /// itself.
-std::optional<Words> words_to_rebuild(const std::string& launch_folder, const Command& launched);
+Words words_to_rebuild(const std::string& launch_folder, const Command& launched);
 
 }  // namespace cubake::supply

@@ -63,7 +63,7 @@ bool may_fetch(Version version, const Settings& settings) {
 }
 
 std::optional<Toolkit> find_fitting(Version wanted, const Python& python, const Environment& env) {
-  const std::optional<Toolkit> usual = examine_toolkit(chosen_toolkit(env).root, env);
+  std::optional<Toolkit> usual = examine_toolkit(chosen_toolkit(env).root, env);
   if (usual && usual->version.major == wanted.major) return usual;
   std::optional<Toolkit> best;
   for (const Toolkit& toolkit : find_toolkits(env, python)) {

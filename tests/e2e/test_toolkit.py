@@ -16,7 +16,7 @@ from helpers import CUBAKE, ROOT, need, run, wait_until, write
 
 # No machine has this version.
 TORCH = {
-    "torch/__init__.py": "from . import version\n",
+    "torch/__init__.py": "from . import version\nclass cuda:\n    is_available = lambda: False\n",
     "torch/version.py": "__version__ = '2.9.0'\ncuda = '77.1'\nhip = None\n",
     "torch/utils/__init__.py": "",
     "torch/utils/cpp_extension.py": "import os, torch\nCUDA_HOME = os.environ.get('CUDA_HOME')\n"
@@ -34,7 +34,7 @@ PARTS = {
     "include/crt/host_config.h": "#error gcc versions later than 50 are not supported",
     "lib/libcudart.so.77": "",
 }
-SHOW = "import torch.utils.cpp_extension as builder\nprint(builder.CUDA_HOME)\n"
+SHOW = "import torch.utils.cpp_extension as builder\nprint(builder.CUDA_HOME)  # -gencode\n"
 
 
 def make_wheel():
@@ -115,7 +115,7 @@ def test_it_is_fetched_once_with_torchs_headers_and_the_usual_links(store):
 @pytest.mark.parametrize("installer", [["python", "-m", "pip"], ["uv", "pip"]])
 def test_the_installers_own_index_is_used(store, here, monkeypatch, installer):
     monkeypatch.delenv("PIP_FIND_LINKS")
-    backend = f"import sys\nsys.argv[0] = 'setup.py'\n{SHOW}sys.exit(1)"
+    backend = "import runpy\nrunpy.run_path('setup.py')\nraise SystemExit(1)"
     project = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n'
     write({"pyproject.toml": project, "backend.py": backend}, "package")
     options = ["--no-index", "-f", "index", "--no-build-isolation", "./package"]
@@ -124,6 +124,9 @@ def test_the_installers_own_index_is_used(store, here, monkeypatch, installer):
 
 
 def test_a_build_fetches_only_when_it_needs_cuda(store):
+    write({"package/setup.py": SHOW.replace("-gencode", "")})
+    assert setup_py().stdout == "None\n", "there is no GPU to build for"
+    write({"package/setup.py": SHOW})
     os.remove("package/k.cu")
     assert setup_py().stdout == "None\n" and not store.parent.exists()
     write({"package/setup.py": SHOW + "print(builder._join_cuda_home('include'))"})

@@ -105,7 +105,7 @@ def _choose(target: _Target) -> tuple[list[str], str]:
             target.version,
         )
         place = f"from {folders[0]}"
-    elif own and not any(_excludes(text, _version_in(own)) for text in wishes):
+    elif own and not any(_excludes(text, _version_in(own), if_unknown=True) for text in wishes):
         # The installer took the newest for the build, and will do so again.
         folders, version, place = [own], _version_in(own), "which is the build's own"
     elif wishes:
@@ -120,12 +120,15 @@ def _choose(target: _Target) -> tuple[list[str], str]:
     return folders, version
 
 
-def _excludes(requirement: str, version: str) -> bool:
+def _excludes(requirement: str, version: str, if_unknown: bool = False) -> bool:
     try:
         return excludes(requirement, version)
     except ImportError:
-        client.say(f"cannot tell whether torch {version} meets {requirement}; install packaging")
-        return False
+        if not if_unknown:
+            client.say(
+                f"cannot tell whether torch {version} meets {requirement}; install packaging"
+            )
+        return if_unknown
 
 
 def _refuse(name: str, requirement: str, version: str) -> NoReturn:

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import functools
 import os
+import re
 import shlex
 import subprocess
 import sys
+import traceback
 from types import ModuleType
 from typing import Any
 
@@ -26,7 +28,7 @@ def patch(builder: ModuleType) -> None:
         _supply(builder, version)
 
     # A package's script reads CUDA_HOME as soon as it has imported the builder.
-    if _is_package_script() and first_cuda_source():
+    if _script_wants_cuda(builder):
         supply()
         return
     join = builder._join_cuda_home
@@ -39,9 +41,19 @@ def patch(builder: ModuleType) -> None:
     builder._join_cuda_home = supply_and_join  # type: ignore[attr-defined]
 
 
-def _is_package_script() -> bool:
-    """Every way to run it, through a build backend too, gives it this name."""
-    return os.path.basename(sys.argv[0]) == "setup.py" if sys.argv else False
+def _script_wants_cuda(builder: ModuleType) -> bool:
+    """With no GPU to build for, a toolkit would only turn a package's CPU build into a failure."""
+    files = (str(frame.f_globals.get("__file__")) for frame, _ in traceback.walk_stack(None))
+    script = next((path for path in files if os.path.basename(path) == "setup.py"), None)
+    if script is None or not first_cuda_source():
+        return False
+    with open(script, errors="replace") as file:
+        has_own_targets = re.search(r"gencode|-arch[= ]|TORCH_CUDA_ARCH_LIST.\] *=", file.read())
+    return bool(
+        has_own_targets
+        or os.environ.get("TORCH_CUDA_ARCH_LIST")
+        or builder.torch.cuda.is_available()
+    )
 
 
 def _supply(builder: ModuleType, version: str) -> None:
