@@ -78,6 +78,9 @@ def test_warnings_in_own_files_are_unchanged():
         "namespace { struct P { int x; }; bool operator<(P a, P b) { return a.x < b.x; } }\n"
         "void f() { P p[2] = {}; std::sort(p, p + 2); }",
         "bool f(unsigned* p) { return std::any_of(p, p + 2, [](auto a) { return a < 0; }); }",
+        "struct Negative { template <class T>\n"
+        "__host__ __device__ bool operator()(T a) const { return a < 0; } };\n"
+        "bool f(unsigned* p) { return std::any_of(p, p + 2, Negative()); }",
     ],
 )
 def test_code_that_only_a_library_template_calls_has_its_usual_warnings(code):

@@ -118,18 +118,25 @@ class Liveness : UseListener {
     for (; !pending_.empty(); pending_.pop_front()) spread(pending_.front());
   }
 
+  /// Such code may give a warning when a library's host template instantiates it.
+  bool is_own_host_code(const Entity& entity) const {
+    if (entity.source != Source::kOwn || entity.is_kernel) return false;
+    if (entity.kind == Kind::kOpaque || entity.kind == Kind::kClass) return false;
+    if (entity.kind != Kind::kFunction) return !entity.on_device && !entity.in_template;
+    if (entity.body.empty()) return false;
+    for (Index at = entity.tokens.begin; at < entity.body.begin; ++at) {
+      if (tokens_[at] == kAttribute && tokens_.spelling(at + 3) == "host") return true;
+    }
+    return !entity.on_device;
+  }
+
   /// A member counts with its class, since only a stubbed body may name it.
   bool has_live_callback() const {
-    std::vector<bool> counts = instantiates_;
+    std::vector<bool> matters = instantiates_;
     for (Index id = 0; id < entities_.size(); ++id) {
-      const Entity& entity = entities_[id];
-      const bool is_hosts = entity.kind != Kind::kOpaque && entity.kind != Kind::kClass &&
-                            !entity.is_kernel && !entity.on_device;
-      if (entity.source == Source::kOwn && is_hosts &&
-          (entity.kind == Kind::kFunction ? !entity.body.empty() : !entity.in_template))
-        counts[id] = true;
+      if (is_own_host_code(entities_[id])) matters[id] = true;
     }
-    const Indices callbacks = find_callbacks(outline_, counts);
+    const Indices callbacks = find_callbacks(outline_, matters);
     return std::any_of(callbacks.begin(), callbacks.end(), [&](Index id) {
       const Indices& homes = entities_[id].homes;
       const Index owner = homes.empty() ? owner_of(id) : outline_.scopes()[homes.front()].entity;
