@@ -110,6 +110,11 @@ Cause missing_torch(bool isolated) {
 
 }  // namespace
 
+Cause undefined_symbol() {
+  return {"undefined_symbol", "none of the linked objects and libraries defines a symbol",
+          "add the source or the -l option that defines it"};
+}
+
 std::optional<Cause> cause_of(const CommandRecord& command, std::string_view first_error,
                               const Environment& env) {
   const std::string_view error = first_error;
@@ -143,8 +148,7 @@ std::optional<Cause> cause_of(const CommandRecord& command, std::string_view fir
   if (!library.empty()) return missing_library(library, env);
   if (contains_any(error,
                    {"undefined reference to", "undefined symbol", "Undefined reference to"})) {
-    return Cause{"undefined_symbol", "none of the linked objects and libraries defines a symbol",
-                 "add the source or the -l option that defines it"};
+    return undefined_symbol();
   }
   return std::nullopt;
 }

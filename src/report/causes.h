@@ -15,6 +15,9 @@ struct Cause {
   bool in_toolchain = false;  ///< `cubake doctor` has more to say.
 };
 
+/// A link and an import can both fail for this.
+Cause undefined_symbol();
+
 /// Goes by the command's first error alone, so that no warning can mislead it.
 std::optional<Cause> cause_of(const CommandRecord& command, std::string_view first_error,
                               const Environment& env);

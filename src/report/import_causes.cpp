@@ -53,8 +53,7 @@ Cause undefined_at_import(std::string_view symbol) {
             "build it again with this torch, as with `pip install --force-reinstall --no-deps "
             "--no-cache-dir --no-build-isolation`"};
   }
-  return {"undefined_symbol", "none of the linked objects and libraries defines a symbol",
-          "add the source or the -l option that defines it"};
+  return undefined_symbol();
 }
 
 }  // namespace

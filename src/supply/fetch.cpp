@@ -12,15 +12,13 @@
 #include "support/files.h"
 #include "support/installation.h"
 #include "support/units.h"
-#include "toolchain/toolkits.h"
+#include "toolchain/remedies.h"
 
 namespace cubake::supply {
 namespace {
 
 namespace fs = std::filesystem;
 
-// Before it, the wheel named for nvcc holds only ptxas.
-constexpr int kFirstCudaWithWheels = 13;
 constexpr std::chrono::seconds kProgressInterval{10};
 
 // torch's headers include those of cuBLAS, cuSPARSE and cuSOLVER. torch's own wheels bring them,

@@ -9,8 +9,6 @@ namespace cubake::supply {
 
 using Say = std::function<void(const std::string&)>;
 
-constexpr int kFirstFetchedCuda = 12;
-
 /// Returns its root, which is whole as soon as it exists. If another process is fetching it, this
 /// waits. Throws Error, which says how to do without the network.
 std::string fetch_toolkit(Version version, const Python& python, const Environment& env,

@@ -24,9 +24,8 @@ Installer find_installer(const std::string& python, const Environment& env) {
                                                                    : program_on_path("uv", env)};
 }
 
-// The user's wishes for the package at hand are not for the toolkit, and an isolated build hides
-// pip.
-Environment without_wishes(Environment env) {
+// These are meant for the package that is being built, or hide pip from an isolated build.
+Environment without_package_settings(Environment env) {
   for (const char* name :
        {"PYTHONPATH", "PYTHONNOUSERSITE", "PIP_CONSTRAINT", "PIP_NO_BINARY", "PIP_NO_DEPS",
         "PIP_PREFIX", "PIP_REQUIRE_HASHES", "PIP_REQUIRE_VIRTUALENV", "PIP_BUILD_TRACKER",
@@ -50,7 +49,7 @@ void run_or_throw(const Words& argv, const std::string& cwd, const Environment& 
 
 void install_into(const std::string& target, const std::string& requirement,
                   const std::string& python, const std::string& work, const Environment& outer) {
-  const Environment env = without_wishes(outer).with("TMPDIR", work);
+  const Environment env = without_package_settings(outer).with("TMPDIR", work);
   const Installer installer = find_installer(python, env);
   const auto run = [&](const Words& argv) {
     run_or_throw(argv + installer.options, installer.cwd, env);

@@ -6,7 +6,7 @@
 
 namespace cubake::supply {
 
-/// It is the pip or uv that this process runs under, with its options, or else `python`'s. `work`
+/// Uses the pip or uv that this process runs under, with its options, or else `python`'s. `work`
 /// is an empty folder. The files' hashes are checked. Throws Error with the installer's last words.
 void install_into(const std::string& target, const std::string& requirement,
                   const std::string& python, const std::string& work, const Environment& env);

@@ -1,7 +1,9 @@
 // cubake-supply answers the Python hook's questions about the installer that it runs under.
 //
-//     cubake-supply target              prints the fields below, each ended by a NUL; nothing if
-//     there is no target cubake-supply install REQUIREMENT PYTHON FOLDER
+// `cubake-supply target` prints the fields of `print_target`, each ended by a NUL. It prints
+// nothing if the installer fills no environment.
+//
+// `cubake-supply install REQUIREMENT PYTHON FOLDER` installs packages into a new folder.
 
 #include <fmt/format.h>
 

@@ -59,7 +59,7 @@ bool has_users_toolkit(const Environment& env) {
 }
 
 bool may_fetch(Version version, const Settings& settings) {
-  return settings.toolkit == "auto" && version.major >= kFirstFetchedCuda;
+  return settings.toolkit == "auto" && version.major >= kFirstCudaOnCondaForge;
 }
 
 std::optional<Toolkit> find_fitting(Version wanted, const Python& python, const Environment& env) {

@@ -10,9 +10,6 @@ namespace cubake {
 namespace {
 
 constexpr Version kUsualCuda = {13, 0};
-// Before it, the wheel named for nvcc holds only ptxas.
-constexpr int kFirstCudaWithWheels = 13;
-constexpr int kFirstCudaOnCondaForge = 12;
 
 std::string in_shell(const std::string& word) { return shell_join({word}); }
 

@@ -5,6 +5,10 @@
 
 namespace cubake {
 
+/// Before this version, the wheel named for nvcc holds only ptxas.
+constexpr int kFirstCudaWithWheels = 13;
+constexpr int kFirstCudaOnCondaForge = 12;
+
 struct Remedy {
   std::string advice;
   std::string command;  ///< One line for a POSIX shell; empty if no command can do it.

@@ -47,8 +47,11 @@ class KeptIncludesRunner : public Runner {
     if (is_missing && result.outcome.status.ok() && result.outcome.err.empty() && result.accesses &&
         static_cast<size_t>(identity_at(work->output()).value_or(FileIdentity()).size) >=
             kSmallestStart) {
-      edits_of(step) == Edits::kExpected ? keep(*work, *result.accesses, context)
-                                         : ask_for_keeping_(step);
+      if (edits_of(step) == Edits::kExpected) {
+        keep(*work, *result.accesses, context);
+      } else {
+        ask_for_keeping_(step);
+      }
     }
     if (work) add_usage(result.outcome.usage, work->usage());
     return result;

@@ -149,7 +149,11 @@ std::string Preprocessing::whole_output(const KeptHead& head, StepResult& result
   if (head.next_line > head_lines + 1) throw Error("a header is included below the head");
   Words flags;
   for (size_t i = 0; i < flags_.size(); ++i) {
-    flags_[i] == "-include" ? void(++i) : flags.push_back(flags_[i]);
+    if (flags_[i] == "-include") {
+      ++i;  // The table already has that header's macros.
+    } else {
+      flags.push_back(flags_[i]);
+    }
   }
   const std::string output =
       run_gcc(flags,
