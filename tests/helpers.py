@@ -3,6 +3,7 @@
 import importlib.util
 import json
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -30,6 +31,12 @@ def need(*programs):
 def need_module(name):
     if not importlib.util.find_spec(name):
         missing(f"the Python module {name}")
+
+
+def toolkit_root():
+    """Asks nvcc, since the one on PATH may be a script that lies elsewhere."""
+    need("nvcc")
+    return Path(re.search(r"TOP=(.*)", run("nvcc", "--dryrun", "x.cu").stderr)[1]).resolve()
 
 
 def write(files, folder="."):

@@ -13,7 +13,19 @@ import psutil
 import pytest
 
 from confinement import FAKES, private_mounts
-from helpers import BUILD, CUBAKE, ROOT, cubake, missing, need, need_module, run, wait_until, write
+from helpers import (
+    BUILD,
+    CUBAKE,
+    ROOT,
+    cubake,
+    missing,
+    need,
+    need_module,
+    run,
+    toolkit_root,
+    wait_until,
+    write,
+)
 from ray_cluster import GB, RayCluster
 
 KERNEL = """
@@ -39,7 +51,7 @@ def cluster(hidden):
     need_module("ray")
     if not private_mounts():
         missing("a namespace of the test's own")
-    toolkit = Path(shutil.which("nvcc")).resolve().parent.parent
+    toolkit = toolkit_root()
     started = RayCluster([hidden, FAKES, BUILD / "libexec", toolkit / "nvvm", toolkit / "bin"])
     yield started
     started.close()

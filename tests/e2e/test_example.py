@@ -14,13 +14,16 @@ IN_TWO_EXTENSIONS = """\
 #include <ATen/core/Tensor.h>
 int64_t rows(const at::Tensor& x) { return x.size(0); }
 """
-# These halve the time of the CUDA files. The C++ files keep all of torch/extension.h.
+# These halve the time of each file. `tools/example` builds with all of torch/extension.h.
 FEWER_HEADERS = """\
 #include <ATen/Dispatch.h>
 #include <ATen/core/Tensor.h>
 #include <ATen/ops/empty_like.h>
 #include <c10/cuda/CUDAStream.h>
 """
+FEWER_FOR_CXX = """\
+#include <ATen/ops/tensor.h>
+#include <torch/csrc/utils/pybind.h>"""
 USE = """\
 import torch
 from little_ops._run_lengths import run_lengths
@@ -40,6 +43,8 @@ def test_every_shortcut_gives_the_plain_objects(here):
     write({"setup.py": setup, "csrc/rows.cpp": IN_TWO_EXTENSIONS})
     for path in Path("csrc").glob("*.cu"):
         path.write_text(FEWER_HEADERS + path.read_text().split("CUDAContext.h>\n")[1])
+    for path in Path("csrc").glob("*.cpp"):
+        path.write_text(path.read_text().replace("#include <torch/extension.h>", FEWER_FOR_CXX))
 
     cheap = {"TORCH_CUDA_ARCH_LIST": "8.0", "CFLAGS": "-O0 -g0", "CXXFLAGS": "-O0 -g0"}
     cubake("-j2", "--verify", sys.executable, "setup.py", "build_ext", "--inplace", env=cheap)
