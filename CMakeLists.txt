@@ -16,8 +16,8 @@ option(CUBAKE_TESTS "Build the unit tests and the fake compilers" OFF)
 option(CUBAKE_FAKES "Build the fake compilers, which the tests of the whole program need" OFF)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffunction-sections -fdata-sections)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
-  # When optimising, gcc 12 raises these inside std::string and std::optional for correct code.
-  add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
+  # When optimising, gcc 12 and 13 raise these inside the standard library for correct code.
+  add_compile_options(-Wno-array-bounds -Wno-restrict -Wno-maybe-uninitialized)
 endif()
 option(CUBAKE_FUZZ "Build the fuzzers, with sanitizers; needs clang and CUBAKE_TESTS" OFF)
 if(CUBAKE_FUZZ)

@@ -1,5 +1,6 @@
-"""Install one of the tools that only the tests need, by its name here, into a folder."""
+"""Install a tool that only the tests or a release need, by its name here, into a folder."""
 
+import platform
 import sys
 
 from fetch_libraries import install_and_exit
@@ -29,4 +30,7 @@ if __name__ == "__main__":
         install_and_exit(["cuda-version=12.8", *CUDA_12], folder, CUDA_12)
     if tool == "clang-tools":  # Its clang-tidy takes half the time of Debian's.
         install_and_exit([f"{name}=22.1.0" for name in ("clang-tools", "clang-22")], folder)
+    if tool == "old-glibc":
+        system = "linux-64" if platform.machine() == "x86_64" else "linux-aarch64"
+        install_and_exit([f"gxx_impl_{system}=13", f"sysroot_{system}=2.28"], folder)
     sys.exit(f"there is no tool {tool!r}")
