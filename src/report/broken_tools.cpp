@@ -35,9 +35,10 @@ constexpr Part kHostParts[] = {{"cc1plus", "g++", "gcc-c++"},
 // gcc's quotation marks depend on the locale.
 bool lacks(std::string_view part, std::string_view error) {
   for (const std::string_view verb : {"cannot execute ", "error trying to exec ", "cannot find "}) {
-    const std::string_view name = text_after(error, verb, ":");
-    if (is_one_of(name, {part, fmt::format("'{}'", part), fmt::format("\u2018{}\u2019", part)}))
-      return true;
+    std::string name(text_after(error, verb, ":"));
+    std::erase_if(
+        name, [](unsigned char c) { return c >= 0x80 || contains("'\"` ", std::string(1, c)); });
+    if (name == part) return true;
   }
   return false;
 }

@@ -11,6 +11,7 @@
 #include "run/shortage.h"
 #include "support/files.h"
 #include "toolchain/host_compilers.h"
+#include "toolchain/translations.h"
 
 namespace cubake {
 namespace {
@@ -117,7 +118,7 @@ Cause undefined_symbol() {
 
 std::optional<Cause> cause_of(const CommandRecord& command, std::string_view first_error,
                               const Environment& env) {
-  const std::string_view error = first_error;
+  const std::string error = in_english(first_error);
   // A process that is killed cannot say so; its parent's status is the only trace.
   const bool killed = command.status.shell_code() == 128 + SIGKILL;
   if (auto cause = lack_of_room(killed ? "Killed" : error)) {

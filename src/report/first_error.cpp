@@ -1,6 +1,7 @@
 #include "report/first_error.h"
 
 #include "support/text.h"
+#include "toolchain/translations.h"
 
 namespace cubake {
 namespace {
@@ -35,9 +36,10 @@ std::string_view first_error_line(std::string_view output) {
   std::string_view last = output.substr(0, 0);
   for (const std::string_view line : split(output, '\n')) {
     // collect2 and clang only repeat that the linker failed; what the linker said comes first.
-    const bool is_echo = contains(line, "ld returned ") || contains(line, "linker command failed");
+    const std::string english = in_english(line);
+    const bool is_echo = contains_any(english, {"ld returned ", "linker command failed"});
     if (is_echo && !last.empty()) return last;
-    if (is_error_line(line)) return line;
+    if (is_error_line(english)) return line;
     if (!trim(line).empty()) last = line;
   }
   return last;

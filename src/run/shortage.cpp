@@ -3,6 +3,8 @@
 #include <cerrno>
 #include <csignal>
 
+#include "toolchain/translations.h"
+
 namespace cubake {
 
 bool says_out_of_memory(std::string_view message) {
@@ -19,7 +21,7 @@ Shortage shortage_behind(const Outcome& outcome, int error) {
   if (outcome.status.ok()) return Shortage::kNone;
   // If the compiler proper is killed, the driver says so in its last lines and exits with 1.
   const std::string_view err = outcome.err;
-  const std::string_view last = err.substr(err.size() - std::min<size_t>(err.size(), 2000));
+  const std::string last = in_english(err.substr(err.size() - std::min<size_t>(err.size(), 2000)));
   if (error == EAGAIN || error == EMFILE ||
       contains_any(last, {": Resource temporarily unavailable", ": Cannot fork"})) {
     return Shortage::kProcesses;

@@ -1,0 +1,140 @@
+#include "toolchain/translations.h"
+
+#include <fmt/format.h>
+#include <libintl.h>
+
+#include <array>
+#include <clocale>
+#include <map>
+
+#include "support/text.h"
+
+namespace cubake {
+namespace {
+
+constexpr int kNewestGcc = 30;
+
+// The keys of the catalogs, some as several releases spell them. A phrase precedes its parts.
+constexpr const char* kOfGcc[] = {"internal compiler error: ",
+                                  "fatal error: ",
+                                  "error: ",
+                                  "warning: ",
+                                  "note: ",
+                                  "cannot execute %qs: %s",
+                                  "cannot find %qs",
+                                  "%s signal terminated program %s",
+                                  "%s terminated with signal %d [%s]%s",
+                                  "ld returned %d exit status",
+                                  "%s returned %d exit status"};
+constexpr const char* kOfLd[] = {"%P: cannot find %s: %E\n",
+                                 "%P: cannot find %s\n",
+                                 "%X%P: %H: undefined reference to `%pT'\n",
+                                 "%X%P: %C: undefined reference to `%pT'\n",
+                                 "%X%C: undefined reference to `%T'\n",
+                                 "%X%P: %H: multiple definition of `%pT'",
+                                 "%X%P: %C: multiple definition of `%pT'"};
+constexpr const char* kOfLibc[] = {"No such file or directory",
+                                   "No space left on device",
+                                   "Disk quota exceeded",
+                                   "Cannot allocate memory",
+                                   "Resource temporarily unavailable",
+                                   "Segmentation fault",
+                                   "Killed"};
+
+// The texts of a format, which have one directive between each two of them.
+struct Format {
+  Words texts = {""};
+  std::vector<size_t> arguments;  ///< The number of each directive's, from 1.
+};
+
+Format read_format(std::string_view spelling) {
+  const std::string text = replace_all(replace_all(spelling, "%X", ""), "\n", "");
+  Format format;
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (text[i] != '%') {
+      format.texts.back() += text[i];
+      continue;
+    }
+    const auto number = parse_number<size_t>(text.substr(i + 1, 1));
+    format.arguments.push_back(number.value_or(format.arguments.size() + 1));
+    format.texts.emplace_back();
+    i = std::min(text.find_first_not_of("0123456789$qp", i + 1), text.size());
+  }
+  return format;
+}
+
+struct Phrase {
+  Format translated;
+  Format english;
+
+  // A phrase that opens with a value starts after the last label, such as "gcc: ".
+  size_t start_in(const std::string& line) const {
+    const Words& texts = translated.texts;
+    if (!texts[0].empty() || texts.size() < 2) return line.find(texts[0]);
+    const size_t label = line.substr(0, line.find(texts[1])).rfind(": ");
+    return label == std::string::npos ? 0 : label + 2;
+  }
+
+  void turn_back(std::string& line) const {
+    const Words& texts = translated.texts;
+    const size_t start = start_in(line);
+    if (start == std::string::npos) return;
+    size_t at = start + texts[0].size();
+    std::map<size_t, std::string> values;
+    for (size_t i = 1; i < texts.size(); ++i) {
+      const bool ends_line = i + 1 == texts.size() && texts[i].empty();
+      const size_t end = ends_line ? line.size() : line.find(texts[i], at);
+      if (end == std::string::npos) return;
+      values[translated.arguments[i - 1]] = line.substr(at, end - at);
+      at = end + texts[i].size();
+    }
+    std::string result = english.texts[0];
+    for (size_t i = 1; i < english.texts.size(); ++i) result += values[i] + english.texts[i];
+    line.replace(start, at - start, result);
+  }
+};
+
+std::vector<Phrase> read_phrases() {
+  std::vector<Phrase> phrases;
+  const auto add = [&](const std::string& catalog, const auto& keys) {
+    for (const char* key : keys) {
+      const std::string_view translated = ::dgettext(catalog.c_str(), key);
+      if (translated == key) continue;
+      // ld may end its line after its own name and the function's.
+      const auto last_line = [&](std::string_view text) {
+        const size_t name = contains(key, "%P: %") ? text.find("%P") : text.npos;
+        return read_format(name == text.npos
+                               ? text
+                               : text.substr(std::min(text.find('%', name + 1), text.size())));
+      };
+      phrases.push_back({last_line(translated), last_line(key)});
+    }
+  };
+  const locale_t users = ::newlocale(LC_CTYPE_MASK | LC_MESSAGES_MASK, "", nullptr);
+  if (users == nullptr) return phrases;
+  const locale_t before = ::uselocale(users);
+  add("ld", kOfLd);
+  add("gcc", kOfGcc);
+  for (int major = kNewestGcc; major > 0; --major) add(fmt::format("gcc-{}", major), kOfGcc);
+  add("bash", std::array{"%s: command not found"});
+  add("libc", kOfLibc);
+  ::uselocale(before);
+  ::freelocale(users);
+  return phrases;
+}
+
+}  // namespace
+
+std::string in_english(std::string_view messages) {
+  static const std::vector<Phrase> phrases = read_phrases();
+  if (phrases.empty()) return std::string(messages);
+  Words lines;
+  for (const std::string_view original : split(messages, '\n')) {
+    std::string& line = lines.emplace_back(original);
+    for (const Phrase& phrase : phrases) phrase.turn_back(line);
+    line = replace_all(replace_all(line, "\uff1a", ": "), "\u00a0:", ":");  // Other colons.
+  }
+  return join(lines, "\n");
+}
+
+}  // namespace cubake
