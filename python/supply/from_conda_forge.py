@@ -1,4 +1,4 @@
-"""Installs nvcc from conda-forge: from_conda_forge.py VERSION FOLDER [LIBRARY...]
+"""Installs nvcc from conda-forge: from_conda_forge.py FOLDER PACKAGE...
 
 rattler checks each package against the hash that the channel lists.
 """
@@ -10,8 +10,7 @@ import sys
 import rattler
 
 
-async def install(version: str, folder: str, *libraries: str) -> None:
-    wanted = [f"cuda-version={version}", "cuda-nvcc-impl", *(f"{name}-dev" for name in libraries)]
+async def install(folder: str, *wanted: str) -> None:
     records = await rattler.solve(
         ["conda-forge"], wanted, virtual_packages=rattler.VirtualPackage.detect()
     )

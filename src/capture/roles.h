@@ -15,6 +15,7 @@ enum class Role : char {
   kNinja = 'n',            ///< A run that may start edges.
   kEdge = 'e',             ///< ninja's `sh -c` of anything but a lone compiler call.
   kMakeOfTarget = 'm',     ///< The make that builds one target of a CMake project.
+  kInstaller = 'i',        ///< A pip or uv that may install packages.
   kUnknownCompiler = 'x',  ///< Runs as kOther does, after a note.
 };
 
@@ -31,9 +32,12 @@ constexpr bool is_among(std::string_view word, std::initializer_list<std::string
   return std::find(choices.begin(), choices.end(), word) != choices.end();
 }
 
-/// "gcc" for "/usr/bin/gcc-12".
+/// "gcc" for "/usr/bin/gcc-12", and for "gcc.real", which has made way for a wrapper.
 constexpr std::string_view unversioned_name(std::string_view path) {
   std::string_view name = after_last('/', path);
+  for (const std::string_view suffix : {".real", "-real", "_real", ".orig", ".original"}) {
+    if (name.ends_with(suffix)) name.remove_suffix(suffix.size());
+  }
   const std::string_view version = after_last('-', name);
   if (version.size() < name.size() && !version.empty() &&
       version.find_first_not_of("0123456789.") == std::string_view::npos) {
@@ -110,6 +114,21 @@ constexpr bool looks_like_compile(const char* const* arguments) {
   return compiles && writes_object;
 }
 
+constexpr bool is_installer_call(std::string_view program, const char* const* arguments) {
+  const std::string_view name = after_last('/', program);
+  bool is_pip = name.starts_with("pip") && name.find_first_not_of("0123456789.", 3) == name.npos;
+  if (!is_pip && name != "uv" && !name.starts_with("python")) return false;
+  for (; *arguments != nullptr; ++arguments) {
+    const std::string_view word = after_last('/', *arguments);
+    if (name == "uv" ? is_among(word, {"install", "sync", "add", "remove", "run"})
+                     : is_pip && word == "install") {
+      return true;
+    }
+    is_pip = is_pip || is_among(word, {"pip", "pip3", "-mpip", "pip.pyz", "__pip-runner__.py"});
+  }
+  return false;
+}
+
 /// Never kEdge: only the caller knows whether it is ninja.
 constexpr Role role_of(std::string_view program, const char* const* argv) {
   if (argv == nullptr || argv[0] == nullptr) return Role::kOther;
@@ -123,6 +142,7 @@ constexpr Role role_of(std::string_view program, const char* const* argv) {
   const std::string_view first = *rest == nullptr ? "" : *rest;
   if (is_ninja_name(program)) return first == "--version" ? Role::kUnwatched : Role::kNinja;
   if (is_make_name(program) && builds_cmake_target(rest)) return Role::kMakeOfTarget;
+  if (is_installer_call(program, rest)) return Role::kInstaller;
   // It would list the preloaded library as one that the program needs.
   if (after_last('/', program) == "ldd") return Role::kUnwatched;
   const bool is_nested_launch = after_last('/', program) == "cubake";

@@ -15,6 +15,10 @@ constexpr std::string_view kHelpersVariable = "_CUBAKE_HELPERS";
 constexpr std::string_view kContextVariable = "_CUBAKE_CONTEXT";
 /// Look-ahead's scratch folder. It is set only in the look-ahead process and its children.
 constexpr std::string_view kLookAheadVariable = "_CUBAKE_LOOK_AHEAD";
+/// For the hook: the file in which an installer's builds say which torch they use.
+constexpr std::string_view kBuildNotesVariable = "_CUBAKE_BUILD_NOTES";
+/// For the hook: the installer is running again, and will leave torch as it is.
+constexpr std::string_view kSecondRunVariable = "_CUBAKE_SECOND_RUN";
 /// For the client alone: a `Role`, then the path of the program that it stands in for.
 constexpr std::string_view kCallVariable = "_CUBAKE_CALL";
 

@@ -1,5 +1,6 @@
 #include "compiler/compilers.h"
 
+#include "capture/roles.h"
 #include "compiler/gcc/gcc.h"
 #include "compiler/nvcc/nvcc.h"
 #include "support/files.h"
@@ -12,13 +13,10 @@ std::span<const Compiler* const> all_compilers() {
 }
 
 const Compiler* compiler_named(std::string_view name) {
-  // Prefixes and versions are fields of their own: x86_64-conda-linux-gnu-g++, clang++-14.
-  std::vector<std::string_view> fields = split(name, '-');
-  while (fields.size() > 1 && fields.back().find_first_not_of("0123456789.") == std::string::npos) {
-    fields.pop_back();
-  }
+  // A prefix names the target: x86_64-conda-linux-gnu-g++.
+  const std::string_view tool = after_last('-', unversioned_name(name));
   for (const Compiler* compiler : all_compilers()) {
-    if (std::ranges::count(compiler->traits.names, fields.back()) != 0) return compiler;
+    if (std::ranges::count(compiler->traits.names, tool) != 0) return compiler;
   }
   return nullptr;
 }

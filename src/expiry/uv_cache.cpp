@@ -23,8 +23,8 @@ bool holds_only_downloads(std::string_view name) {
 }
 
 // That of the newest format; empty if there is none.
-std::string folder_of_interpreters(const std::string& cache) {
-  constexpr std::string_view kPrefix = "interpreter-v";
+std::string folder_of_built_wheels(const std::string& cache) {
+  constexpr std::string_view kPrefix = "sdists-v";
   int newest = -1;
   for (const std::string& name : list_folder(cache)) {
     if (name.starts_with(kPrefix))
@@ -45,10 +45,10 @@ Environment with_uv_builds_apart(const Command& launched, std::string_view chang
   const Outcome answer = ask({uv, "cache", "dir"}, env);
   if (!answer.status.ok()) return uncached;
   const std::string real = join_path(launched.cwd, trim(answer.out));
-  // Installs in link mode lead through the folder. `uv cache prune` would remove it from the top,
-  // but leaves the notes on interpreters alone.
-  if (folder_of_interpreters(real).empty()) ask({uv, "python", "find", "--no-project"}, env);
-  const std::string parent = folder_of_interpreters(real);
+  // Installs in link mode lead through the folder. Among the built wheels, `uv cache prune` keeps
+  // it, and all that it refers to. Any use of the cache makes their folder.
+  if (folder_of_built_wheels(real).empty()) ask({uv, "python", "find", "--no-project"}, env);
+  const std::string parent = folder_of_built_wheels(real);
   if (parent.empty()) return uncached;
   const std::string own =
       join_path(parent, std::string(kOwnFolder) + digest_of(change).hex().substr(0, 16));

@@ -18,7 +18,6 @@
 #include "expiry/expiry.h"
 #include "report/reporter.h"
 #include "shortcut/edited_source.h"
-#include "supply/stale_builds.h"
 #include "supply/supply.h"
 #include "support/error.h"
 #include "support/files.h"
@@ -88,8 +87,6 @@ class Launch {
     if (engine_failed_) backdate_expiring_outputs(folder_.path());
     return engine_failed_ && status.ok() && settings_.verify ? ExitStatus{1} : status;
   }
-
-  const std::string& folder() const { return folder_.path(); }
 
  private:
   void start_engine() {
@@ -251,18 +248,8 @@ int launch(Settings settings, const Words& words, const Environment& given) {
   // As a compiler launcher, cubake prints what the compiler prints and no more.
   settings.quiet |= compiler_named(base_name(command.program)) != nullptr;
   prepare_cache_folder(settings, env);
-  sigset_t mask;
-  ::sigprocmask(SIG_SETMASK, nullptr, &mask);
-  for (bool is_first = true;; is_first = false) {
-    std::optional<Launch> running(std::in_place, settings, command);
-    const ExitStatus status = running->run();
-    const Words more = status.ok() ? supply::words_to_rebuild(running->folder(), command) : Words();
-    running.reset();
-    if (more.empty() || !is_first) exit_like(status);
-    ::sigprocmask(SIG_SETMASK, &mask, nullptr);
-    command.argv = command.argv + more;
-    command.env = command.env.with("CUBAKE_TORCH_IS_FINAL", "1");
-  }
+  const ExitStatus status = Launch(settings, command).run();
+  exit_like(status);
 }
 
 }  // namespace cubake

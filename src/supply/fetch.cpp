@@ -44,7 +44,7 @@ std::string from_wheels(Version version, bool with_libraries, const Python& pyth
   const std::string requirement =
       fmt::format("cuda-toolkit[nvcc,cccl,crt,cudart,nvvm{}]=={}.*",
                   with_libraries ? ",cublas,cusparse,cusolver" : "", version.text());
-  install_into(work + "/packages", requirement, python.program, work, env);
+  install_into(work + "/packages", {requirement}, python.program, work, env);
   std::string root = fmt::format("{}/packages/nvidia/cu{}", work, version.major);
   // Wheels cannot hold links, and builds ask for these names.
   for (const std::string& name : list_folder(root + "/lib")) {
@@ -55,14 +55,22 @@ std::string from_wheels(Version version, bool with_libraries, const Python& pyth
   return root;
 }
 
-std::string from_conda_forge(Version version, bool with_libraries, const Python& python,
-                             const std::string& work, const Environment& env) {
-  install_into(work + "/client", "py-rattler", python.program, work, env);
+std::string install_conda_packages(const Words& wanted, const Python& python,
+                                   const std::string& work, const Environment& env) {
+  install_into(work + "/client", {"py-rattler"}, python.program, work, env);
   std::string root = work + "/packages";
   run_or_throw(
-      Words{python.program, helper_path("supply/from_conda_forge.py"), version.text(), root} +
-          (with_libraries ? Words{"libcublas", "libcusparse", "libcusolver"} : Words()),
-      "/", env.with("PYTHONPATH", work + "/client").with("RATTLER_CACHE_DIR", work + "/downloads"));
+      Words{python.program, helper_path("supply/from_conda_forge.py"), root} + wanted, "/",
+      env.with("PYTHONPATH", work + "/client").with("RATTLER_CACHE_DIR", work + "/downloads"));
+  return root;
+}
+
+std::string from_conda_forge(Version version, bool with_libraries, const Python& python,
+                             const std::string& work, const Environment& env) {
+  Words wanted = {"cuda-version=" + version.text(), "cuda-nvcc-impl"};
+  if (with_libraries)
+    wanted = wanted + Words{"libcublas-dev", "libcusparse-dev", "libcusolver-dev"};
+  std::string root = install_conda_packages(wanted, python, work, env);
   // torch looks for both at the top.
   for (const std::string& target : list_folder(root + "/targets")) {
     for (const auto& [link, folder] : {std::pair{"include", "include"}, {"lib64", "lib"}}) {
@@ -74,8 +82,8 @@ std::string from_conda_forge(Version version, bool with_libraries, const Python&
   return root;
 }
 
-void fetch_to(const std::string& root, Version version, const Python& python,
-              const std::string& work, const Environment& env) {
+std::string whole_toolkit(Version version, const Python& python, const std::string& work,
+                          const Environment& env) {
   const Words headers = library_headers_of(python, version);
   const bool with_libraries = headers.empty();
   const Toolkit fetched{(version.major >= kFirstCudaWithWheels ? from_wheels : from_conda_forge)(
@@ -84,47 +92,85 @@ void fetch_to(const std::string& root, Version version, const Python& python,
     fs::copy(folder, fetched.root + "/include",
              fs::copy_options::recursive | fs::copy_options::skip_existing);
   }
-  if (!contains(ask({fetched.nvcc(), "--version"}, env).out, "release " + version.text())) {
-    throw Error("the nvcc that came does not run, or has another version");
+  return fetched.root;
+}
+
+std::string tools_alone(const std::string& release, const Python& python, const std::string& work,
+                        const Environment& env) {
+  const int major = parse_version(release).value_or(Version{}).major;
+  if (major < kFirstCudaWithWheels) {
+    return install_conda_packages({"cuda-nvcc-impl==" + release}, python, work, env);
   }
-  fs::rename(fetched.root, root);
+  install_into(work + "/packages", {"nvidia-cuda-nvcc==" + release, "nvidia-nvvm==" + release},
+               python.program, work, env);
+  return fmt::format("{}/packages/nvidia/cu{}", work, major);
+}
+
+// `fetch` fills an empty folder, and returns the toolkit's root inside it. nvcc's banner has to
+// name `release`.
+void fetch_once(const std::string& root, const std::string& release, const Environment& env,
+                const Say& say, const std::function<std::string(const std::string&)>& fetch) {
+  const std::string work = fmt::format("{}/.fetching-{}", folder_of(root), base_name(root));
+  make_folders(folder_of(root));
+  RangeLock lock(work + ".lock", 0, 1);
+  if (!lock.try_lock()) say("waiting for another process to fetch CUDA " + release);
+  while (!lock.try_lock()) std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  if (is_executable(Toolkit{root}.nvcc())) return;
+
+  say(fmt::format("fetching CUDA {} into {}", release, root));
+  for (const std::string& damaged : {root, work}) remove_tree(damaged);
+  make_folders(work);
+  auto fetching = std::async(std::launch::async, [&] {
+    const Toolkit fetched{fetch(work)};
+    if (!contains(ask({fetched.nvcc(), "--version"}, env).out, ", V" + release)) {
+      throw Error("the nvcc that came does not run, or has another version");
+    }
+    fs::rename(fetched.root, root);
+  });
+  while (fetching.wait_for(kProgressInterval) != std::future_status::ready) {
+    say(fmt::format("fetching CUDA {}: {} so far", release, format_size(tree_size(work))));
+  }
+  remove_tree(work);
+  fetching.get();
+}
+
+std::string in_store(const std::string& name, const Environment& env) {
+  const std::string store = toolkit_store(env);
+  if (store.empty()) throw Error("cannot fetch a CUDA toolkit: set HOME or XDG_DATA_HOME");
+  return join_path(store, name);
 }
 
 }  // namespace
 
 std::string fetch_toolkit(Version version, const Python& python, const Environment& env,
                           const Say& say) {
-  const std::string store = toolkit_store(env);
-  const std::string name = "cuda-" + version.text();
-  if (store.empty())
-    throw Error("cannot fetch CUDA " + version.text() + ": set HOME or XDG_DATA_HOME");
-  std::string root = join_path(store, name);
-  const std::string work = join_path(store, ".fetching-" + name);
+  std::string root = in_store("cuda-" + version.text(), env);
   try {
-    make_folders(store);
-    RangeLock lock(work + ".lock", 0, 1);
-    if (!lock.try_lock()) say("waiting for another process to fetch CUDA " + version.text());
-    while (!lock.try_lock()) std::this_thread::sleep_for(std::chrono::milliseconds(100));
-    if (is_executable(Toolkit{root}.nvcc())) return root;
-
-    say(fmt::format("fetching CUDA {} into {}", version.text(), root));
-    for (const std::string& damaged : {root, work}) remove_tree(damaged);
-    make_folders(work);
-    auto fetching =
-        std::async(std::launch::async, [&] { fetch_to(root, version, python, work, env); });
-    while (fetching.wait_for(kProgressInterval) != std::future_status::ready) {
-      say(fmt::format("fetching CUDA {}: {} so far", version.text(), format_size(tree_size(work))));
-    }
-    remove_tree(work);
-    fetching.get();
-    return root;
+    fetch_once(root, version.text(), env, say,
+               [&](const std::string& work) { return whole_toolkit(version, python, work, env); });
   } catch (const std::exception& error) {
-    throw Error(
-        fmt::format("cannot fetch CUDA {0}: {1}. Without a network, run `cubake toolkit --cuda "
-                    "{0}` on a machine that has one, "
-                    "and copy the folder that it names to {2}",
-                    version.text(), error.what(), root));
+    throw Error(fmt::format(
+        "cannot fetch CUDA {0}: {1}. Without a network, run `cubake toolkit --cuda {0}` on a "
+        "machine that has one, and copy the folder that it names to {2}",
+        version.text(), error.what(), root));
   }
+  return root;
+}
+
+std::string folder_of_release(const std::string& release, const Environment& env) {
+  // It comes from a library, and becomes part of a path and of a requirement.
+  if (split_fields(release, ".").size() != 3 ||
+      release.find_first_not_of("0123456789.") != std::string::npos) {
+    throw Error("no index has such a release");
+  }
+  return in_store("kernel-tools-" + release, env);
+}
+
+void fetch_release(const std::string& release, const Environment& env, const Say& say) {
+  const std::optional<Python> python = find_python(env);
+  if (!python) throw Error("no Python answers, and its installer would fetch it");
+  fetch_once(folder_of_release(release, env), release, env, say,
+             [&](const std::string& work) { return tools_alone(release, *python, work, env); });
 }
 
 }  // namespace cubake::supply

@@ -1,6 +1,7 @@
 #include "supply/installer.h"
 
 #include "supply/running_installer.h"
+#include "supply/uv_project.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "support/process.h"
@@ -15,10 +16,13 @@ struct Installer {
   std::string cwd = current_folder();  ///< uv finds its settings from there.
 };
 
-Installer find_installer(const std::string& python, const Environment& env) {
+Installer find_installer(const std::string& requirement, const std::string& python,
+                         const Environment& env) {
   if (const auto running = find_running_installer()) {
     const Command& command = running->command;
-    return {running->is_uv ? command.program : "", index_options_in(command.argv), command.cwd};
+    return {running->is_uv ? command.program : "",
+            index_options_in(command.argv) + index_of_locked_torch(*running, requirement),
+            running->folder};
   }
   return {ask({python, "-m", "pip", "--version"}, env).status.ok() ? ""
                                                                    : program_on_path("uv", env)};
@@ -47,22 +51,23 @@ void run_or_throw(const Words& argv, const std::string& cwd, const Environment& 
   throw Error(last.empty() ? argv.front() + " failed" : join(last, " "));
 }
 
-void install_into(const std::string& target, const std::string& requirement,
-                  const std::string& python, const std::string& work, const Environment& outer) {
+void install_into(const std::string& target, const Words& requirements, const std::string& python,
+                  const std::string& work, const Environment& outer) {
   const Environment env = without_package_settings(outer).with("TMPDIR", work);
-  const Installer installer = find_installer(python, env);
+  const Installer installer = find_installer(requirements.front(), python, env);
   const auto run = [&](const Words& argv) {
     run_or_throw(argv + installer.options, installer.cwd, env);
   };
   if (installer.uv.empty()) {
-    run({python, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--no-input",
-         "--only-binary=:all:", "--no-warn-conflicts", "--no-user", "--target", target,
-         requirement});
+    run(Words{python, "-m", "pip", "install", "--quiet", "--disable-pip-version-check",
+              "--no-input", "--only-binary=:all:", "--no-warn-conflicts", "--no-user", "--target",
+              target} +
+        requirements);
     return;
   }
   // uv checks only the hashes that a list of requirements has.
   const std::string wanted = join_path(work, "wanted.in"), pinned = join_path(work, "pinned.txt");
-  write_file(wanted, requirement + '\n');
+  write_file(wanted, join(requirements, "\n") + '\n');
   const Words common{"--quiet", "--python", python, "--only-binary=:all:"};
   run(Words{installer.uv, "pip", "compile", wanted, "--generate-hashes", "--output-file", pinned} +
       common);

@@ -1,15 +1,18 @@
-// cubake-supply answers the Python hook's questions about the installer that it runs under.
+// cubake-supply asks and runs installers for the Python hook and for lazy kernels.
 //
 // `cubake-supply target` prints the fields of `print_target`, each ended by a NUL. It prints
 // nothing if the installer fills no environment.
 //
 // `cubake-supply install REQUIREMENT PYTHON FOLDER` installs packages into a new folder.
+//
+// `cubake-supply release VERSION` fetches the tools of a lazy library into the store.
 
 #include <fmt/format.h>
 
 #include <csignal>
 
 #include "capture/session.h"
+#include "supply/fetch.h"
 #include "supply/installer.h"
 #include "supply/target_torch.h"
 #include "support/error.h"
@@ -24,7 +27,7 @@ void print_target() {
   if (!python) return;
   for (const std::string& field :
        Words{python->program, python->site_packages, python->torch_folder,
-             python->torch ? python->torch->version : "", torch_wanted_by(*installer),
+             python->torch ? python->torch->version : "", join(torch_wanted_by(*installer), "\n"),
              upgrades_torch(*installer) ? "upgrades" : ""}) {
     fmt::print("{}{}", field, '\0');
   }
@@ -41,9 +44,11 @@ int main(int argc, char** argv) try {
     supply::print_target();
   } else if (words.size() == 4 && words[0] == "install") {
     const TemporaryFolder work(folder_of(words[3]));
-    supply::install_into(work / "packages", words[1], words[2], work.path(),
+    supply::install_into(work / "packages", {words[1]}, words[2], work.path(),
                          without_capture(Environment::current()));
     move_file(work / "packages", words[3]);
+  } else if (words.size() == 2 && words[0] == "release") {
+    supply::fetch_release(words[1], without_capture(Environment::current()), [](auto&) {});
   } else {
     throw Error("cubake-supply is for cubake's own use; run `cubake COMMAND`");
   }

@@ -3,12 +3,79 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <utility>
+
+#include "capture/roles.h"
 #include "capture/session.h"
 #include "support/files.h"
 #include "system/ancestors.h"
 #include "system/kernel_files.h"
 
 namespace cubake::supply {
+namespace {
+
+// Of `uv run`. Each `-package` option has a value too.
+bool takes_value(std::string_view option) {
+  return option.ends_with("-package") || is_one_of(option, {"-w",
+                                                            "-i",
+                                                            "-f",
+                                                            "-P",
+                                                            "-C",
+                                                            "-p",
+                                                            "--extra",
+                                                            "--no-extra",
+                                                            "--group",
+                                                            "--no-group",
+                                                            "--only-group",
+                                                            "--env-file",
+                                                            "--with",
+                                                            "--with-editable",
+                                                            "--with-requirements",
+                                                            "--python-platform",
+                                                            "--index",
+                                                            "--default-index",
+                                                            "--index-url",
+                                                            "--extra-index-url",
+                                                            "--find-links",
+                                                            "--index-strategy",
+                                                            "--keyring-provider",
+                                                            "--upgrade-group",
+                                                            "--resolution",
+                                                            "--prerelease",
+                                                            "--fork-strategy",
+                                                            "--exclude-newer",
+                                                            "--link-mode",
+                                                            "--config-setting",
+                                                            "--cache-dir",
+                                                            "--python",
+                                                            "--color",
+                                                            "--tls-ca-store",
+                                                            "--allow-insecure-host",
+                                                            "--directory",
+                                                            "--project",
+                                                            "--config-file"});
+}
+
+Words without_program_to_run(const Words& argv) {
+  Words own = {argv.front()};
+  bool has_subcommand = false;
+  for (size_t i = 1; i < argv.size(); ++i) {
+    const std::string& word = argv[i];
+    if (word.starts_with('-') && !is_one_of(word, {"-", "--", "-m", "--module"})) {
+      own.push_back(word);
+      if (takes_value(word) && i + 1 < argv.size()) own.push_back(argv[++i]);
+    } else if (std::exchange(has_subcommand, true)) {
+      break;
+    } else if (word == "run") {
+      own.push_back(word);
+    } else {
+      return argv;
+    }
+  }
+  return own;
+}
+
+}  // namespace
 
 Words RunningInstaller::values_of(std::initializer_list<std::string_view> names) const {
   const Words& argv = command.argv;
@@ -26,23 +93,21 @@ Words RunningInstaller::values_of(std::initializer_list<std::string_view> names)
 }
 
 std::optional<RunningInstaller> as_installer(Command command) {
-  Words& argv = command.argv;
-  if (base_name(command.program) == "uv") {
-    const auto run = std::ranges::find(argv, "run");
-    if (run != argv.end()) argv.erase(run + 1, argv.end());
-    return RunningInstaller{std::move(command), true};
-  }
-  const auto names_pip = [](const std::string& word) {
-    return base_name(word).starts_with("pip") || word.ends_with("__pip-runner__.py");
-  };
-  const auto install = std::ranges::find(argv, "install");
+  std::vector<const char*> arguments;
+  for (const std::string& word : command.argv) arguments.push_back(word.c_str());
+  arguments.push_back(nullptr);
   // pip starts another pip to fill the environment of an isolated build.
   const auto is_nested = [](const std::string& word) { return contains(word, "/pip-build-env-"); };
-  if (!starts_with_any(base_name(command.program), {"python", "pip"}) || install == argv.end() ||
-      std::none_of(argv.begin(), install, names_pip) || std::ranges::any_of(argv, is_nested)) {
+  if (command.argv.empty() || !is_installer_call(command.program, arguments.data() + 1) ||
+      std::ranges::any_of(command.argv, is_nested)) {
     return std::nullopt;
   }
-  return RunningInstaller{std::move(command)};
+  const bool is_uv = base_name(command.program) == "uv";
+  if (is_uv) command.argv = without_program_to_run(command.argv);
+  RunningInstaller installer{std::move(command), is_uv};
+  const Words folders = installer.values_of({"--directory"});
+  installer.folder = join_path(installer.command.cwd, folders.empty() ? "." : folders.back());
+  return installer;
 }
 
 std::optional<RunningInstaller> find_running_installer() {
@@ -60,7 +125,10 @@ std::optional<RunningInstaller> find_running_installer() {
       command.program = find_program(process.argv[0], command.env.get("PATH"), command.cwd)
                             .value_or(command.program);
     }
-    if (auto installer = as_installer(std::move(command))) return installer;
+    if (auto installer = as_installer(std::move(command))) {
+      installer->folder = installer->command.cwd;  // It has followed `--directory` by now.
+      return installer;
+    }
   }
   return std::nullopt;
 }

@@ -8,8 +8,9 @@
 namespace cubake::supply {
 
 struct RunningInstaller {
-  Command command;  ///< Its program is uv, or pip's Python. The words after `uv run` are left out.
+  Command command;  ///< The program that `uv run` starts is left out.
   bool is_uv = false;
+  std::string folder;  ///< Where its relative paths start.
 
   bool has(std::string_view word) const { return has_word(command.argv, word); }
   /// Of the options with any of these names, as `--name VALUE` or `--name=VALUE`.

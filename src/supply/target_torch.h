@@ -10,9 +10,9 @@ namespace cubake::supply {
 /// as under `--target` or `uv build`.
 std::optional<Python> target_of(const RunningInstaller& installer);
 
-/// The requirement on torch in its command line, in the files that it names, or in uv's lock. Empty
-/// if there is none.
-std::string torch_wanted_by(const RunningInstaller& installer);
+/// The requirements on torch in its command line, in the files that it names, or in uv's lock.
+/// Their markers may exclude this machine.
+Words torch_wanted_by(const RunningInstaller& installer);
 
 /// Whether it takes the newest torch even if the installed one would do.
 bool upgrades_torch(const RunningInstaller& installer);

@@ -13,7 +13,7 @@ namespace {
 // finds, and nothing from the current folder.
 constexpr const char* kQuestions = R"(import sys
 sys.path[:] = [p for p in sys.path if p]
-import importlib.util, os, sysconfig
+import importlib.util, os, site, sysconfig
 def folders(name):
     spec = importlib.util.find_spec(name)
     return ':'.join(spec and spec.submodule_search_locations or [])
@@ -21,6 +21,7 @@ paths = sysconfig.get_paths()
 lines = ['', 'ANSWERS', '%d.%d' % sys.version_info[:2], paths['include'], paths['platlib']]
 torch = folders('torch')  # First, since in an isolated build that decides where the others are.
 lines += [folders(name) for name in ('nvidia', 'pip', 'setuptools')] + [torch]
+lines += [site.getusersitepackages() if site.ENABLE_USER_SITE else '']
 sys.stdout.flush()
 os.write(1, os.fsencode('\n'.join(lines) + '\n'))
 )";
@@ -32,12 +33,13 @@ std::optional<Python> examine_python(const std::string& program, const Environme
   const size_t start = out.rfind("\nANSWERS\n");
   if (start == std::string::npos) return std::nullopt;
   const auto lines = split(std::string_view(out).substr(start + 1), '\n');
-  if (lines.size() < 8) return std::nullopt;
+  if (lines.size() < 9) return std::nullopt;
   const auto nvidia = split_fields(lines[4], ":");
   Python python{.program = program,
                 .version = parse_version(lines[1]).value_or(Version{}),
                 .include_folder = std::string(lines[2]),
                 .site_packages = std::string(lines[3]),
+                .user_site_packages = std::string(lines[8]),
                 .nvidia_folders = {nvidia.begin(), nvidia.end()},
                 .has_pip = !lines[5].empty(),
                 .has_setuptools = !lines[6].empty()};

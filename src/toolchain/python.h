@@ -9,8 +9,9 @@ struct Python {
   std::string program;
   Version version;
   std::string include_folder;
-  std::string site_packages;  ///< Where pip would install.
-  Words nvidia_folders;       ///< Of the `nvidia` package, which NVIDIA's wheels share.
+  std::string site_packages;       ///< Where pip would install.
+  std::string user_site_packages;  ///< Empty if this Python ignores it.
+  Words nvidia_folders;            ///< Of the `nvidia` package, which NVIDIA's wheels share.
   bool has_pip = false;
   bool has_setuptools = false;
   std::optional<Torch> torch;

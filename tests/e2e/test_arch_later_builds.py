@@ -226,9 +226,10 @@ def test_uv_shares_its_downloads_but_not_its_builds(nvcc, here):
     command = ["uv", "pip", "install", "--python", sys.executable, "--no-index", "k-1.tar.gz"]
     command += ["--no-build-isolation", "--link-mode=symlink", "--target"]
     env = {"UV_CACHE_DIR": here / "cache"}
-    write({"cache/wheels-v0/download": ""})
     narrow(*command, "narrow", env=env)
     run(*command, "plain", env=env)
+    run("uv", "cache", "prune", env=env)
+    write({"cache/wheels-v0/download": ""})
     assert built_for(next(here.glob("narrow/k.*.so"))) == ["sm_90"]
     assert built_for(next(here.glob("plain/k.*.so"))) == FULL
     seen = narrow("uv", "cache", "dir", env=env).stdout.strip()

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from cache_support import report
-from helpers import CUBAKE, need, run, write
+from helpers import CUBAKE, missing, need, run, toolkit_root, write
 
 KERNEL = "__global__ void k(int* p) { *p = 1; }\n"
 TARGETS = [f"-gencode=arch=compute_{n},code=sm_{n}" for n in (75, 80)]
@@ -17,7 +17,7 @@ TARGETS = [f"-gencode=arch=compute_{n},code=sm_{n}" for n in (75, 80)]
 
 def failure_of(*command, **options):
     assert run(CUBAKE, *command, check=False, **options).returncode != 0
-    return json.loads(report())["failure"]
+    return json.loads(run(CUBAKE, "report", "--json", **options).stdout)["failure"]
 
 
 def mirror(folder, copy, without):
@@ -46,8 +46,7 @@ def test_a_gcc_without_its_cxx_part(here):
 
 
 def test_an_nvcc_away_from_its_parts(here):
-    need("nvcc")
-    nvcc = Path(shutil.which("nvcc")).resolve()
+    nvcc = toolkit_root() / "bin/nvcc"
     write({"k.cu": KERNEL})
     failure = failure_of(shutil.copy(nvcc, here), "-c", "k.cu")
     assert "out of its toolkit" in failure["cause"]
@@ -97,3 +96,47 @@ def test_a_library_that_does_not_load(symbol, library, kind, advice):
     run(*link, "m.c", *(["f.so"] if library else []), "-o", "m.so")
     failure = failure_of(sys.executable, "-c", "import m")
     assert failure["kind"] == kind and advice in failure["fix"]
+
+
+@pytest.fixture(scope="module")
+def locales(tmp_path_factory):
+    """Any locale but C lets LANGUAGE choose the messages."""
+    need("localedef")
+    folder = tmp_path_factory.mktemp("locales")
+    run("localedef", "--no-archive", "-i", "C", "-f", "UTF-8", folder / "own")
+    return folder
+
+
+@pytest.mark.parametrize("language", ["de", "fr", "zh_CN"])
+def test_messages_in_another_language(here, locales, language):
+    need("gcc")
+    env = {"LOCPATH": locales, "LC_ALL": "own", "LANGUAGE": language}
+    write({"a.c": "#warning first\n#include <gone.h>\n", "b.c": "int f(); int main() { f(); }"})
+    parts = Path(run("gcc", "-print-prog-name=cc1").stdout.strip()).parent
+    mirror(parts, here.joinpath("lib/gcc", *parts.parts[-2:]), "cc1plus")
+    write({"bin/dies/cc1": "#!/bin/sh\nkill -9 $$\n"})
+    broken = shutil.copy(shutil.which("gcc"), "bin")
+    if "fatal error" in run("gcc", "-c", "a.c", env=env, check=False).stderr:
+        missing("the translation of gcc")
+    for kind, command in {
+        "missing_header": ["gcc", "-c", "a.c"],
+        "missing_library": ["gcc", "b.c", "-lgone"],
+        "undefined_symbol": ["gcc", "b.c"],
+        "broken_compiler": [broken, "-xc++", "-c", "b.c"],
+        "out_of_memory": ["gcc", "-Bbin/dies", "-c", "b.c"],
+    }.items():
+        failure = failure_of(*command, env=env)
+        assert failure["kind"] == kind, failure
+        assert kind not in ("missing_header", "missing_library") or "gone" in failure["cause"]
+
+
+def test_a_renamed_nvcc_behind_ccache_is_cached(here):
+    need("ccache")
+    root = toolkit_root()
+    mirror(root, here / "kit", "bin/nvcc")
+    shutil.copy(root / "bin/nvcc", "kit/bin/nvcc.real")
+    script = f'#!/bin/sh\nexec ccache {here}/kit/bin/nvcc.real "$@"\n'
+    write({"kit/bin/nvcc": script, "k.cu": KERNEL})
+    for outcome in ("built", "cached"):
+        run(CUBAKE, "kit/bin/nvcc", "-c", "k.cu")
+        assert [command["outcome"] for command in json.loads(report())["commands"]] == [outcome]

@@ -5,12 +5,13 @@ import re
 import shutil
 import signal
 import subprocess
+import zipfile
 from pathlib import Path
 
 import psutil
 import pytest
 
-from helpers import BUILD, CUBAKE, ROOT, cubake, need, run, wait_until, write
+from helpers import BUILD, CUBAKE, ROOT, cubake, need, run, toolkit_root, wait_until, write
 from lazy_support import SOURCES, Project, expect_ok, launch, status, toolkit_flags
 
 ALONE = """one plain unnamed first_of_line second_of_line first_lambda second_lambda shared_memory
@@ -216,9 +217,8 @@ def test_without_cubake_the_message_names_the_fix(stand_in, here):
     expect_ok(program, "one")
 
 
-def test_only_the_recipes_toolkit_compiles_and_it_may_move(stand_in, here):
-    words = run("nvcc", "--dryrun", "x.cu").stderr
-    root = Path(re.search(r"TOP=(.*)", words)[1]).resolve()
+def test_only_the_recipes_toolkit_compiles_and_it_may_move_or_be_fetched(stand_in, here):
+    root = toolkit_root()
     ignored = shutil.ignore_patterns("ptxas", "nvcc")
     shutil.copytree(root, "toolkit", symlinks=True, copy_function=os.symlink, ignore=ignored)
     for name in ("nvcc", "ptxas"):
@@ -235,6 +235,30 @@ def test_only_the_recipes_toolkit_compiles_and_it_may_move(stand_in, here):
     [message] = result.messages
     assert "needs the CUDA toolkit" in message and "CUDA_HOME" in message
     expect_ok("./program", "one", env={"CUDA_HOME": here / "moved"})
+
+    # The index has this very toolkit.
+    [release] = status("program")["toolkits"]
+    os.mkdir("index")
+    parts = [
+        "bin/nvcc",
+        "bin/ptxas",
+        "bin/fatbinary",
+        "nvvm/bin/cicc",
+        "nvvm/libdevice/libdevice.10.bc",
+    ]
+    for name, paths in {"nvidia_cuda_nvcc": parts[:3], "nvidia_nvvm": parts[3:]}.items():
+        with zipfile.ZipFile(f"index/{name}-{release}-py3-none-any.whl", "w") as wheel:
+            for path in paths:
+                wheel.write(f"moved/{path}", f"nvidia/cu{release.split('.')[0]}/{path}")
+            about = f"{name}-{release}.dist-info/"
+            wheel.writestr(
+                about + "METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {release}\n"
+            )
+            wheel.writestr(about + "WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
+            wheel.writestr(about + "RECORD", "")
+    env = {"CUBAKE_TOOLKIT": "auto", "PIP_NO_INDEX": 1, "PIP_FIND_LINKS": here / "index"}
+    result = launch("./program", "two", env=env)
+    assert set(result.results.values()) == {"ok"} and f"fetching CUDA {release}" in result.stderr
 
 
 def test_kernels_go_through_the_remote_cache(stand_in, here):

@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+import tarfile
 import venv
 from pathlib import Path
 
@@ -11,7 +12,10 @@ import pytest
 from helpers import CUBAKE, need, run, write
 
 WHEELS = """\
-import os, zipfile
+import base64, hashlib, os, zipfile
+def line_of(file):
+    digest = base64.urlsafe_b64encode(hashlib.sha256(file[1].encode()).digest())
+    return f"{file[0]},sha256={digest.decode().rstrip('=')},{len(file[1])}\\n"
 def make_wheel(folder, name, version, files, requires=()):
     path = os.path.join(folder, f"{name}-{version}-py3-none-any.whl")
     needs = "".join(f"Requires-Dist: {text}\\n" for text in requires)
@@ -24,14 +28,15 @@ def make_wheel(folder, name, version, files, requires=()):
     with zipfile.ZipFile(path, "w") as wheel:
         for file, text in files.items():
             wheel.writestr(file, text)
-        wheel.writestr(record, "".join(f"{file},,\\n" for file in (*files, record)))
+        wheel.writestr(record, "".join(map(line_of, files.items())) + record + ",,\\n")
     return os.path.basename(path)
 """
 BACKEND = """
 def build_wheel(folder, config_settings=None, metadata_directory=None):
     import importlib.metadata, torch
     assert importlib.metadata.version("torch") == torch.__version__
-    return make_wheel(folder, "ops", "1", {"ops.py": f"print({torch.__version__!r})"}, ["torch"])
+    files = {"ops.py": f"print({torch.__version__!r})", "ops.libs/k.so": torch.__version__}
+    return make_wheel(folder, "ops", "1", files, ["torch"])
 """
 PIP = ["python", "-m", "pip", "install"]
 UV = ["uv", "pip", "install"]
@@ -99,7 +104,22 @@ def test_a_torch_that_the_same_command_installs_is_used(install):
 def test_a_torch_that_changes_for_another_package_means_a_second_build(install):
     run(*UV, "torch==1.0")
     write_package("torch")
-    assert "was built for torch 1.0" in run(CUBAKE, *install, "./ops", "vision").stderr
+    script = " ".join(install) + " -q ./ops vision && python -I -c 'import ops'"
+    result = run(CUBAKE, "sh", "-c", script)
+    assert "was built for torch 1.0" in result.stderr and result.stdout == "2.0\n"
+
+
+@both
+def test_a_cached_wheel_for_another_torch_is_built_again(install):
+    write_package()
+    write({"ops/PKG-INFO": "Metadata-Version: 2.2\nName: ops\nVersion: 1\nRequires-Dist: torch\n"})
+    with tarfile.open("index/ops-1.tar.gz", "w:gz") as sdist:
+        sdist.add("ops", "ops-1")
+    run(*UV, "torch==1.0")
+    run(CUBAKE, *install, "ops")
+    assert "install it again" in run(CUBAKE, *UV, "torch==2.0").stderr
+    run("uv", "pip", "uninstall", "ops")
+    assert "it has to be built again" in run(CUBAKE, *install, "ops").stderr
     assert built_for() == "2.0"
 
 
@@ -121,3 +141,30 @@ def test_uv_add_and_uv_sync():
     shutil.rmtree(".venv")
     result = run(CUBAKE, "uv", "--no-cache", "sync", "--python", sys.executable)
     assert built_for() == "2.0" and "built again" not in result.stderr
+
+
+def test_uv_run_takes_the_torch_of_its_extra_from_that_torchs_own_index(here):
+    wheel = "torch-2.0-py3-none-any.whl"
+    write({"own/torch/index.html": f'<a href="{wheel}">{wheel}</a>'})
+    shutil.move(f"index/{wheel}", "own/torch")
+    write_package()
+    project = f"""\
+[project]
+name = "p"
+version = "1"
+requires-python = ">=3.9"
+dependencies = ["ops"]
+optional-dependencies = {{old = ["torch==1.0"], new = ["torch==2.0"]}}
+[tool.uv]
+conflicts = [[{{extra = "old"}}, {{extra = "new"}}]]
+sources = {{ops = {{path = "ops"}}, torch = [{{index = "own", extra = "new"}}]}}
+index = [
+  {{name = "own", url = "{here}/own", explicit = true}},
+  {{url = "{here}/index", format = "flat", default = true}},
+]
+"""
+    os.remove("uv.toml")
+    write({"pyproject.toml": project})
+    program = ["python", "-I", "-c", "import ops", "--extra", "old"]
+    result = run(CUBAKE, "uv", "run", "--offline", "--extra", "new", *program)
+    assert result.stdout == "2.0\n" and "built again" not in result.stderr

@@ -15,17 +15,17 @@ if TYPE_CHECKING:
     from importlib.machinery import ModuleSpec
     from types import ModuleType
 
-# Once the module on the left has been imported, it is passed to `patch` in ours on the right.
+# Once the module on the left has been imported, it is passed to each `patch` on the right.
 PATCHES = {
-    "distutils.command.build_ext": "look_ahead",
-    "setuptools._distutils.command.build_ext": "look_ahead",
-    "distutils.dist": "unbuilt_cuda",
-    "setuptools._distutils.dist": "unbuilt_cuda",
-    "distutils.file_util": "expiry",
-    "setuptools._distutils.file_util": "expiry",
-    "pip._internal.cli.base_command": "pip_cache",
-    "torch.utils.cpp_extension": "toolkit",
-    "torch.utils.file_baton": "torch_lock",
+    "distutils.command.build_ext": ["look_ahead"],
+    "setuptools._distutils.command.build_ext": ["look_ahead"],
+    "distutils.dist": ["unbuilt_cuda", "build_notes"],
+    "setuptools._distutils.dist": ["unbuilt_cuda", "build_notes"],
+    "distutils.file_util": ["expiry"],
+    "setuptools._distutils.file_util": ["expiry"],
+    "pip._internal.cli.base_command": ["pip_cache"],
+    "torch.utils.cpp_extension": ["toolkit"],
+    "torch.utils.file_baton": ["torch_lock"],
 }
 
 
@@ -42,12 +42,13 @@ def _send_note(text: str) -> None:
     client.note(text)
 
 
-def _patch(module: ModuleType, ours: str) -> None:
-    # The program must go on as it would without cubake, whatever is wrong with a patch.
-    try:  # noqa: SIM105
-        __import__(f"{__name__}.{ours}", fromlist=["patch"]).patch(module)
-    except Exception:
-        pass
+def _patch(module: ModuleType, patches: list[str]) -> None:
+    for ours in patches:
+        # The program must go on as it would without cubake, whatever is wrong with a patch.
+        try:  # noqa: SIM105
+            __import__(f"{__name__}.{ours}", fromlist=["patch"]).patch(module)
+        except Exception:
+            pass
 
 
 class _ImportWatcher:

@@ -40,13 +40,21 @@ def on_torch(requirements: Iterable[str]) -> list[str]:
     return [text for text in requirements if re.match(r"\s*torch(?![\w.-])", text, re.IGNORECASE)]
 
 
+def applies(text: str) -> bool:
+    """Whether the requirement is for this machine. If that cannot be read, it is taken to be."""
+    try:
+        marker = ";" in text and _library("packaging.requirements").Requirement(text).marker
+    except ImportError:
+        return True
+    return not marker or bool(marker.evaluate({"extra": ""}))
+
+
 def excludes(text: str, version: str) -> bool:
     """Raises ImportError if the build's environment has nothing that reads a requirement."""
     if text.strip().lower() == "torch":
         return False
-    requirement = _library("packaging.requirements").Requirement(text)
-    applies = not requirement.marker or requirement.marker.evaluate({"extra": ""})
-    return applies and not requirement.specifier.contains(version, prereleases=True)
+    wanted = _library("packaging.requirements").Requirement(text).specifier
+    return applies(text) and not wanted.contains(version, prereleases=True)
 
 
 def _library(*names: str) -> Any:

@@ -1,4 +1,4 @@
-"""Under `--arch` and `--lazy`, pip may cache what it downloads but not what it builds."""
+"""Under `--arch` and `--lazy`, and on a second run, pip caches only what it downloads."""
 
 from __future__ import annotations
 
@@ -6,15 +6,17 @@ import importlib
 import os
 from types import ModuleType
 
-from . import client
+from . import build_notes, client
 
 
 def patch(_commands: ModuleType) -> None:
-    if not client.CHANGES_OUTPUTS:
+    if not client.CHANGES_OUTPUTS and not build_notes.IS_SECOND_RUN:
         return
     # This holds even against `--cache-dir` and `--isolated`, which the variable does not.
     wheels = importlib.import_module("pip._internal.cache").WheelCache
     wheels.get_path_for_link = wheels.get_ephem_path_for_link
+    if build_notes.IS_SECOND_RUN:
+        wheels.get_cache_entry = lambda *_, **__: None
     # The launch's own spelling: it turned the whole cache off, for a pip that skips this hook.
     if os.environ.get("PIP_NO_CACHE_DIR") == "yEs":
         del os.environ["PIP_NO_CACHE_DIR"]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import fcntl
 import functools
 import hashlib
@@ -14,8 +13,8 @@ from collections.abc import Iterable, Sequence
 from importlib.machinery import ModuleSpec, PathFinder
 from typing import Any, NamedTuple, NoReturn
 
-from . import client
-from .package_files import excludes, on_torch, read_package
+from . import build_notes, client
+from .package_files import applies, excludes, on_torch, read_package
 
 _SUPPLY = os.path.join(client.HELPERS_FOLDER, "cubake-supply")
 _PARTS_OF_TORCH = ("torch", "torchgen", "functorch", "nvidia", "triton")
@@ -49,13 +48,13 @@ class _Finder:
         return PathFinder.find_distributions(type(context)(name=context.name, path=self._folders))
 
 
-_chosen: tuple[_Target, str] | None = None
+_chosen_version = ""
 
 
 @functools.cache
 def select() -> None:
     """Call it before the first search for torch."""
-    global _chosen
+    global _chosen_version
     fields = subprocess.run([_SUPPLY, "target"], capture_output=True, check=False).stdout.split(
         b"\0"
     )
@@ -71,35 +70,28 @@ def select() -> None:
         sys.meta_path.remove(borrowed)
     if not folders:
         return
-    _chosen = target, version
+    _chosen_version = version
     sys.meta_path.insert(1, _Finder(folders, _PARTS_OF_TORCH))
     sys.meta_path.append(_Finder(folders))
-    record(read_package().name, ())
+    build_notes.add(read_package().name, version)
 
 
-def record(name: str, requirements: Iterable[str]) -> None:
-    """The launch builds the package again if another torch is installed in the end."""
-    if _chosen is None or not name:
-        return
-    target, version = _chosen
-    for requirement in on_torch(requirements):
-        if _excludes(requirement, version):
-            _refuse(name, requirement, version)
-    path = os.path.join(client.LAUNCH_FOLDER, f"built-with-torch-{_digest(name)}")
-    with contextlib.suppress(OSError), open(path, "wb") as file:
-        file.write(b"\0".join(map(os.fsencode, (target.python, version, name))))
+def check_requirements(name: str, requirements: Iterable[str]) -> None:
+    for requirement in on_torch(requirements) if _chosen_version else ():
+        if _excludes(requirement, _chosen_version):
+            _refuse(name, requirement, _chosen_version)
 
 
 def _choose(target: _Target) -> tuple[list[str], str]:
     package = read_package()
     own = next((path for path in sys.path if os.path.isfile(f"{path}/torch/version.py")), "")
-    wishes = [text for text in (target.wanted, *package.to_run) if text]
+    wishes = [text for text in (*target.wanted.splitlines(), *package.to_run) if applies(text)]
     is_replaced = (
         not target.version
         or bool(target.upgrades and wishes)
         or any(_excludes(text, target.version) for text in wishes)
     )
-    if target.version and (not is_replaced or os.environ.get("CUBAKE_TORCH_IS_FINAL")):
+    if target.version and (not is_replaced or build_notes.IS_SECOND_RUN):
         folders, version = (
             [os.path.dirname(target.torch_folder), target.site_packages],
             target.version,

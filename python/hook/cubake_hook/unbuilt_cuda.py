@@ -28,11 +28,6 @@ def patch(module: ModuleType) -> None:
     @functools.wraps(run_command)
     def check_and_run(distribution: Any, command: str) -> Any:
         nonlocal checked
-        # A setup.py tells its name and its requirements only now.
-        if target_torch := sys.modules.get(f"{__package__}.target_torch"):
-            target_torch.record(
-                distribution.get_name(), getattr(distribution, "install_requires", None) or ()
-            )
         result = run_command(distribution, command)
         # Afterwards, because a command may add sources.
         if command in _BUILD_COMMANDS and not checked and _has_built(distribution):

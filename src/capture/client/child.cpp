@@ -2,6 +2,7 @@
 
 #include <sys/prctl.h>
 
+#include <array>
 #include <csignal>
 
 #include "support/error.h"
@@ -11,7 +12,7 @@
 namespace cubake {
 namespace {
 
-constexpr int kEndingSignals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
+constexpr int kEndingSignals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2};
 volatile std::sig_atomic_t running_child = 0;
 
 void forward_signal(int signal, siginfo_t* info, void*) {
@@ -19,11 +20,23 @@ void forward_signal(int signal, siginfo_t* info, void*) {
   if (running_child != 0 && info->si_code != SI_KERNEL) ::kill(running_child, signal);
 }
 
-void forward_ending_signals() {
-  struct sigaction forward {};
-  forward.sa_sigaction = forward_signal;
-  forward.sa_flags = SA_SIGINFO | SA_RESTART;
-  for (const int signal : kEndingSignals) ::sigaction(signal, &forward, nullptr);
+using Actions = std::array<struct sigaction, std::size(kEndingSignals)>;
+
+// Returns the actions that were set before.
+Actions set_actions(const Actions& actions) {
+  Actions before{};
+  for (size_t i = 0; i < actions.size(); ++i)
+    ::sigaction(kEndingSignals[i], &actions[i], &before[i]);
+  return before;
+}
+
+Actions forwarding_actions() {
+  Actions actions{};
+  for (struct sigaction& action : actions) {
+    action.sa_sigaction = forward_signal;
+    action.sa_flags = SA_SIGINFO | SA_RESTART;
+  }
+  return actions;
 }
 
 }  // namespace
@@ -63,10 +76,11 @@ Outcome run_in_own_place(const Command& command) {
     become(command);
   }
   running_child = child;
-  forward_ending_signals();
+  const Actions own = set_actions(forwarding_actions());
   ::sigprocmask(SIG_SETMASK, &before, nullptr);
   Outcome outcome = wait_for(child);
   running_child = 0;
+  set_actions(own);
   return outcome;
 }
 

@@ -7,6 +7,7 @@
 #include "capture/client/announce.h"
 #include "capture/client/build_tools.h"
 #include "capture/client/child.h"
+#include "capture/client/installers.h"
 #include "capture/client/submit.h"
 #include "capture/client/unwrap.h"
 #include "capture/roles.h"
@@ -70,13 +71,16 @@ ExitStatus stand_in(std::string_view call, const Words& argv, const Environment&
   const auto role = static_cast<Role>(call[0]);
   command.cwd = *cwd;
   // A script sees this path as `$0`, and may hand it on to a compiler.
-  if (role != Role::kUnknownCompiler) command.program = join_path(*cwd, command.program);
+  if (role != Role::kUnknownCompiler && role != Role::kInstaller) {
+    command.program = join_path(*cwd, command.program);
+  }
 
   const std::string look_ahead = env.get(kLookAheadVariable);
   if (role == Role::kCompiler) return stand_in_for_compiler(command, *launch, look_ahead);
   if (role == Role::kNinja) become_ninja(command, *launch, look_ahead);
   if (!look_ahead.empty()) throw Error("the look-ahead process runs nothing but compilers");
   if (role == Role::kUnknownCompiler) become_unknown_compiler(command, *launch);
+  if (role == Role::kInstaller) return run_installer(command, *launch);
   if (role == Role::kMakeOfTarget) become_make_of_target(command, *launch);
   return submit(make_request(RequestKind::kSlot, command, *launch), *launch);
 }

@@ -66,24 +66,34 @@ bool skip_cache_link(Command& command) {
   return true;
 }
 
-// Distributions install nvcc behind a script whose one command is `exec /path/nvcc "$@"`.
-void skip_forwarding_script(Command& command) {
+// Distributions install nvcc behind a script whose one command is `exec /path/nvcc "$@"`. Some
+// users put a cache into that line.
+std::optional<Command> behind_forwarding_script(Command command) {
   constexpr std::uint64_t kLargestScript = 4096;
   const std::string script = try_read_file(command.program, kLargestScript).value_or("");
   const std::vector<std::string_view> lines = split_fields(script, "\n");
   if (lines.empty() || !is_one_of(lines[0], {"#!/bin/sh", "#!/bin/bash", "#!/usr/bin/env bash"})) {
-    return;
+    return std::nullopt;
   }
   std::vector<std::string_view> commands;
   std::ranges::copy_if(lines, std::back_inserter(commands),
                        [](std::string_view line) { return !line.starts_with('#'); });
   const auto words = split_fields(commands.size() == 1 ? commands[0] : "", " ");
-  if (words.size() != 3 || words[0] != "exec" || words[2] != "\"$@\"") return;
-  const std::string target(words[1]);
-  if (target.starts_with('/') && shell_join({target}) == target && is_compiler_name(target) &&
-      is_executable(target) && !is_cache_link(target)) {
-    command.program = command.argv[0] = target;
+  if (words.size() < 3 || words.front() != "exec" || words.back() != "\"$@\"") return std::nullopt;
+  const Words call(words.begin() + 1, words.end() - 1);
+  const std::string& target = call.back();
+  if (shell_join(call) != join(call, " ") || !target.starts_with('/') ||
+      !is_compiler_name(target) || !is_executable(target) || is_cache_link(target)) {
+    return std::nullopt;
   }
+  if (call.size() > 1) {
+    const bool is_cache = call.size() == 2 && is_compiler_cache_name(call[0]) &&
+                          find_program(call[0], command.env.get("PATH"), command.cwd);
+    if (!is_cache || cache_changes_commands(command)) return std::nullopt;
+    std::erase(command.argv, "--ccache-skip");
+  }
+  command.program = command.argv[0] = target;
+  return command;
 }
 
 // nvcc finds its host compiler on PATH.
@@ -105,7 +115,7 @@ std::optional<Command> without_compiler_cache(Command command) {
   const bool is_link = is_cache_link(command.program);
   if (is_link && !skip_cache_link(command)) return std::nullopt;
   if (in_front || is_link) std::erase(command.argv, "--ccache-skip");
-  skip_forwarding_script(command);
+  command = behind_forwarding_script(command).value_or(command);
   if (unversioned_name(command.program) == "nvcc") hide_cache_links_from_nvcc(command);
   return command;
 }

@@ -131,7 +131,8 @@ StepResult KernelBuild::run(const Unit& unit, const Chunks& chunks, UnitCode& co
   }
   if (context.stopped()) return stopped_result();
   const Recipe& recipe = *unit.recipe;
-  DeviceCompile compile(recipe, unit.image, chunks, locate_toolkit(recipe.toolkit, env_),
+  const auto fetch = [&] { return fetcher_.fetch(recipe.toolkit.version, context); };
+  DeviceCompile compile(recipe, unit.image, chunks, locate_toolkit(recipe.toolkit, env_, fetch),
                         scratch_.path(), *context_.pipeline().dropping, context);
   {
     const std::scoped_lock lock(mutex_);

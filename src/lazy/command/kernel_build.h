@@ -6,6 +6,7 @@
 #include <set>
 
 #include "executor/build_context.h"
+#include "lazy/command/toolkit_fetcher.h"
 #include "lazy/kernel/kernel_cache.h"
 #include "support/files.h"
 
@@ -50,6 +51,7 @@ class KernelBuild {
   const Fd signals_;
   const Machine machine_;
   const TemporaryFolder scratch_;
+  ToolkitFetcher fetcher_{settings_, env_};
   StepGroups groups_;
   Journal journal_;
   Executor executor_;

@@ -77,7 +77,8 @@ ToolkitIdentity identify_toolkit(std::string version, const ToolkitPaths& paths)
   return identity;
 }
 
-ToolkitPaths locate_toolkit(const ToolkitIdentity& wanted, const Environment& env) {
+ToolkitPaths locate_toolkit(const ToolkitIdentity& wanted, const Environment& env,
+                            const std::function<std::string()>& fetch) {
   if (std::ranges::all_of(wanted.paths, belongs_to_root_or_user) && is_at(wanted, wanted.paths)) {
     return wanted.paths;
   }
@@ -88,11 +89,18 @@ ToolkitPaths locate_toolkit(const ToolkitIdentity& wanted, const Environment& en
     if (ToolkitPaths paths = parts_below(toolkit.root); is_at(wanted, paths)) return paths;
     others.push_back(toolkit.root);
   }
-  throw Error(fmt::format(
-      "{} {}, which built it, and {}. Install that toolkit and set "
-      "CUDA_HOME to its folder, or build the package again",
-      kNeedsToolkit, wanted.version,
-      others.empty() ? "there is none here" : "a different one is in " + join(others, " and ")));
+  std::string trouble =
+      others.empty() ? "there is none here" : "a different one is in " + join(others, " and ");
+  try {
+    if (ToolkitPaths paths = parts_below(fetch()); is_at(wanted, paths)) return paths;
+    trouble += ", and NVIDIA's packages of that release have other tools";
+  } catch (const Error& error) {
+    trouble += fmt::format(", and it cannot be fetched: {}", error.what());
+  }
+  throw Error(
+      fmt::format("{} {}, which built it, but {}. Install that toolkit and set CUDA_HOME to "
+                  "its folder, or build the package again",
+                  kNeedsToolkit, wanted.version, trouble));
 }
 
 }  // namespace cubake::lazy

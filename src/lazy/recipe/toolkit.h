@@ -3,6 +3,7 @@
 // machine code of its tools, so it may have moved, or come from another package of one release.
 
 #include <array>
+#include <functional>
 #include <string>
 
 #include "support/environment.h"
@@ -24,7 +25,9 @@ constexpr std::string_view kNeedsToolkit = "it needs the CUDA toolkit";
 
 /// Thread-safe. Throws Error if a part cannot be read.
 ToolkitIdentity identify_toolkit(std::string version, const ToolkitPaths& paths);
-/// Where that toolkit is now. Thread-safe. Throws Error, with the fix, if it is not to be found.
-ToolkitPaths locate_toolkit(const ToolkitIdentity& wanted, const Environment& env);
+/// Where that toolkit is now. If it is nowhere, `fetch` gives the root of a new one, or throws
+/// Error. Thread-safe. Throws Error, with the fix, if it is not to be had.
+ToolkitPaths locate_toolkit(const ToolkitIdentity& wanted, const Environment& env,
+                            const std::function<std::string()>& fetch);
 
 }  // namespace cubake::lazy

@@ -1,0 +1,45 @@
+#include "supply/wheel_history.h"
+
+#include "config/settings.h"
+#include "support/digest.h"
+#include "support/error.h"
+#include "support/files.h"
+
+namespace cubake::supply {
+
+WheelHistory::WheelHistory(const Environment& env) : folder_(data_folder(env)) {
+  if (!folder_.empty()) folder_ += "/wheels-v1";
+}
+
+bool WheelHistory::is_empty() const { return !exists(folder_); }
+
+// Empty for a package with no library.
+std::string WheelHistory::file_of(const std::string& dist_info) const {
+  const std::string record = try_read_file(dist_info + "/RECORD", 64 * kMiB).value_or("");
+  Words libraries;
+  for (const std::string_view line : split_fields(record, "\r\n")) {
+    if (contains(line, ".so,sha")) libraries.emplace_back(line);
+  }
+  std::ranges::sort(libraries);
+  if (libraries.empty() || folder_.empty()) return "";
+  return join_path(folder_, digest_of(join(libraries, "\n")).hex());
+}
+
+// One version to a line. Libraries that do not depend on torch's version get several.
+Words WheelHistory::versions_of(const std::string& dist_info) const {
+  const std::string text = try_read_file(file_of(dist_info), kMiB).value_or("");
+  const auto lines = split_fields(text);
+  return {lines.begin(), lines.end()};
+}
+
+void WheelHistory::add(const std::string& dist_info, const std::string& version) const try {
+  const std::string file = file_of(dist_info);
+  const Words known = versions_of(dist_info);
+  if (file.empty() || has_word(known, version)) return;
+  make_folders(folder_);
+  write_file_atomically(file, join(known + Words{version}, "\n") + '\n');
+} catch (const Error& error) {
+  complain(std::string("cannot note which torch a wheel is for: ") + error.what());
+}
+
+}  // namespace cubake::supply

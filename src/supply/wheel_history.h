@@ -1,0 +1,25 @@
+#pragma once
+// Which torch each wheel was built for. The caches of pip and uv do not tell wheels apart by that,
+// so this outlives cubake's own cache. A wheel is known by the hashes of its libraries.
+
+#include "support/environment.h"
+
+namespace cubake::supply {
+
+class WheelHistory {
+ public:
+  explicit WheelHistory(const Environment& env);
+
+  bool is_empty() const;
+  /// `dist_info` is that folder of an installed package. Empty if its wheel is not known.
+  Words versions_of(const std::string& dist_info) const;
+  /// Only complains if it cannot write.
+  void add(const std::string& dist_info, const std::string& version) const;
+
+ private:
+  std::string file_of(const std::string& dist_info) const;
+
+  std::string folder_;  ///< Empty if there is no home folder.
+};
+
+}  // namespace cubake::supply
