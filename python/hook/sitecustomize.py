@@ -29,3 +29,5 @@ except ImportError as error:
         raise
 finally:
     sys.modules.setdefault("sitecustomize", _this)
+    if "cubake_hook" in sys.modules:
+        cubake_hook.start()

@@ -92,8 +92,6 @@ std::int64_t read_clock(clockid_t clock) {
   return to_nanoseconds(now);
 }
 
-std::int64_t file_clock_ns() { return read_clock(CLOCK_REALTIME_COARSE); }
-
 }  // namespace
 
 bool has_settled(const FileIdentity& file) {

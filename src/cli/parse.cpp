@@ -9,6 +9,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "config/options.h"
 #include "config/values.h"
 #include "support/error.h"
 
@@ -64,9 +65,12 @@ bool takes_more_words(const Command& command) {
 void refuse_unknown(const std::string& word, const Command& command, const std::string& path) {
   if (word == "--") return;
   if (word.size() > 1 && word.starts_with('-')) {
+    const std::string name = word.substr(0, word.find('='));
+    if (path != "cubake" && name.starts_with("--") && find_option(name.substr(2)) != nullptr) {
+      throw Error(fmt::format("there is no option '{}' here; it goes right after `cubake`", name));
+    }
     // The value is left out, because it may hold a password.
-    throw Error(fmt::format("there is no option '{}'; `{} --help` lists them",
-                            word.substr(0, word.find('=')), path));
+    throw Error(fmt::format("there is no option '{}'; `{} --help` lists them", name, path));
   }
   if (!takes_more_words(command)) {
     throw Error(fmt::format("`{0}` does not take '{1}'; see `{0} --help`", path, word));

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "support/files.h"
+#include "toolchain/host_compilers.h"
 #include "toolchain/remedies.h"
 
 namespace cubake {
@@ -82,6 +83,12 @@ std::optional<Cause> broken_toolkit(const CommandRecord& command, std::string_vi
   }
   std::string text;
   if (!part.empty()) text = "the CUDA toolkit has no " + part;
+  for (const std::string name : {"cudafe++", "cicc", "ptxas", "fatbinary", "nvlink"}) {
+    if (contains_any(error, {name + ": Permission denied", name + ": Exec format error",
+                             name + ": cannot execute", name + ": Syntax error"})) {
+      text = "the CUDA toolkit's " + name + " is damaged, or may not be run";
+    }
+  }
   if (contains(error, "Unsupported .version") && extension_of(command.source) != ".ptx") {
     text = "the toolkit's ptxas is older than its cicc";
   }
@@ -99,6 +106,13 @@ std::optional<Cause> broken_tool(const CommandRecord& command, std::string_view 
                                  std::string_view header, std::string_view library,
                                  const Environment& env) {
   if (auto cause = broken_toolkit(command, error, env)) return cause;
+  if (contains(command.output, "Failed to preprocess host compiler properties")) {
+    const std::string host = nvcc_host_compiler(command.argv, env);
+    if (!find_program(host, env.get("PATH"), command.cwd)) {
+      return Cause{"broken_compiler", fmt::format("nvcc's host compiler, {}, is not there", host),
+                   "install it, or correct -ccbin, CC or NVCC_CCBIN", true};
+    }
+  }
   if (contains(error, "error while loading shared libraries: ")) {
     return Cause{
         "broken_compiler",

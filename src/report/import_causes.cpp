@@ -34,6 +34,10 @@ Cause missing_at_import(std::string_view library) {
   Cause cause{"missing_at_import", fmt::format("the loader finds no {}", library),
               "add its folder to LD_LIBRARY_PATH"};
   if (starts_with_any(library, {"libc10", "libtorch"})) cause.fix = "import torch first";
+  if (starts_with_any(library, {"libc10_cuda", "libtorch_cuda"})) {
+    cause.fix =
+        "import torch first, and one that has CUDA; `cubake doctor` shows which is installed";
+  }
   if (library.starts_with("libcuda."))
     cause.fix = "install NVIDIA's driver, or give the container a GPU";
   if (library.starts_with("libcudart.so.")) {
@@ -44,9 +48,21 @@ Cause missing_at_import(std::string_view library) {
   return cause;
 }
 
+// By its own name. A function of the user's may well take torch's types.
+bool is_torchs(std::string_view symbol) {
+  const size_t nested = symbol.find('N');
+  if (starts_with_any(symbol, {"aoti_torch_", "THPVariable"}) ||
+      (symbol.starts_with("_Z") && symbol.substr(2, 5).ends_with("THP")))
+    return true;
+  if (!symbol.starts_with("_Z") || nested > 4) return false;
+  const std::string_view name =
+      symbol.substr(std::min(symbol.find_first_not_of("NKR", nested), symbol.size()));
+  return starts_with_any(name, {"2at", "3c10", "4c10d", "5torch", "6caffe2"}) ||
+         (name.starts_with("8pybind11") && contains_any(name, {"N2at", "N3c10"}));
+}
+
 Cause undefined_at_import(std::string_view symbol) {
-  const std::string name = replace_all(symbol, "_ZNK", "_ZN");
-  if (starts_with_any(name, {"_ZN2at", "_ZN3c10", "_ZN5torch", "_ZN6caffe2"})) {
+  if (is_torchs(symbol)) {
     return {"other_torch",
             "the library needs a function of torch's that is not loaded, most often because it was "
             "built for another torch",

@@ -43,13 +43,16 @@ Cause no_nvcc(const Environment& env) {
             "install one with CUDA: " + pip_install({"--force-reinstall", "torch"}, python, env),
             true};
   }
+  const bool is_misnamed = !has_nvcc && choice.cause.starts_with("CUDA_");
+  const std::optional<Version> wanted = torch ? torch->cuda : std::nullopt;
+  std::string fix = get_toolkit(wanted, find_toolkits(env, python), python, env).text();
+  if (wanted && wanted->major >= kFirstCudaOnCondaForge && !is_misnamed) {
+    fix = "run `eval \"$(cubake toolkit)\"` first, or " + fix;
+  }
   return {"no_nvcc",
-          !has_nvcc && choice.cause.starts_with("CUDA_")
-              ? fmt::format("{} is {}, which has no bin/nvcc", choice.cause, choice.root)
-              : "the build found no CUDA compiler (nvcc)",
-          get_toolkit(torch ? torch->cuda : std::nullopt, find_toolkits(env, python), python, env)
-              .text(),
-          true};
+          is_misnamed ? fmt::format("{} is {}, which has no bin/nvcc", choice.cause, choice.root)
+                      : "the build found no CUDA compiler (nvcc)",
+          fix, true};
 }
 
 std::string cudart_fix(const Environment& env) {

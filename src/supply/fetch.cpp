@@ -106,6 +106,14 @@ std::string tools_alone(const std::string& release, const Python& python, const 
   return fmt::format("{}/packages/nvidia/cu{}", work, major);
 }
 
+void remove_abandoned_fetches(const std::string& store) {
+  for (const std::string& name : list_folder(store)) {
+    const std::string work = join_path(store, name);
+    if (!name.starts_with(".fetching-") || name.ends_with(".lock")) continue;
+    if (RangeLock lock(work + ".lock", 0, 1); lock.try_lock()) remove_tree(work);
+  }
+}
+
 // `fetch` fills an empty folder, and returns the toolkit's root inside it. nvcc's banner has to
 // name `release`.
 void fetch_once(const std::string& root, const std::string& release, const Environment& env,
@@ -119,6 +127,7 @@ void fetch_once(const std::string& root, const std::string& release, const Envir
 
   say(fmt::format("fetching CUDA {} into {}", release, root));
   for (const std::string& damaged : {root, work}) remove_tree(damaged);
+  remove_abandoned_fetches(folder_of(root));
   make_folders(work);
   auto fetching = std::async(std::launch::async, [&] {
     const Toolkit fetched{fetch(work)};

@@ -1,5 +1,6 @@
 #include "supply/installer.h"
 
+#include "supply/requirement_files.h"
 #include "supply/running_installer.h"
 #include "supply/uv_project.h"
 #include "support/error.h"
@@ -9,6 +10,8 @@
 
 namespace cubake::supply {
 namespace {
+
+constexpr int kMostLinesOfError = 12;
 
 struct Installer {
   std::string uv;  ///< Empty for pip.
@@ -21,7 +24,8 @@ Installer find_installer(const std::string& requirement, const std::string& pyth
   if (const auto running = find_running_installer()) {
     const Command& command = running->command;
     return {running->is_uv ? command.program : "",
-            index_options_in(command.argv) + index_of_locked_torch(*running, requirement),
+            index_options_in(command.argv) + read_requirement_files(*running).index_options +
+                index_of_locked_torch(*running, requirement),
             running->folder};
   }
   return {ask({python, "-m", "pip", "--version"}, env).status.ok() ? ""
@@ -46,9 +50,18 @@ void run_or_throw(const Words& argv, const std::string& cwd, const Environment& 
   if (outcome.status.ok()) return;
   const std::string messages = strip_escapes(outcome.err);
   const auto lines = split_fields(messages, "\n");
-  Words last(lines.end() - std::min<std::ptrdiff_t>(std::ssize(lines), 2), lines.end());
-  for (std::string& line : last) line = trim(line);
-  throw Error(last.empty() ? argv.front() + " failed" : join(last, " "));
+  // uv explains over several lines, from one that starts its error.
+  auto first = lines.end() - std::min<std::ptrdiff_t>(std::ssize(lines), 2);
+  for (auto line = lines.begin(); line != lines.end(); ++line) {
+    if (lines.end() - line <= kMostLinesOfError &&
+        starts_with_any(trim(*line), {"error:", "\u00d7"}))
+      first = line;
+  }
+  Words last;
+  for (; first != lines.end(); ++first) last.emplace_back(trim(*first));
+  std::string text = last.empty() ? argv.front() + " failed" : join(last, " ");
+  if (text.ends_with('.')) text.pop_back();
+  throw Error(text);
 }
 
 void install_into(const std::string& target, const Words& requirements, const std::string& python,

@@ -1,7 +1,7 @@
 // cubake-supply asks and runs installers for the Python hook and for lazy kernels.
 //
 // `cubake-supply target` prints the fields of `print_target`, each ended by a NUL. It prints
-// nothing if the installer fills no environment.
+// nothing outside a build, or if the installer fills no environment.
 //
 // `cubake-supply install REQUIREMENT PYTHON FOLDER` installs packages into a new folder.
 //
@@ -23,12 +23,14 @@ namespace {
 
 void print_target() {
   const std::optional<RunningInstaller> installer = find_running_installer();
-  const std::optional<Python> python = installer ? target_of(*installer) : std::nullopt;
+  if (!installer || installer->package_folder.empty()) return;
+  const std::optional<Python> python = target_of(*installer);
   if (!python) return;
   for (const std::string& field :
-       Words{python->program, python->site_packages, python->torch_folder,
-             python->torch ? python->torch->version : "", join(torch_wanted_by(*installer), "\n"),
-             upgrades_torch(*installer) ? "upgrades" : ""}) {
+       Words{installer->package_folder, python->program, python->site_packages,
+             python->torch_folder, python->torch ? python->torch->version : "",
+             join(torch_wanted_by(*installer), "\n"), upgrades_torch(*installer) ? "upgrades" : "",
+             installer->has("--no-deps") ? "no deps" : ""}) {
     fmt::print("{}{}", field, '\0');
   }
 }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <span>
 #include <utility>
 
 #include "capture/roles.h"
@@ -14,7 +15,7 @@
 namespace cubake::supply {
 namespace {
 
-// Of `uv run`. Each `-package` option has a value too.
+// Of `uv run`, and some of the other commands. Each `-package` option has a value too.
 bool takes_value(std::string_view option) {
   return option.ends_with("-package") || is_one_of(option, {"-w",
                                                             "-i",
@@ -53,10 +54,17 @@ bool takes_value(std::string_view option) {
                                                             "--allow-insecure-host",
                                                             "--directory",
                                                             "--project",
-                                                            "--config-file"});
+                                                            "--config-file",
+                                                            "--optional",
+                                                            "--no-binary",
+                                                            "--only-binary",
+                                                            "--prune",
+                                                            "-r",
+                                                            "-c",
+                                                            "-e"});
 }
 
-Words without_program_to_run(const Words& argv) {
+Words without_program_to_run(const Words& argv, std::string& program) {
   Words own = {argv.front()};
   bool has_subcommand = false;
   for (size_t i = 1; i < argv.size(); ++i) {
@@ -65,6 +73,7 @@ Words without_program_to_run(const Words& argv) {
       own.push_back(word);
       if (takes_value(word) && i + 1 < argv.size()) own.push_back(argv[++i]);
     } else if (std::exchange(has_subcommand, true)) {
+      program = word == "--" && i + 1 < argv.size() ? argv[i + 1] : word;
       break;
     } else if (word == "run") {
       own.push_back(word);
@@ -75,7 +84,36 @@ Words without_program_to_run(const Words& argv) {
   return own;
 }
 
+// uv runs the user's programs in the same kind of folder as its builds, so only the call tells.
+bool is_backend_of_uv(const Ancestor& process) {
+  return process.argv.size() > 2 && process.argv[1] == "-c" &&
+         contains(process.argv[2], "backend") &&
+         contains_any(process.argv[2], {"build_wheel", "build_editable", "build_sdist"});
+}
+
+bool is_backend_of_pip(const Ancestor& process) {
+  return contains_any(join(process.argv, " "), {"/_in_process.py ", "pip-setuptools-caller"});
+}
+
+std::string package_built_by(std::span<const Ancestor> below_installer, bool is_uv) {
+  const auto backend = is_uv ? std::find_if(below_installer.end() - !below_installer.empty(),
+                                            below_installer.end(), is_backend_of_uv)
+                             : std::ranges::find_if(below_installer, is_backend_of_pip);
+  if (backend == below_installer.end()) return "";
+  return real_path(fmt::format("/proc/{}/cwd", backend->pid)).value_or("/");
+}
+
 }  // namespace
+
+Words RunningInstaller::operands() const {
+  Words words;
+  for (size_t i = 1; i < command.argv.size(); ++i) {
+    const std::string& word = command.argv[i];
+    if (!word.starts_with('-')) words.push_back(word);
+    if (word.starts_with('-') && takes_value(word)) ++i;
+  }
+  return words;
+}
 
 Words RunningInstaller::values_of(std::initializer_list<std::string_view> names) const {
   const Words& argv = command.argv;
@@ -103,15 +141,18 @@ std::optional<RunningInstaller> as_installer(Command command) {
     return std::nullopt;
   }
   const bool is_uv = base_name(command.program) == "uv";
-  if (is_uv) command.argv = without_program_to_run(command.argv);
   RunningInstaller installer{std::move(command), is_uv};
+  if (is_uv)
+    installer.command.argv =
+        without_program_to_run(installer.command.argv, installer.program_to_run);
   const Words folders = installer.values_of({"--directory"});
   installer.folder = join_path(installer.command.cwd, folders.empty() ? "." : folders.back());
   return installer;
 }
 
 std::optional<RunningInstaller> find_running_installer() {
-  for (const Ancestor& process : ancestors_of(::getpid(), 0)) {
+  const std::vector<Ancestor> ancestors = ancestors_of(::getpid(), 0);
+  for (const Ancestor& process : ancestors) {
     if (process.argv.empty() || (process.name != "uv" && !process.name.starts_with("python")))
       continue;
     const std::string own = fmt::format("/proc/{}/", process.pid);
@@ -127,6 +168,7 @@ std::optional<RunningInstaller> find_running_installer() {
     }
     if (auto installer = as_installer(std::move(command))) {
       installer->folder = installer->command.cwd;  // It has followed `--directory` by now.
+      installer->package_folder = package_built_by({ancestors.data(), &process}, installer->is_uv);
       return installer;
     }
   }

@@ -14,6 +14,7 @@ constexpr int kOldestGcc = 9;
 
 Environment with_first(const Environment& env, std::string_view list, const std::string& item) {
   const std::string rest = env.get(list);
+  if (split(rest, ':').front() == item) return env;
   return env.with(list, rest.empty() ? item : item + ':' + rest);
 }
 
@@ -22,7 +23,9 @@ Environment with_fitting_gcc(const Environment& env, const Say& say) {
       Toolkit{.root = chosen_toolkit(env).root, .version = {999, 0}}.newest_gcc();
   const std::string flags = env.get("NVCC_PREPEND_FLAGS") + env.get("NVCC_APPEND_FLAGS");
   const bool is_users_choice =
-      !(env.get("CC") + env.get("CXX") + env.get("NVCC_CCBIN")).empty() ||
+      !(env.get("CC") + env.get("CXX") + env.get("NVCC_CCBIN") + env.get("PYTORCH_NVCC") +
+        env.get("CUDACXX"))
+           .empty() ||
       contains_any(flags, {"-ccbin", "-compiler-bindir", "-allow-unsupported-compiler"});
   if (!newest || is_users_choice || is_clang("gcc", env)) return env;
   const std::string version = compiler_version("gcc", env);
@@ -45,10 +48,11 @@ Environment using_toolkit(const Toolkit& toolkit, Environment env) {
 }
 
 Environment with_named_toolkit(const Settings& settings, const Environment& env) {
-  if (!settings.toolkit.starts_with('/') || env.get("CUDA_HOME") == settings.toolkit) return env;
+  if (!settings.toolkit.starts_with('/')) return env;
   const Toolkit toolkit{settings.toolkit};
   if (!is_executable(toolkit.nvcc()))
-    throw Error("--toolkit is " + toolkit.root + ", which has no bin/nvcc");
+    throw Error("--toolkit is " + toolkit.root +
+                ", which has no bin/nvcc; it takes auto, installed or a folder");
   return using_toolkit(toolkit, env);
 }
 

@@ -1,14 +1,12 @@
 #include "supply/target_torch.h"
 
+#include "supply/requirement_files.h"
 #include "supply/uv_project.h"
 #include "support/files.h"
 #include "support/process.h"
-#include "support/units.h"
 
 namespace cubake::supply {
 namespace {
-
-constexpr Bytes kLargestList = 64 * kMiB;
 
 std::string python_of_pip(const RunningInstaller& installer) {
   std::string program = join_path(installer.folder, installer.command.program);
@@ -24,10 +22,10 @@ std::string python_of_uv(const RunningInstaller& installer) {
   const Command& uv = installer.command;
   if (is_project_command(installer)) return python_of_project(installer);
   if (!installer.has("pip") || (!installer.has("install") && !installer.has("sync"))) return "";
-  Words argv =
-      Words{"uv", "python", "find", "--no-project"} + installer.values_of({"--python", "-p"});
-  if (installer.has("--system") || !uv.env.get("UV_SYSTEM_PYTHON").empty())
-    argv.emplace_back("--system");
+  Words requests = installer.values_of({"--python", "-p"});
+  if (requests.empty() && !uv.env.get("UV_PYTHON").empty()) requests = {uv.env.get("UV_PYTHON")};
+  Words argv = Words{"uv", "python", "find", "--no-project"} + requests;
+  if (installer.has("--system")) argv.emplace_back("--system");
   return std::string(trim(run_captured({uv.program, argv, installer.folder, uv.env}).out));
 }
 
@@ -35,6 +33,9 @@ std::string python_of_uv(const RunningInstaller& installer) {
 
 std::optional<Python> target_of(const RunningInstaller& installer) {
   if (!installer.values_of({"--target", "-t", "--prefix", "--root"}).empty()) return std::nullopt;
+  for (const char* name : {"PIP_TARGET", "PIP_PREFIX", "PIP_ROOT"}) {
+    if (!installer.is_uv && !installer.command.env.get(name).empty()) return std::nullopt;
+  }
   const std::string program = installer.is_uv ? python_of_uv(installer) : python_of_pip(installer);
   return program.empty() ? std::nullopt : examine_python(program, installer.command.env);
 }
@@ -56,23 +57,16 @@ Words torch_wanted_by(const RunningInstaller& installer) {
       if (auto torch = requirement_on_torch(line); !torch.empty()) wanted.push_back(torch);
     }
   };
-  const Words& argv = installer.command.argv;
-  for (const std::string& word : argv) add_from(word);
-  Words lists = installer.values_of({"-r", "--requirement", "--requirements"});
-  if (installer.has("pip")) {
-    std::copy_if(std::ranges::find(argv, "sync"), argv.end(), std::back_inserter(lists),
-                 [](auto& word) { return word.ends_with(".txt"); });
-  }
-  for (const std::string& list : lists) {
-    add_from(try_read_file(join_path(installer.folder, list), kLargestList).value_or(""));
-  }
+  for (const std::string& word :
+       installer.operands() + read_requirement_files(installer).requirements)
+    add_from(word);
   if (wanted.empty() && is_project_command(installer)) add_from(locked_requirements(installer));
   return wanted;
 }
 
 bool upgrades_torch(const RunningInstaller& installer) {
   const bool is_named = std::ranges::any_of(
-      installer.command.argv, [](auto& word) { return !requirement_on_torch(word).empty(); });
+      installer.operands(), [](auto& word) { return !requirement_on_torch(word).empty(); });
   const bool reaches_it = is_named || !installer.has("--no-deps");
   // pip upgrades only what it is told to, and uv all that it can.
   const bool upgrades =

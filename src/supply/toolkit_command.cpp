@@ -16,7 +16,10 @@ int toolkit_command(const Settings& settings, const ToolkitOptions& options) {
   const std::optional<Python> python = options.python.empty()
                                            ? find_python(with_projects_python(env))
                                            : examine_python(options.python, env);
-  if (!python) throw Error("no Python answers, and its installer would fetch the toolkit");
+  if (!python)
+    throw Error(options.python.empty()
+                    ? "there is no Python on PATH, and the fetch needs its pip or uv"
+                    : options.python + " does not run as a Python");
   const std::optional<Version> wanted = options.cuda    ? options.cuda
                                         : python->torch ? python->torch->cuda
                                                         : std::nullopt;

@@ -28,10 +28,19 @@ std::string project_root(const RunningInstaller& installer) {
 }  // namespace
 
 bool is_project_command(const RunningInstaller& installer) {
-  return installer.is_uv && !installer.has("pip") && !installer.has("tool") &&
-         !installer.has("--script") &&
-         (installer.has("sync") || installer.has("add") || installer.has("run") ||
-          installer.has("remove"));
+  const Words operands = installer.operands();
+  if (!installer.is_uv || operands.empty() ||
+      !is_one_of(operands[0], {"sync", "add", "run", "remove"}) ||
+      any_starts_with(installer.command.argv, {"--script", "--isolated", "--no-project"})) {
+    return false;
+  }
+  // A script that lists its own dependencies gets an environment of its own.
+  const std::string& program = installer.program_to_run;
+  const bool may_be_script = program.ends_with(".py") || installer.has("-s");
+  return !contains(program, "://") &&
+         !(may_be_script &&
+           contains(try_read_file(join_path(installer.folder, program), 16 * kMiB).value_or(""),
+                    "# /// script"));
 }
 
 std::string python_of_project(const RunningInstaller& installer) {

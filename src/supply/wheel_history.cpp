@@ -4,8 +4,20 @@
 #include "support/digest.h"
 #include "support/error.h"
 #include "support/files.h"
+#include "toolchain/ask.h"
 
 namespace cubake::supply {
+namespace {
+
+// Empty unless it is editable. Its libraries are then in the source folder, and not in its record.
+std::string editable_origin_of(const std::string& dist_info) {
+  const std::string origin = try_read_file(dist_info + "/direct_url.json", kMiB).value_or("");
+  const std::string tight = replace_all(origin, "\": ", "\":");
+  return contains(tight, "\"editable\":true") ? std::string(text_after(tight, "\"url\":\"", "\""))
+                                              : "";
+}
+
+}  // namespace
 
 WheelHistory::WheelHistory(const Environment& env) : folder_(data_folder(env)) {
   if (!folder_.empty()) folder_ += "/wheels-v1";
@@ -21,6 +33,7 @@ std::string WheelHistory::file_of(const std::string& dist_info) const {
     if (contains(line, ".so,sha")) libraries.emplace_back(line);
   }
   std::ranges::sort(libraries);
+  if (std::string origin = editable_origin_of(dist_info); !origin.empty()) libraries = {origin};
   if (libraries.empty() || folder_.empty()) return "";
   return join_path(folder_, digest_of(join(libraries, "\n")).hex());
 }
@@ -32,14 +45,18 @@ Words WheelHistory::versions_of(const std::string& dist_info) const {
   return {lines.begin(), lines.end()};
 }
 
-void WheelHistory::add(const std::string& dist_info, const std::string& version) const try {
+Words WheelHistory::add(const std::string& dist_info, const std::string& version) const {
   const std::string file = file_of(dist_info);
-  const Words known = versions_of(dist_info);
-  if (file.empty() || has_word(known, version)) return;
-  make_folders(folder_);
-  write_file_atomically(file, join(known + Words{version}, "\n") + '\n');
-} catch (const Error& error) {
-  complain(std::string("cannot note which torch a wheel is for: ") + error.what());
+  if (file.empty()) return {};
+  Words versions = editable_origin_of(dist_info).empty() ? versions_of(dist_info) : Words();
+  if (!has_word(versions, version)) versions.push_back(version);
+  try {
+    make_folders(folder_);
+    write_file_atomically(file, join(versions, "\n") + '\n');
+  } catch (const Error& error) {
+    complain(std::string("cannot note which torch a wheel is for: ") + error.what());
+  }
+  return versions;
 }
 
 }  // namespace cubake::supply

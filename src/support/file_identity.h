@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include <cstdint>
+#include <ctime>
 #include <optional>
 #include <string>
 
@@ -37,6 +38,13 @@ inline FileIdentity identity_of(const struct stat& info) {
 inline std::optional<FileIdentity> identity_at(const std::string& path) {
   struct stat info {};
   return ::stat(path.c_str(), &info) == 0 ? std::optional(identity_of(info)) : std::nullopt;
+}
+
+/// The time that a file would get now.
+inline std::int64_t file_clock_ns() {
+  timespec now{};
+  ::clock_gettime(CLOCK_REALTIME_COARSE, &now);
+  return to_nanoseconds(now);
 }
 
 }  // namespace cubake

@@ -1,5 +1,6 @@
 #include "toolchain/toolkits.h"
 
+#include <cstring>
 #include <set>
 
 #include "config/settings.h"
@@ -18,7 +19,7 @@ std::string root_above(const std::string& nvcc) { return folder_of(folder_of(nvc
 // The highest name first, which is the newest as a rule.
 void add_folders_named(const std::string& parent, std::string_view prefix, Words& roots) {
   Words names = list_folder(parent);
-  std::ranges::sort(names, std::greater());
+  std::ranges::sort(names, [](auto& a, auto& b) { return ::strverscmp(a.c_str(), b.c_str()) > 0; });
   for (const std::string& name : names) {
     if (name.starts_with(prefix)) roots.push_back(join_path(parent, name));
   }

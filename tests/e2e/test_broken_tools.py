@@ -66,6 +66,7 @@ def test_an_nvcc_away_from_its_parts(here):
             'asm volatile("cp.async.commit_group;");',
             "needs sm_80 or later, but is also built for sm_75",
         ),
+        ("\n#ifdef __CUDA_ARCH__\n*p = typo;\n#endif\n", "may be in that for the others too"),
         ("*p = typo;", None),
     ],
 )
@@ -83,6 +84,8 @@ def test_an_error_in_one_target(body, cause):
         ("f", "libstdc++.so.6", "old_runtime", "LD_PRELOAD"),
         ("f", "libcudart.so.7", "missing_at_import", "built with CUDA 7"),
         ("_ZN3c104goneEv", None, "other_torch", "build it again"),
+        ("_ZTVN5torch4goneE", None, "other_torch", "build it again"),
+        ("_Z4gonePN2at6TensorE", None, "undefined_symbol", "add the source"),
         ("f", None, "undefined_symbol", "add the source"),
         ("puts", None, "not_a_module", "is_python_module=False"),
     ],

@@ -70,12 +70,12 @@ def index(here, monkeypatch):
     write({"uv.toml": "no-index = true\n"})
 
 
-def write_package(*requires):
+def write_package(*requires, backend=BACKEND):
     project = f'[build-system]\nrequires = {list(requires)}\nbuild-backend = "backend"\n'
     project += (
         'backend-path = ["."]\n[project]\nname = "ops"\nversion = "1"\ndependencies = ["torch"]\n'
     )
-    write({"pyproject.toml": project, "backend.py": WHEELS + BACKEND}, "ops")
+    write({"pyproject.toml": project, "backend.py": WHEELS + backend}, "ops")
 
 
 def built_for():
@@ -95,8 +95,11 @@ def test_the_installed_torch_is_used(install, requires):
 @both
 def test_a_torch_that_the_same_command_installs_is_used(install):
     write_package()
-    write({"wanted.txt": "Torch == 2.0  # Not the newest.\r\n./ops\r\n"})
-    assert "built again" not in run(CUBAKE, *install, "-r", "wanted.txt").stderr
+    os.mkdir("own")
+    shutil.move("index/torch-2.0-py3-none-any.whl", "own")
+    pins = f"-f own\nTorch == {'${V}' if install is PIP else 2.0}\t# Not the newest.\r\n"
+    write({"wanted.txt": "-r pins.txt\r\n./ops\r\n", "pins.txt": pins})
+    assert "built again" not in run(CUBAKE, *install, "-r", "wanted.txt", env={"V": 2.0}).stderr
     assert built_for() == "2.0"
 
 
@@ -154,10 +157,10 @@ name = "p"
 version = "1"
 requires-python = ">=3.9"
 dependencies = ["ops"]
-optional-dependencies = {{old = ["torch==1.0"], new = ["torch==2.0"]}}
+optional-dependencies = {{old = ["torch==1.0"], torch = ["torch==2.0"]}}
 [tool.uv]
-conflicts = [[{{extra = "old"}}, {{extra = "new"}}]]
-sources = {{ops = {{path = "ops"}}, torch = [{{index = "own", extra = "new"}}]}}
+conflicts = [[{{extra = "old"}}, {{extra = "torch"}}]]
+sources = {{ops = {{path = "ops"}}, torch = [{{index = "own", extra = "torch"}}]}}
 index = [
   {{name = "own", url = "{here}/own", explicit = true}},
   {{url = "{here}/index", format = "flat", default = true}},
@@ -166,5 +169,52 @@ index = [
     os.remove("uv.toml")
     write({"pyproject.toml": project})
     program = ["python", "-I", "-c", "import ops", "--extra", "old"]
-    result = run(CUBAKE, "uv", "run", "--offline", "--extra", "new", *program)
+    result = run(CUBAKE, "uv", "run", "--offline", "--extra", "torch", *program)
     assert result.stdout == "2.0\n" and "built again" not in result.stderr
+
+
+def start_project(*dependencies):
+    head = '[project]\nname = "p"\nversion = "1"\nrequires-python = ">=3.9"\n'
+    write({"pyproject.toml": head + f"dependencies = {list(dependencies)}\n"})
+    run("uv", "sync", "--inexact")
+
+
+def test_the_program_of_uv_run_keeps_the_torch_that_uv_gives_it():
+    start_project("torch==1.0")
+    show = ["python", "-c", "import torch; print(torch.__version__)"]
+    assert run(CUBAKE, "uv", "run", "--with", "vision", *show).stdout == "2.0\n"
+
+
+def test_uv_run_builds_again_before_its_program_starts():
+    start_project("torch==1.0")
+    write_package()
+    run(CUBAKE, "uv", "add", "--no-workspace", "./ops")
+    run("uv", "add", "--no-sync", "torch==2.0")
+    run("uv", "pip", "uninstall", "ops")
+    result = run(CUBAKE, "uv", "run", "python", "-c", "import ops")
+    assert result.stdout == "2.0\n" and "was built for torch 1.0" in result.stderr
+
+
+def test_an_editable_package_follows_its_projects_torch():
+    start_project("torch==1.0")
+    write_package(backend=BACKEND + "build_editable = build_wheel\n")
+    run(CUBAKE, "uv", "add", "--no-workspace", "--editable", "./ops")
+    run(CUBAKE, "uv", "add", "torch==2.0")
+    assert built_for() == "2.0"
+
+
+def test_requirements_from_a_stream_are_not_read_twice():
+    run(*UV, "torch==1.0")
+    write_package()
+    result = run(CUBAKE, *PIP, "-r", "/dev/stdin", input="./ops\nvision\n", check=False)
+    assert result.returncode != 0 and "uninstall ops" in result.stderr and built_for() == "1.0"
+
+
+@pytest.mark.parametrize("options", [[], ["--no-build-isolation", "vision"]])
+def test_a_build_that_goes_by_paths_or_has_no_isolation(options):
+    run(*UV, "torch==1.0")
+    stand_in = "\n    class torch: __version__ = importlib.metadata.version('torch')\n"
+    by_path = BACKEND.replace(", torch\n", stand_in)
+    write_package("torch", backend=BACKEND if options else by_path)
+    run(CUBAKE, *UV, "./ops", *options)
+    assert built_for() == ("2.0" if options else "1.0")

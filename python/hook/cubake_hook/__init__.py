@@ -5,6 +5,7 @@ Most such programs never build anything, so this file only waits for the imports
 
 from __future__ import annotations
 
+import os
 import sys
 
 from . import failures
@@ -14,6 +15,11 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
     from importlib.machinery import ModuleSpec
     from types import ModuleType
+    from typing import Any
+
+# Set under a pip or uv that may install. See `src/capture/variables.h`.
+NOTES = os.environ.get("_CUBAKE_BUILD_NOTES", "")
+IS_SECOND_RUN = "_CUBAKE_SECOND_RUN" in os.environ
 
 # Once the module on the left has been imported, it is passed to each `patch` on the right.
 PATCHES = {
@@ -36,6 +42,25 @@ def install() -> None:
         _patch(sys.modules[name], PATCHES[name])
 
 
+def start() -> None:
+    """Call it once `sys.path` is complete, before the program starts."""
+    if not NOTES:
+        return
+    if os.path.exists(NOTES + ".unchecked"):
+        _ours("client").check_uv_run()
+    # CMake can find the torch of an isolated build by its path, with no import.
+    is_backend = sys.argv[0] == "-c" or sys.argv[0].endswith("_in_process.py")
+    if is_backend and failures.is_isolated_build() and "_CUBAKE_HAS_BACKEND" not in os.environ:
+        os.environ["_CUBAKE_HAS_BACKEND"] = "1"
+        if IS_SECOND_RUN:
+            _ours("target_torch").replace_own_torch()
+        _ours("build_notes").add_own_torch("?")
+
+
+def _ours(name: str) -> Any:
+    return __import__(f"{__name__}.{name}", fromlist=["*"])
+
+
 def _send_note(text: str) -> None:
     from . import client
 
@@ -46,7 +71,7 @@ def _patch(module: ModuleType, patches: list[str]) -> None:
     for ours in patches:
         # The program must go on as it would without cubake, whatever is wrong with a patch.
         try:  # noqa: SIM105
-            __import__(f"{__name__}.{ours}", fromlist=["patch"]).patch(module)
+            _ours(ours).patch(module)
         except Exception:
             pass
 
@@ -60,12 +85,14 @@ class _ImportWatcher:
     ) -> ModuleSpec | None:
         # Another import hook may ask all the others in turn, as this one does.
         may_be_hidden = name == "torch" and failures.is_isolated_build()
+        if name == "torch" and NOTES and not may_be_hidden:
+            _ours("build_notes").add_own_torch()
         if not (name in PATCHES or may_be_hidden) or name in self._searching:
             return None
         self._searching.add(name)
         try:
             if may_be_hidden:
-                __import__(f"{__name__}.target_torch", fromlist=["select"]).select()
+                _ours("target_torch").select()
             for finder in sys.meta_path:
                 spec = (
                     finder.find_spec(name, path, target) if hasattr(finder, "find_spec") else None

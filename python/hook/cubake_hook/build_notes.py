@@ -5,17 +5,42 @@ from __future__ import annotations
 import contextlib
 import functools
 import os
+import re
 import sys
 from types import ModuleType
 from typing import Any
 
-_NOTES = os.environ.get("_CUBAKE_BUILD_NOTES", "")
-IS_SECOND_RUN = "_CUBAKE_SECOND_RUN" in os.environ
+from . import IS_SECOND_RUN, NOTES, failures
+from .installer import find_target
+
+NAME_VARIABLE = "_CUBAKE_PACKAGE"
 
 
-def add(package: str, torch_version: str) -> None:
-    with contextlib.suppress(OSError), open(_NOTES, "ab") as file:
-        file.write(os.fsencode(f"{package}\0{torch_version}\0"))
+def version_in(folder: str) -> str:
+    with open(os.path.join(folder, "torch", "version.py")) as file:
+        return str(re.findall(r"__version__ = ['\"]([^'\"]+)", file.read())[0])
+
+
+def folder_of_own_torch() -> str:
+    """The entry of `sys.path` that has one; empty if there is none."""
+    return next((path for path in sys.path if os.path.isfile(f"{path}/torch/version.py")), "")
+
+
+def add(torch_version: str, package: str = "") -> None:
+    from .package_files import read_package
+
+    target = find_target()
+    if target is not None:
+        name = package or read_package(target.package_folder).name or os.getenv(NAME_VARIABLE, "")
+        with contextlib.suppress(OSError), open(NOTES, "ab") as file:
+            file.write(os.fsencode(f"{name}\0{torch_version}\0"))
+
+
+def add_own_torch(mark: str = "") -> None:
+    """The mark "?" says that it was only there to be found. Any other note counts for more."""
+    with contextlib.suppress(OSError, IndexError):
+        if folder := folder_of_own_torch():
+            add(mark + version_in(folder))
 
 
 def patch(module: ModuleType) -> None:
@@ -24,17 +49,22 @@ def patch(module: ModuleType) -> None:
     @functools.wraps(run_command)
     def note_and_run(distribution: Any, command: str) -> Any:
         # A setup.py tells its name and its requirements only now.
+        name = distribution.get_name()
         target_torch = sys.modules.get(f"{__package__}.target_torch")
         if target_torch:
-            requirements = getattr(distribution, "install_requires", None) or ()
-            target_torch.check_requirements(distribution.get_name(), requirements)
+            target_torch.learn(name, getattr(distribution, "install_requires", None) or ())
         if version := getattr(sys.modules.get("torch"), "__version__", None):
-            add(distribution.get_name(), str(version))
+            add(str(version), name)
             if command == "build_ext" and (target_torch or IS_SECOND_RUN):
                 _forget_old_objects(distribution.get_command_obj(command))
+        elif NAME_VARIABLE not in os.environ and find_target() is not None:
+            os.environ[NAME_VARIABLE] = name  # For the programs that it starts, such as CMake.
+            if failures.is_isolated_build():
+                add_own_torch("?")
         return run_command(distribution, command)
 
-    module.Distribution.run_command = note_and_run
+    if NOTES:
+        module.Distribution.run_command = note_and_run
 
 
 def _forget_old_objects(build_ext: Any) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import subprocess
+import sys
 
 # Read now: a build may clear its environment later.
 LAUNCH_FOLDER = os.environ.get("_CUBAKE_FOLDER", "")
@@ -27,6 +28,14 @@ def say(text: str) -> None:
 def announce(scratch: str, scratch_build_temp: str, real_build_temp: str) -> None:
     """Sends the compiles that the look-ahead process has written down since the last call."""
     _run("--announce", scratch, scratch_build_temp, real_build_temp)
+
+
+def check_uv_run() -> None:
+    """Builds again what `uv run` has installed for another torch, before its program imports it."""
+    call = [_CLIENT, "--check-uv-run"]
+    if subprocess.run(call, stdin=subprocess.DEVNULL, check=False).returncode:
+        os._exit(1)  # Python would only print an exception from here, and go on.
+    sys.path_importer_cache.clear()
 
 
 def _run(*arguments: str) -> None:

@@ -1,4 +1,4 @@
-"""What the package in the current folder says of itself before any of its code has run."""
+"""What a package says of itself before any of its code has run."""
 
 from __future__ import annotations
 
@@ -16,16 +16,16 @@ class Package(NamedTuple):
     to_run: list[str]
 
 
-def read_package() -> Package:
+def read_package(folder: str) -> Package:
     project: dict[str, Any] = {}
     with (
         contextlib.suppress(OSError, ValueError, ImportError),
-        open("pyproject.toml", "rb") as file,
+        open(f"{folder}/pyproject.toml", "rb") as file,
     ):
         project = _library("tomllib", "tomli").load(file)
     name = project.get("project", {}).get("name", "")
     to_run = project.get("project", {}).get("dependencies", [])
-    with contextlib.suppress(OSError), open("PKG-INFO", errors="replace") as text:
+    with contextlib.suppress(OSError), open(f"{folder}/PKG-INFO", errors="replace") as text:
         metadata = email.message_from_file(text)
         name, to_run = (
             name or metadata.get("Name", ""),
@@ -46,6 +46,8 @@ def applies(text: str) -> bool:
         marker = ";" in text and _library("packaging.requirements").Requirement(text).marker
     except ImportError:
         return True
+    except ValueError:
+        return False  # The installer has its own word on that.
     return not marker or bool(marker.evaluate({"extra": ""}))
 
 
@@ -53,7 +55,10 @@ def excludes(text: str, version: str) -> bool:
     """Raises ImportError if the build's environment has nothing that reads a requirement."""
     if text.strip().lower() == "torch":
         return False
-    wanted = _library("packaging.requirements").Requirement(text).specifier
+    try:
+        wanted = _library("packaging.requirements").Requirement(text).specifier
+    except ValueError:
+        return False
     return applies(text) and not wanted.contains(version, prereleases=True)
 
 

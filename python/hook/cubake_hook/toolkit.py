@@ -41,16 +41,23 @@ def patch(builder: ModuleType) -> None:
     builder._join_cuda_home = supply_and_join  # type: ignore[attr-defined]
 
 
-def _script_wants_cuda(builder: ModuleType) -> bool:
-    """With no GPU to build for, a toolkit would only turn a package's CPU build into a failure."""
+def _running_script() -> str:
+    """The text of the setup.py that is running; empty if there is none."""
     files = (str(frame.f_globals.get("__file__")) for frame, _ in traceback.walk_stack(None))
     script = next((path for path in files if os.path.basename(path) == "setup.py"), None)
-    if script is None or not first_cuda_source():
-        return False
+    if script is None:
+        return ""
     with open(script, errors="replace") as file:
-        has_own_targets = re.search(r"gencode|-arch[= ]|TORCH_CUDA_ARCH_LIST.\] *=", file.read())
+        return file.read()
+
+
+def _script_wants_cuda(builder: ModuleType) -> bool:
+    """With no GPU to build for, a toolkit would only turn a package's CPU build into a failure."""
+    script = _running_script()
+    if not script or not first_cuda_source():
+        return False
     return bool(
-        has_own_targets
+        re.search(r"gencode|-arch[= ]|TORCH_CUDA_ARCH_LIST.\] *=", script)
         or os.environ.get("TORCH_CUDA_ARCH_LIST")
         or builder.torch.cuda.is_available()
     )
@@ -61,11 +68,18 @@ def _supply(builder: ModuleType, version: str) -> None:
         return  # It may start no program, and the real build will ask.
     command = [_CUBAKE, "toolkit", "--cuda", version, "--python", sys.executable]
     pipes: dict[str, Any] = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with subprocess.Popen(command, stdin=subprocess.DEVNULL, **pipes) as process:
+    # An isolated build has this torch only through the hook. Its headers spare a large download.
+    env = {**os.environ, "PYTHONPATH": os.path.dirname(os.path.dirname(builder.torch.__file__))}
+    if re.search("-allow-unsupported-compiler|-ccbin|-compiler-bindir", _running_script()):
+        env["NVCC_APPEND_FLAGS"] = "-allow-unsupported-compiler"  # The package has made its choice.
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL, env=env, **pipes) as process:
         assert process.stdout and process.stderr
+        said = ""
         for line in process.stderr:
-            client.say(os.fsdecode(line).strip().partition(": ")[2])
+            client.say(said := os.fsdecode(line).strip().partition(": ")[2])
         exports = os.fsdecode(process.stdout.read())
+    if process.returncode and said:
+        client.note(said)
     changes = dict(word.split("=", 1) for word in shlex.split(exports) if word != "export")
     os.environ.update(changes)
     if "CUDA_HOME" in changes:

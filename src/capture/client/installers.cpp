@@ -6,36 +6,59 @@
 #include "capture/client/child.h"
 #include "capture/variables.h"
 #include "supply/stale_builds.h"
-#include "support/error.h"
+#include "support/file_identity.h"
 #include "support/files.h"
 
 namespace cubake {
+namespace {
 
-ExitStatus run_installer(const Command& command, const Launch& launch) {
-  const std::string notes = join_path(launch.folder, fmt::format("builds-of-{}", ::getpid()));
-  const auto captured = [&](Command plain) {
-    plain.env = with_capture(plain.env, launch).with(kBuildNotesVariable, notes);
-    return plain;
-  };
-  const std::optional<supply::RunningInstaller> installer = supply::as_installer(command);
-  if (!installer) become(captured(command));
+// After the name of the notes. The hook looks for this file too.
+constexpr const char* kUnchecked = ".unchecked";
 
-  supply::StaleBuilds builds(*installer, notes);
-  const ExitStatus status = run_in_own_place(captured(command)).status;
-  // The status of `uv run` is its program's, which may have failed for this very reason.
-  const bool has_run_program = installer->is_uv && installer->has("run");
-  if (has_run_program ? status.signal != 0 : !status.ok()) return status;
-
-  const Words stale = builds.find();
-  if (stale.empty()) return status;
-  for (const Command& remedy : builds.commands_to_rebuild(stale)) {
-    Command second = captured(remedy);
-    second.env = second.env.with(kSecondRunVariable, "1");
-    if (const ExitStatus again = run_in_own_place(second).status; !again.ok()) return again;
+ExitStatus rebuild(const std::vector<Command>& commands, const Launch& launch) {
+  for (const Command& command : commands) {
+    if (const ExitStatus status = run_installer(command, launch, true); !status.ok()) return status;
   }
-  if (!builds.find().empty()) complain("the installer takes a ready-made wheel; choose another");
-  if (has_run_program) throw Error("the program ran with the old build, so run it again");
-  return status;
+  return {};
+}
+
+}  // namespace
+
+ExitStatus run_installer(const Command& command, const Launch& launch, bool is_second_run) {
+  const std::int64_t started_ns = file_clock_ns();
+  const std::string notes = join_path(launch.folder, fmt::format("builds-of-{}", ::getpid()));
+  Command captured = command;
+  captured.env = with_capture(command.env, launch).with(kBuildNotesVariable, notes);
+  if (is_second_run) captured.env = captured.env.with(kSecondRunVariable, "1");
+
+  const std::optional<supply::RunningInstaller> installer = supply::as_installer(command);
+  const bool runs_program = installer && !installer->program_to_run.empty();
+  if (runs_program && exists(launch.folder)) write_file(notes + kUnchecked, "");
+  // No process stands between a user's program and its caller.
+  if ((!installer || runs_program) && !is_second_run) become(captured);
+  const ExitStatus status = run_in_own_place(captured).status;
+  if (!installer || runs_program || !status.ok()) return status;
+  return rebuild(supply::commands_for_stale_builds(*installer, notes, started_ns, is_second_run),
+                 launch);
+}
+
+ExitStatus check_uv_run(const Environment& env) {
+  const std::string notes = env.get(kBuildNotesVariable);
+  const std::optional<FileIdentity> marker = identity_at(notes + kUnchecked);
+  const std::optional<Launch> launch = launch_of(env);
+  std::optional<supply::RunningInstaller> installer = supply::find_running_installer();
+  if (!marker || !launch || !installer || !installer->package_folder.empty() ||
+      ::unlink((notes + kUnchecked).c_str()) != 0) {
+    return {};
+  }
+  // uv has changed its folder already.
+  Words& argv = installer->command.argv;
+  if (const auto option = std::ranges::find(argv, "--directory"); argv.end() - option > 1)
+    option[1] = ".";
+  std::erase_if(argv, [](const std::string& word) { return word.starts_with("--directory="); });
+  return rebuild(supply::commands_for_stale_builds(*installer, notes, marker->changed_ns,
+                                                   env.find(kSecondRunVariable).has_value()),
+                 *launch);
 }
 
 }  // namespace cubake

@@ -2,6 +2,7 @@
 // own arguments. The Python hook runs it as
 //
 //     cubake-client --note TEXT
+//     cubake-client --check-uv-run
 //     cubake-client --announce SCRATCH SCRATCH_BUILD_TEMP REAL_BUILD_TEMP
 
 #include "capture/client/announce.h"
@@ -80,7 +81,7 @@ ExitStatus stand_in(std::string_view call, const Words& argv, const Environment&
   if (role == Role::kNinja) become_ninja(command, *launch, look_ahead);
   if (!look_ahead.empty()) throw Error("the look-ahead process runs nothing but compilers");
   if (role == Role::kUnknownCompiler) become_unknown_compiler(command, *launch);
-  if (role == Role::kInstaller) return run_installer(command, *launch);
+  if (role == Role::kInstaller) return run_installer(command, *launch, false);
   if (role == Role::kMakeOfTarget) become_make_of_target(command, *launch);
   return submit(make_request(RequestKind::kSlot, command, *launch), *launch);
 }
@@ -105,6 +106,7 @@ int main(int argc, char** argv) {
     const Environment env = Environment::current();
     const std::string call = env.get(kCallVariable);
     if (!call.empty() && argc > 0) exit_like(stand_in(call, words, env));
+    if (argc == 2 && words[1] == "--check-uv-run") exit_like(check_uv_run(env));
     serve_hook(words, env.get(kFolderVariable));
     return 0;
   } catch (const std::exception& error) {

@@ -5,12 +5,14 @@
 #include "support/process.h"
 #include "system/scratch.h"
 #include "toolchain/ask.h"
+#include "toolchain/python.h"
 
 namespace cubake::lazy {
 namespace {
 
 // The one of the active environment, and then the one that cubake is installed for.
-Words pythons_in(const Environment& env) {
+Words pythons_in(const Environment& given) {
+  const Environment env = with_projects_python(given);
   Words pythons;
   for (const std::string& path : {program_on_path("python", env), program_on_path("python3", env),
                                   join_path(bin_folder(), "python")}) {
@@ -39,7 +41,9 @@ TargetFiles::TargetFiles(const std::string& target, Environment env)
     for (const std::string& python : pythons_in(env_)) {
       if (listing.empty()) listing = run_script(python_ = python, {"list", target});
     }
-    if (listing.empty()) throw Error(target + " is neither a file nor an installed package");
+    if (listing.empty())
+      throw Error(target + " is neither a file nor an installed package of " +
+                  pythons_in(env_).front());
   }
   for (const std::string_view path : split_fields(listing, std::string_view("\0", 1))) {
     if (libraries_.emplace_back(std::string(path)).recipes.empty()) libraries_.pop_back();
