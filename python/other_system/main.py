@@ -10,6 +10,7 @@ import sys
 
 WITH_VALUE = (
     "-j", "--jobs", "--memory", "--arch", "--cache-dir", "--cache-size", "--remote-cache",
+    "--base-dir",
     "--cluster", "--summary", "--debug", "--toolkit", "--compile-commands",
 )  # fmt: skip
 

@@ -36,6 +36,7 @@ class LocalCache : public Cache {
   StepResult run_link(const Link& link, Runner& watching, StepContext& context) override {
     return run_cached_link(parts_, link, watching, context);
   }
+  std::string write_problem() const override { return store_.write_problem(); }
 
  private:
   Settings settings_;
@@ -54,7 +55,7 @@ std::unique_ptr<Cache> open_cache(const Settings& settings, RemoteCache* remote)
   try {
     make_private_folders(layout.folder);
   } catch (const Error& error) {
-    return make_no_cache(error.what());
+    return make_no_cache(error.what(), true);
   }
   return std::make_unique<LocalCache>(settings, layout, remote);
 }

@@ -66,6 +66,8 @@ class Cache {
                                                const std::string& work_folder) = 0;
   /// Puts the link's output in place, from the cache or else through `watching`. Thread-safe.
   virtual StepResult run_link(const Link& link, Runner& watching, StepContext& context) = 0;
+  /// Why results could not be written; empty if all were.
+  virtual std::string write_problem() const = 0;
 };
 
 class RemoteCache;

@@ -3,11 +3,14 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <nlohmann/json.hpp>
+
 #include "background/processes.h"
 #include "cache/cache_folder.h"
 #include "cache/clearing.h"
 #include "cache/layout.h"
 #include "cache/store/folder_store.h"
+#include "cache/usage.h"
 
 namespace cubake {
 namespace {
@@ -16,7 +19,38 @@ void print_tally(std::string_view label, const Holdings& tally) {
   fmt::print("{:<10} {} ({})\n", label, tally.entries, format_size(tally.size));
 }
 
+void print_usage(const CacheUsage& usage) {
+  fmt::print("hits       {} ({} remote), which saved {} of CPU\n", usage.hits, usage.remote_hits,
+             format_duration(static_cast<Seconds>(usage.saved_ms) / 1e3));
+  fmt::print("misses     {}, and {} passed through\n", usage.misses, usage.passed_through);
+  fmt::print("remote     {} downloaded, {} uploaded\n", format_size(usage.traffic.downloaded),
+             format_size(usage.traffic.uploaded));
+}
+
 }  // namespace
+
+int stats_json_command(const Settings& settings) {
+  const CacheUsage usage = read_usage(settings);
+  const Holdings entries = FolderStore(CacheLayout(settings).folder, settings.cache_size).count();
+  const Holdings libraries = count_in_cache(settings.cache_dir, CachePart::Kind::kLibraries);
+  const Holdings headers = count_in_cache(settings.cache_dir, CachePart::Kind::kHeaders);
+  const nlohmann::ordered_json stats = {
+      {"version", 1},
+      {"folder", printable(settings.cache_dir)},
+      {"limit_bytes", settings.cache_size},
+      {"size_bytes", entries.size + libraries.size + headers.size},
+      {"entries", entries.entries},
+      {"libraries", libraries.entries},
+      {"hits", usage.hits},
+      {"remote_hits", usage.remote_hits},
+      {"misses", usage.misses},
+      {"passed_through", usage.passed_through},
+      {"saved_cpu_s", static_cast<Seconds>(usage.saved_ms) / 1e3},
+      {"downloaded_bytes", usage.traffic.downloaded},
+      {"uploaded_bytes", usage.traffic.uploaded}};
+  fmt::print("{}\n", stats.dump(2));
+  return 0;
+}
 
 int cache_command(const Settings& settings, CacheAction action) {
   const Environment env = Environment::current();
@@ -27,6 +61,7 @@ int cache_command(const Settings& settings, CacheAction action) {
   if (action == CacheAction::kStats) {
     fmt::print("folder     {}\nlimit      {}\n", printable(settings.cache_dir),
                format_size(settings.cache_size));
+    print_usage(read_usage(settings));
   } else if (action == CacheAction::kVerify) {
     const Holdings damaged = store.remove_damaged();
     print_tally("damaged", damaged);

@@ -15,19 +15,9 @@ namespace {
 
 using Kind = CachePart::Kind;
 
-bool is_hex_of_size(std::string_view name, size_t size) {
-  return name.size() == size && name.find_first_not_of("0123456789abcdef") == name.npos;
-}
-
 bool is_folder_and_no_link(const std::string& path) {
   struct stat info {};
   return ::lstat(path.c_str(), &info) == 0 && S_ISDIR(info.st_mode);
-}
-
-// `cubake.load` names its folders NAME-KEY and NAME-sources.
-bool is_library_folder(std::string_view name) {
-  constexpr size_t kKeyDigits = 24;
-  return is_hex_of_size(name.substr(name.rfind('-') + 1), kKeyDigits) || name.ends_with("-sources");
 }
 
 // What is directly inside a part and is cubake's, apart from the entries of the store.
@@ -40,7 +30,8 @@ Words members_of(const CachePart& part) {
             ? (part.kind == Kind::kLibraries && is_library_folder(name)) ||
                   (part.kind == Kind::kHeaders && is_hex_of_size(name, 2 * sizeof(Digest)))
             : (part.kind == Kind::kSelfTests && name.starts_with("nvcc-")) ||
-                  (part.kind == Kind::kEntries && is_one_of(name, {"size", "digests", "claims"}));
+                  (part.kind == Kind::kEntries &&
+                   is_one_of(name, {"size", "digests", "claims", "usage"}));
     if (is_own) members.push_back(path);
   }
   return members;

@@ -34,10 +34,10 @@ class CompileCache : public CachedCompile {
       : parts_(parts),
         compile_(compile),
         compiler_(*compile.compiler),
-        names_(parts.settings.exact_paths ? std::vector<Root>() : find_roots(compile), work_folder),
+        names_(find_roots(compile, parts.settings), work_folder),
         keys_(parts.settings, parts.digests, names_),
         transfer_(parts, compile_, names_),
-        source_name_(names_.stable_path(join_path(compile.original.cwd, compile.source))),
+        source_name_(name_of_source()),
         seen_(compiler_.driver_accesses(compile)) {}
 
   std::optional<StepResult> restore() override {
@@ -61,6 +61,8 @@ class CompileCache : public CachedCompile {
     for (const CacheItem* item : make_items()) {
       if (transfer_.pull(*item, miss_reason_)) return;
     }
+    if (miss_reason_.empty())
+      explain_absence(*command_);  // So that `restore` need not wait for it.
   }
 
   std::string miss_reason() const override { return miss_reason_; }
@@ -138,6 +140,19 @@ class CompileCache : public CachedCompile {
     if (!key) return {&exact};
     return {&command_in_any_order_.emplace(CacheItem{source_name_, std::move(*key), outputs, true}),
             &exact};
+  }
+
+  // Two checkouts of one project have the same stable names, but each has its own history.
+  std::string name_of_source() const {
+    const std::string path = join_path(compile_.original.cwd, compile_.source);
+    return names_.checkout() != nullptr ? path : names_.stable_path(path);
+  }
+
+  // The same file has this name in every folder and on every machine.
+  std::string name_of_content() const {
+    const auto state = parts_.digests.state_of(join_path(compile_.original.cwd, compile_.source),
+                                               DigestScope::kBytes);
+    return std::string(base_name(compile_.source)) + '\0' + (state ? state->digest.hex() : "");
   }
 
   CacheItem item_of_part(const Step& key) const {
@@ -248,12 +263,23 @@ class CompileCache : public CachedCompile {
                               ? "it needs its real paths"
                               : transfer_.keep(item, result, started_ns_, has_random_names(item));
     parts_.results.note_build(item.name, key_to_compare, why_not);
+    if (item.name == source_name_ && why_not.empty()) {
+      parts_.results.note_build(name_of_content(), key_to_compare, "", source_name_);
+      if (parts_.remote != nullptr)
+        parts_.remote->push_note(name_of_content(), key_to_compare, source_name_);
+    }
     return why_not;
   }
 
   std::string explain_absence(const CacheItem& item) const {
     try {
-      return parts_.results.explain_absence(item.name, item.key);
+      std::string reason = parts_.results.explain_absence(item.name, item.key);
+      if (reason.empty() && item.name == source_name_) {
+        reason = parts_.results.explain_absence(name_of_content(), item.key);
+        if (reason.empty() && parts_.remote != nullptr)
+          reason = parts_.remote->explain_absence(name_of_content(), item.key);
+      }
+      return reason.empty() ? std::string(kNeverSeen) : reason;
     } catch (const std::exception& error) {
       return error.what();
     }

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "cache/aliases.h"
+#include "cache/checkouts.h"
 #include "cache/environment_inputs.h"
 #include "cache/fields.h"
 #include "cache/key_maker.h"
@@ -30,6 +31,7 @@ constexpr std::string_view kSameFolder = "w";
 constexpr std::string_view kSameProcessor = "c";
 constexpr std::string_view kSameObject = "o";
 constexpr std::string_view kSameEmbeddedName = "n";
+constexpr std::string_view kAnyCheckout = "x";
 constexpr std::string_view kSameRoots = "=";
 
 void add_condition(std::string& recorded, std::string_view kind, std::string_view name,
@@ -226,7 +228,15 @@ std::string Conditions::record_embedded_names(const Accesses& accesses) const {
       return names_.root_of(path) == &root && !is_part_of_a_tool(path) &&
              empty_folders_of_venv(path).empty();
     };
-    if (root.kind != RootKind::kLibrary && std::ranges::any_of(accesses.read, is_embedded)) {
+    if (root.kind == RootKind::kCheckout) {
+      const bool is_portable =
+          !has_namesake(root.real, accesses.read) &&
+          std::ranges::none_of(accesses.read, [&](const std::string& path) {
+            return adds_options(compile_, path) || path.ends_with(".gch") || path.ends_with(".pch");
+          });
+      add_condition(recorded, is_portable ? kAnyCheckout : kSameEmbeddedName, root.stable,
+                    root.real);
+    } else if (root.kind != RootKind::kLibrary && std::ranges::any_of(accesses.read, is_embedded)) {
       add_condition(recorded, kSameEmbeddedName, root.stable, names_.embedded_path(root.real));
     }
   }
@@ -302,6 +312,7 @@ std::optional<std::string> Conditions::first_broken(std::string_view recorded,
   const std::vector<std::string_view> fields = read_fields(recorded, 3);
   Aliases aliases;
   ShorterPaths shorter(command_.cwd);
+  std::string_view other_checkout;
   for (size_t i = 0; i < fields.size(); i += 3) {
     const std::string_view kind = fields[i];
     const std::string_view value = fields[i + 2];
@@ -350,9 +361,19 @@ std::optional<std::string> Conditions::first_broken(std::string_view recorded,
       if (std::exchange(aliases, {}).pattern() != value) {
         return "other headers or include folders count as the same one";
       }
+    } else if (kind == kAnyCheckout) {
+      if (name != value) other_checkout = value;
     } else if (auto broken = check_other_condition(kind, name, value)) {
       return broken;
     }
+  }
+  // Last, because it may run the preprocessor.
+  const Root* checkout = names_.checkout();
+  if (!other_checkout.empty() &&
+      (checkout == nullptr || has_namesake(checkout->real, accesses.read) ||
+       !is_code_free_of(checkout->real, compile_))) {
+    return "it was built in " + printable(other_checkout) +
+           ", and may hold that path; --base-dir shares it";
   }
   return std::nullopt;
 }
@@ -381,7 +402,7 @@ std::optional<std::string> Conditions::check_other_condition(std::string_view ki
                   "it has random private names, which no other object may share");
   }
   return unless(kind == kSameRoots && value == real_roots(),
-                "it spells out the path of another build's folder");
+                "it holds the path of another build's folder");
 }
 
 }  // namespace cubake

@@ -1,6 +1,7 @@
 #include "cache/environment_inputs.h"
 
 #include "cache/fields.h"
+#include "cache/message_style.h"
 #include "compiler/nvcc/tools.h"
 #include "support/error.h"
 #include "support/files.h"
@@ -10,6 +11,7 @@ namespace cubake {
 bool is_keyed_variable(std::string_view name) {
   // The first two are already among the arguments. The third is a convention of packages.
   if (is_one_of(name, {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_THREADS"})) return false;
+  if (only_styles_messages(name)) return false;
   return is_read_by_nvidia_tools(name) || name.ends_with("_INCLUDE_PATH") ||
          is_one_of(name, {"CPATH", "COMPILER_PATH", "INCLUDES", "SYSTEM_INCLUDES"}) ||
          name.starts_with("NVCC_") || is_tool_flags_variable(name);
@@ -17,8 +19,8 @@ bool is_keyed_variable(std::string_view name) {
 
 bool is_harmless_variable(std::string_view name, bool links) {
   if (!links && is_one_of(name, {"LIBRARY_PATH", "LPATH"})) return true;
-  return is_one_of(
-      name, {"PATH", "PWD", "TMPDIR", "TMP", "TEMP", "TERM", "COLORTERM", "COLUMNS", "MAKEFLAGS"});
+  return only_styles_messages(name) ||
+         is_one_of(name, {"PATH", "PWD", "TMPDIR", "TMP", "TEMP", "MAKEFLAGS"});
 }
 
 std::string digest_of_variable(std::string_view name, const Environment& env,
@@ -37,7 +39,7 @@ std::string recorded_folder(const Command& command, const StableNames& names) {
   // Compilers prefer PWD if it leads to the same folder.
   const std::string pwd = command.env.get("PWD");
   const bool same = pwd.starts_with('/') && real_path(pwd) == real_path(command.cwd);
-  return names.embedded_path(command.cwd) + '\0' + names.embedded_path(same ? pwd : command.cwd);
+  return names.recorded_path(command.cwd) + '\0' + names.recorded_path(same ? pwd : command.cwd);
 }
 
 const std::string& this_processor() {

@@ -28,7 +28,8 @@ std::string settings_of(const Compile& compile, const Settings& settings) {
 
 std::string settings_behind_result(const Settings& settings, bool is_cuda) {
   return (settings.exact_paths ? "exact paths;" : ";") + (is_cuda ? settings.arch : "") +
-         (is_cuda && settings.lazy ? ";lazy" : "");
+         (is_cuda && settings.lazy ? ";lazy" : "") +
+         (settings.base_dir.empty() ? "" : ";" + settings.base_dir);
 }
 
 void InputRecordFile::write(const Accesses& accesses, std::optional<std::int64_t> started_ns,

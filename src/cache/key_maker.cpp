@@ -2,12 +2,15 @@
 
 #include <algorithm>
 
+#include "cache/debug_options.h"
 #include "cache/environment_inputs.h"
 #include "cache/fields.h"
+#include "cache/message_style.h"
 #include "compiler/gcc/options.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "support/installation.h"
+#include "toolchain/translations.h"
 
 namespace cubake {
 namespace {
@@ -15,25 +18,6 @@ namespace {
 // Results outlive an upgrade. Raise this only if some that were stored may be wrong.
 constexpr std::string_view kRulesVersion = "2";
 constexpr std::string_view kLazyRulesVersion = "1";
-
-// Splits flags into single options, including those in lists such as `-Xcompiler=-g,-march=native`.
-Words loose_options(const Words& flags) {
-  Words options;
-  for (const std::string& flag : flags) {
-    const std::string list = replace_all(flag, "=-", " -");
-    for (const std::string_view word : split_fields(list, " ,\"'")) options.emplace_back(word);
-  }
-  return options;
-}
-
-bool records_folder(const Words& options) {
-  return std::any_of(options.begin(), options.end(), [](const std::string& option) {
-    return !option.starts_with("-gencode") &&
-           starts_with_any(option, {"-g", "-G", "--debug", "--device-debug", "-lineinfo",
-                                    "--gdwarf", "--gstabs", "--gen-debug", "--generate-line-info",
-                                    "-flto", "-fprofile", "-fcoverage"});
-  });
-}
 
 bool asks_for_this_processor(const Words& options) {
   return any_starts_with(options, {"-march=native", "-mtune=native", "-mcpu=native"});
@@ -58,6 +42,7 @@ Key KeyMaker::of_tool_and_flags(const Command& command, const Words& flags,
   const std::string tool(base_name(command.argv.front()));
   add_file(key, "the program " + tool, command.program);
   for (const std::string& flag : flags) {
+    if (is_style_option(flag)) continue;
     key.add_flag(
         replace_all(names_.stable_argument(flag), names_.work().real, names_.work().stable));
   }
@@ -77,7 +62,11 @@ Key KeyMaker::of_tool_and_flags(const Command& command, const Words& flags,
     throw Error("it uses a compiler plugin or modules");
   }
   if (asks_for_this_processor(options)) key.add("the processor", this_processor());
-  if (records_folder(options)) key.add("the current folder", recorded_folder(command, names_));
+  if (records_folder(options)) {
+    key.add("the current folder", recorded_folder(command, names_));
+    // gcc translates this file name in debug information too.
+    key.add("the language of gcc", gccs_name_for_built_ins());
+  }
   return key;
 }
 

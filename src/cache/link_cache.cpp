@@ -4,6 +4,7 @@
 
 #include "cache/input_record.h"
 #include "cache/key_maker.h"
+#include "cache/message_style.h"
 #include "cache/result_transfer.h"
 #include "cache/roots.h"
 #include "cache/store/claim.h"
@@ -35,8 +36,7 @@ class CachedLink {
       : parts_(parts),
         link_(link),
         output_(join_path(link.step.command.cwd, link.compile.object)),
-        names_(parts.settings.exact_paths ? std::vector<Root>() : find_roots(link.compile),
-               kStableWorkFolder),
+        names_(find_roots(link.compile, parts.settings), kStableWorkFolder),
         transfer_(parts, link.compile, names_),
         item_{"link " + names_.stable_path(output_), {}, {std::string(kLinkedName)}} {}
 
@@ -61,6 +61,7 @@ class CachedLink {
         return std::move(*found);
       }
       if (reason.empty()) reason = parts_.results.explain_absence(item_.name, item_.key);
+      if (reason.empty()) reason = kNeverSeen;
     } catch (const std::exception& error) {
       reason = error.what();
     }
@@ -92,7 +93,8 @@ class CachedLink {
     input_record_.write(accesses);
     write_file_atomically(output_, found->files.front().second, 0777 & ~link_.umask);
     return StepResult{
-        .outcome = {.out = names_.real_text(found->out), .err = names_.real_text(found->err)},
+        .outcome = {.out = names_.real_text(found->out),
+                    .err = styled_for(link_.compile.arguments, names_.real_text(found->err))},
         .origin = Origin::kCached};
   }
 
@@ -118,6 +120,7 @@ class CachedLink {
                       [&](const Root& root) { return contains(linked, root.real); });
       Result kept{transfer_.conditions().record(*result.accesses, started_ns, names_a_root),
                   names_.stable_text(result.outcome.out), names_.stable_text(result.outcome.err)};
+      kept.cpu = result.outcome.usage.cpu;
       kept.files.emplace_back(kLinkedName, std::move(linked));
       transfer_.keep(item_, kept);
       return "";

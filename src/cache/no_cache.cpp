@@ -22,7 +22,8 @@ class UncachedCompile : public CachedCompile {
 
 class NoCache : public Cache {
  public:
-  explicit NoCache(std::string reason) : reason_(std::move(reason)) {}
+  NoCache(std::string reason, bool is_problem)
+      : reason_(std::move(reason)), is_problem_(is_problem) {}
 
   void look_ahead(const Compile&) override {}
   std::unique_ptr<CachedCompile> begin(const Compile&, const std::string&) override {
@@ -32,15 +33,17 @@ class NoCache : public Cache {
     context.explain("cache", "not used: " + reason_);
     return watching.run(link.step, context);
   }
+  std::string write_problem() const override { return is_problem_ ? reason_ : ""; }
 
  private:
   std::string reason_;
+  bool is_problem_;
 };
 
 }  // namespace
 
-std::unique_ptr<Cache> make_no_cache(std::string reason) {
-  return std::make_unique<NoCache>(std::move(reason));
+std::unique_ptr<Cache> make_no_cache(std::string reason, bool is_problem) {
+  return std::make_unique<NoCache>(std::move(reason), is_problem);
 }
 
 }  // namespace cubake

@@ -18,6 +18,15 @@ bool file_starts_with(const std::string& path, std::string_view start) {
 
 }  // namespace
 
+bool is_hex_of_size(std::string_view name, size_t size) {
+  return name.size() == size && name.find_first_not_of("0123456789abcdef") == name.npos;
+}
+
+bool is_library_folder(std::string_view name) {
+  constexpr size_t kKeyDigits = 24;
+  return is_hex_of_size(name.substr(name.rfind('-') + 1), kKeyDigits) || name.ends_with("-sources");
+}
+
 std::vector<CachePart> parts_of_cache(const std::string& cache_dir) {
   using Kind = CachePart::Kind;
   std::vector<CachePart> parts;

@@ -16,4 +16,8 @@ struct CachePart {
 /// The folders and files that any version of cubake made there. No link is among them.
 std::vector<CachePart> parts_of_cache(const std::string& cache_dir);
 
+bool is_hex_of_size(std::string_view name, size_t size);
+/// `cubake.load` names its folders NAME-KEY and NAME-sources.
+bool is_library_folder(std::string_view name);
+
 }  // namespace cubake

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "cache/key_maker.h"
+#include "cache/message_style.h"
 #include "cache/remote/remote_cache.h"
 #include "support/assert.h"
 #include "support/error.h"
@@ -98,10 +99,13 @@ std::optional<StepResult> ResultTransfer::restore(const CacheItem& item,
       }
     }
     return StepResult{
-        .outcome = {.out = names_.real_text(found->out), .err = names_.real_text(found->err)},
+        .outcome = {.out = names_.real_text(found->out),
+                    .err = styled_for(compile_.arguments, names_.real_text(found->err))},
         .origin = Origin::kCached,
         .shortcuts = found->shortcuts,
-        .accesses = std::move(accesses)};
+        .accesses = std::move(accesses),
+        .saved = found->cpu,
+        .was_fetched = parts_.remote != nullptr && parts_.remote->has_fetched(item.key)};
   } catch (const std::exception& error) {
     reason = error.what();
     return std::nullopt;
@@ -115,9 +119,14 @@ std::string ResultTransfer::keep(const CacheItem& item, const StepResult& result
     if (!result.accesses) return "the compiler could not be watched";
     if (std::ranges::count(item.outputs, kStagedObject) != 0)
       refuse_use_of_staged_name(names_.work().real);
-    Result kept{conditions_.record(*result.accesses, started_ns),
+    const bool is_tied =
+        names_.checkout() != nullptr &&
+        contains(try_read_file(join_path(names_.work().real, kStagedObject)).value_or(""),
+                 names_.checkout()->real);
+    Result kept{conditions_.record(*result.accesses, started_ns, is_tied),
                 names_.stable_text(result.outcome.out), names_.stable_text(result.outcome.err),
                 result.shortcuts};
+    kept.cpu = result.outcome.usage.cpu;
     if (has_random_names) kept.conditions += conditions_.record_same_object();
     for (const std::string& name : item.outputs) {
       const std::string path = join_path(names_.work().real, name);

@@ -23,7 +23,10 @@ struct Result {
   std::string err;
   Words shortcuts;
   std::vector<std::pair<std::string, std::string>> files;  ///< Name and content.
+  Seconds cpu = 0;                                         ///< What it took to make.
 };
+
+constexpr std::string_view kNeverSeen = "the cache has not seen this file";
 
 struct Lookup {
   std::optional<Result> result;
@@ -44,15 +47,21 @@ class Results {
   /// Throws Error if the store does not take it.
   void keep(const Key& key, const Result& result);
 
+  /// Adds an entry of another cache. If both caches list results under its key, all stay.
+  bool merge_entry(const Digest& key, std::string_view bytes);
+
   /// Notes the key that `item` was last built under, and why its result was not kept, if not.
-  void note_build(std::string_view item, const Key& key, std::string_view why_not_kept);
-  /// Why there is no result under `key`, by that note.
+  /// Give the source's `path` if `item` does not tell it.
+  void note_build(std::string_view item, const Key& key, std::string_view why_not_kept,
+                  std::string_view path = "");
+  /// Why there is no result under `key`, by that note. Empty if there is no note.
   std::string explain_absence(std::string_view item, const Key& key);
 
  private:
   std::string put_part(std::string_view bytes);
-  std::optional<std::string> get_part(std::string_view reference, Lookup& lookup);
-  Words listed_under(const Key& key);
+  std::optional<std::string> get_part(std::string_view reference, Seconds deadline, Lookup& lookup);
+  Words listed_under(const Digest& key);
+  bool put_listings(const Digest& key, const Words& newest_first);
 
   Store& store_;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "cache/checkouts.h"
 #include "support/files.h"
 #include "system/installer_folders.h"
 
@@ -64,6 +65,15 @@ class RootFinder {
     }
   }
 
+  void add_own(const std::string& folder, std::string_view name, RootKind kind) {
+    if (!folder.empty() && folder != "/" && needs_no_escapes(folder)) add(folder, name, kind);
+  }
+
+  bool holds(const std::string& path) const {
+    return std::ranges::any_of(roots_,
+                               [&](const Root& root) { return is_inside(path, root.real); });
+  }
+
   std::vector<Root> take() { return std::move(roots_); }
 
  private:
@@ -107,7 +117,8 @@ class RootFinder {
 
 }  // namespace
 
-std::vector<Root> find_roots(const Compile& compile) {
+std::vector<Root> find_roots(const Compile& compile, const Settings& settings) {
+  if (settings.exact_paths) return {};
   const Command& command = compile.original;
   // cicc opens the sources by the names in its input.
   if (std::ranges::any_of(compile.arguments, [](const std::string& word) {
@@ -126,6 +137,14 @@ std::vector<Root> find_roots(const Compile& compile) {
   for (const char* variable : {"CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"}) {
     const std::string folders = command.env.get(variable);
     for (const std::string_view folder : split(folders, ':')) finder.look_along(folder);
+  }
+  if (!settings.base_dir.empty()) {
+    // Commands spell it as the user does, and the current folder has no links.
+    finder.add_own(real_path(settings.base_dir).value_or(""), "base", RootKind::kBase);
+    finder.add_own(settings.base_dir, "base", RootKind::kBase);
+  }
+  if (!finder.holds(join_path(command.cwd, compile.source))) {
+    finder.add_own(portable_checkout_of(compile), "checkout", RootKind::kCheckout);
   }
   return finder.take();
 }

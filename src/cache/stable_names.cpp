@@ -80,8 +80,17 @@ const Root* StableNames::root_of(std::string_view path) const {
 
 std::string StableNames::embedded_path(std::string_view path) const {
   const Root* root = is_inside(path, work_.real) ? nullptr : root_of(path);
-  const bool stays_real = root != nullptr && root->kind == RootKind::kEnvironment;
-  return stays_real ? std::string(path) : stable_path(path);
+  return root != nullptr && root->stays_real() ? std::string(path) : stable_path(path);
+}
+
+std::string StableNames::recorded_path(std::string_view path) const {
+  const Root* root = root_of(path);
+  return root != nullptr && root == checkout() ? stable_path(path) : embedded_path(path);
+}
+
+const Root* StableNames::checkout() const {
+  const auto root = std::ranges::find(roots_, RootKind::kCheckout, &Root::kind);
+  return root == roots_.end() ? nullptr : &*root;
 }
 
 std::string StableNames::stable_path(std::string_view path) const {

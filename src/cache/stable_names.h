@@ -18,6 +18,8 @@ enum class RootKind : std::uint8_t {
   kTemporary,    ///< An installer deletes it.
   kLibrary,      ///< It holds the headers of a library that cubake is verified with.
   kEnvironment,  ///< It stays, so objects get its real path. Only the cache uses its stable name.
+  kCheckout,     ///< The same, but an object that is free of its path serves other checkouts too.
+  kBase,         ///< The user's `--base-dir`. Objects get paths relative to it.
 };
 
 /// A folder whose real name differs from build to build.
@@ -25,6 +27,8 @@ struct Root {
   std::string real;
   std::string stable;
   RootKind kind = RootKind::kTemporary;
+
+  bool stays_real() const { return kind == RootKind::kEnvironment || kind == RootKind::kCheckout; }
 };
 
 /// Translates between one command's real paths and their stable names.
@@ -40,8 +44,13 @@ class StableNames {
   /// The innermost of `roots` that holds the path, or null.
   const Root* root_of(std::string_view path) const;
 
+  /// Null if there is none of that kind.
+  const Root* checkout() const;
+
   /// The name that a result gets for the path, as in `__FILE__`.
   std::string embedded_path(std::string_view path) const;
+  /// The same for a key, in debug information. There, the user's own options hide a checkout.
+  std::string recorded_path(std::string_view path) const;
   /// The name that keys and conditions get for it.
   std::string stable_path(std::string_view path) const;
   std::string real_path(std::string_view path) const;

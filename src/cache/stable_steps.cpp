@@ -7,20 +7,29 @@
 namespace cubake {
 namespace {
 
+bool is_current_folder(const std::string& folder, const Command& command) {
+  return folder == command.cwd || folder == command.env.get("PWD");
+}
+
 // The shortest first, since the last one that matches wins.
-Words prefix_maps(const StableNames& names, const Words& argv) {
+Words prefix_maps(const StableNames& names, const Command& command) {
+  const Words& argv = command.argv;
   // From gcc 13 on, a map for files beats one for macros, wherever the two stand.
   const Words kinds =
       any_starts_with(argv, {"-fmacro-prefix-map="}) ? Words{"debug", "macro"} : Words{"file"};
   Words options;
   for (const Root& root : names.roots()) {
-    if (root.kind == RootKind::kEnvironment) continue;
+    if (root.stays_real()) continue;
     // The compiler matches characters, not folders: /include must not claim /include2. The other
     // roots have random names, and may be the current folder, which is recorded with no slash.
-    const char* end = root.kind == RootKind::kLibrary ? "/" : "";
+    const bool is_base = root.kind == RootKind::kBase;
+    const char* end = root.kind == RootKind::kLibrary || is_base ? "/" : "";
     for (const std::string& kind : kinds) {
-      options.insert(options.begin(),
-                     "-f" + kind + "-prefix-map=" + root.real + end + "=" + root.stable + end);
+      options.insert(options.begin(), "-f" + kind + "-prefix-map=" + root.real + end + "=" +
+                                          (is_base ? "." : root.stable) + end);
+    }
+    if (is_base && is_current_folder(root.real, command)) {
+      options.insert(options.begin(), "-fdebug-prefix-map=" + root.real + "=.");
     }
   }
   return options;
@@ -31,14 +40,17 @@ Words prefix_maps(const StableNames& names, const Words& argv) {
 void give_stable_names(const Compiler& compiler, Step& step, const StableNames& names) {
   Words& argv = step.command.argv;
   if (runs_host_compiler(step)) {
-    Words options = prefix_maps(names, argv);
+    Words options = prefix_maps(names, step.command);
     if (step.kind == StepKind::kHostCompile && !contains(names.work().real, "=")) {
       options.push_back("-fdebug-prefix-map=" + names.work().real + "=" + names.work().stable);
     }
     if (step.kind == StepKind::kHostCompile) {
       for (const Root& root : names.roots()) {
-        if (root.kind == RootKind::kEnvironment) continue;
+        if (root.stays_real()) continue;
         step.command.env = quoting_from(step.command.env, root.stable + '/', root.real + '/');
+        // Its input's line markers have the stable name.
+        if (root.kind == RootKind::kBase)
+          options.push_back("-ffile-prefix-map=" + root.stable + "/=./");
       }
     }
     // In front, so that the user's own maps win.
@@ -61,13 +73,17 @@ Step with_own_private_names(const Compiler& compiler, Step step) {
 
 bool failed_for_stable_names(const Step& step, const Outcome& outcome, const StableNames& names) {
   if (outcome.status.code == 0 || names.roots().empty() || !runs_host_compiler(step)) return false;
+  const bool has_base = std::ranges::count(names.roots(), RootKind::kBase, &Root::kind) != 0;
+  // As after `#include __FILE__`.
+  if (has_base && step.kind != StepKind::kHostCompile && contains_any(outcome.err, {" ./", "'./"}))
+    return true;
   // All of the host step's messages have stable names, from its input's line markers.
   return step.kind == StepKind::kHostCompile ? contains(outcome.err, "-prefix-map=")
                                              : contains(outcome.err, kStablePrefix);
 }
 
 Step without_stable_names(Step step, const StableNames& names) {
-  for (const std::string& option : prefix_maps(names, step.command.argv))
+  for (const std::string& option : prefix_maps(names, step.command))
     std::erase(step.command.argv, option);
   return step;
 }

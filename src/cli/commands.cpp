@@ -8,6 +8,7 @@
 #include <memory>
 
 #include "background/commands.h"
+#include "cache/archive_commands.h"
 #include "cache/cache_command.h"
 #include "cli/completion.h"
 #include "cli/help.h"
@@ -98,10 +99,40 @@ Command cache() {
                      return cache_command(settings, chosen);
                    }};
   };
+  struct Options {
+    bool json = false;
+    bool last_build = false;
+    std::string archive;
+  };
+  const auto options = std::make_shared<Options>();
+  const Argument archive{"", "FILE", "the archive",
+                         [=](Value v) { options->archive = read_path(v); }};
+  const Command stats{.name = "stats",
+                      .summary = "show the cache's folder, limit, contents and hits",
+                      .arguments = {{"json", "", "print them as JSON",
+                                     [=](Value v) { options->json = read_switch(v); }}},
+                      .run = [=](const Settings& settings) {
+                        return options->json ? stats_json_command(settings)
+                                             : cache_command(settings, CacheAction::kStats);
+                      }};
+  const Command pack{
+      .name = "export",
+      .summary = "write the cache into one file",
+      .arguments = {{"last-build", "", "only what was used since the last build began",
+                     [=](Value v) { options->last_build = read_switch(v); }},
+                    archive},
+      .run = [=](const Settings& settings) {
+        return export_command(settings, options->archive, options->last_build);
+      }};
+  const Command unpack{
+      .name = "import",
+      .summary = "add the contents of an exported file to the cache",
+      .arguments = {archive},
+      .run = [=](const Settings& settings) { return import_command(settings, options->archive); }};
   return {.name = "cache",
-          .summary = "inspect or clean the local cache",
+          .summary = "inspect, clean, export or import the local cache",
           .subcommands = {
-              action("stats", "show the cache's folder, limit and contents", CacheAction::kStats),
+              stats, pack, unpack,
               action("verify", "remove damaged entries, and exit with 1 if there were any",
                      CacheAction::kVerify),
               action("trim", "remove entries until the cache fits its limit", CacheAction::kTrim),
@@ -230,8 +261,8 @@ Command root_command(GlobalOptions& options) {
 ~/.config/cubake/cubake.toml.
 
 Examples:
-  cubake pip install flash-attn --no-build-isolation
-  cubake --arch native uv pip install --no-build-isolation causal-conv1d
+  cubake pip install flash-attn
+  cubake --arch native uv pip install causal-conv1d
   cubake -j 8 --memory 24G cmake --build build
   cubake nvcc -c kernel.cu -arch=sm_90
 )"};

@@ -1,12 +1,16 @@
 #include <fmt/format.h>
 
+#include "cache/input_record.h"
+#include "capture/variables.h"
 #include "cli/commands.h"
 #include "cli/help.h"
 #include "cli/parse.h"
 #include "launch/launch.h"
 #include "support/error.h"
 #include "support/fd.h"
+#include "support/files.h"
 #include "support/installation.h"
+#include "system/installer_folders.h"
 
 namespace cubake::cli {
 namespace {
@@ -34,6 +38,15 @@ int run_subcommand(const Command& command, const std::string& parent, const Word
                           rest.empty() ? "" : fmt::format(", not '{}'", rest.front())));
 }
 
+// Empty unless a user has launched cubake here. Otherwise the folder may be that of any package.
+std::string users_project(const Words& words, const Environment& env) {
+  const std::string folder = real_path(".").value_or("");
+  const bool is_for_a_program = env.find(kFolderVariable) || env.find(kInputRecordsVariable) ||
+                                (words.size() > 1 && is_one_of(words[1], {"serve", "precompile"}) &&
+                                 is_one_of(words[0], {"lazy", "background"}));
+  return is_for_a_program || folder.empty() || lies_in(is_unpacked_package, folder) ? "" : folder;
+}
+
 int run(const Words& arguments) {
   GlobalOptions options;
   const Command root = root_command(options);
@@ -42,7 +55,7 @@ int run(const Words& arguments) {
   if (options.wants_version) return print(fmt::format("cubake {}\n", version()));
 
   const Environment env = Environment::current();
-  const Settings settings = read_settings(env, options.flags);
+  const Settings settings = read_settings(env, options.flags, users_project(words, env));
   if (const Command* own = words.empty() ? nullptr : root.subcommand(words.front())) {
     return run_subcommand(*own, "cubake", without_first(words), settings);
   }

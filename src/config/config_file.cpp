@@ -13,11 +13,12 @@ namespace cubake {
 namespace {
 
 constexpr size_t kMostDotsAndBrackets = 1000;
+constexpr size_t kMostInProject = 8000;
 constexpr size_t kLongestKey = 64;
 constexpr size_t kLongestValue = 4096;
 
 // toml++ recurses for each part of a dotted key, with no limit, and is quadratic in the tables.
-void check_structure(std::string_view text, const std::string& path) {
+void check_structure(std::string_view text, const std::string& path, size_t most_marks) {
   size_t marks = 0;
   size_t number = 0;
   for (const std::string_view line : split(text, '\n')) {
@@ -25,9 +26,9 @@ void check_structure(std::string_view text, const std::string& path) {
     // Such a line is a comment, or lies wholly inside a string.
     if (trim(line).starts_with('#') && !contains_any(line, {"'''", R"(""")"})) continue;
     marks += std::ranges::count(line, '.') + std::ranges::count(line, '[');
-    if (marks > kMostDotsAndBrackets) {
+    if (marks > most_marks) {
       throw Error(fmt::format("{}:{}: more than {} dots and brackets; keys are single words", path,
-                              number, kMostDotsAndBrackets));
+                              number, most_marks));
     }
   }
 }
@@ -47,12 +48,17 @@ std::string value_text(const toml::node& node, const std::string& where) {
   return joined;
 }
 
-}  // namespace
+toml::table parse_toml(std::string_view text, const std::string& path, size_t most_marks) try {
+  check_structure(text, path, most_marks);
+  return toml::parse(text);
+} catch (const toml::parse_error& error) {
+  throw Error(fmt::format("{}:{}: not TOML in UTF-8: {}", path, error.source().begin.line,
+                          error.description()));
+}
 
-ConfigEntries parse_config(std::string_view text, const std::string& path) try {
-  check_structure(text, path);
+ConfigEntries entries_of(const toml::table& table, const std::string& path) {
   ConfigEntries entries;
-  for (const auto& [key, node] : toml::parse(text)) {
+  for (const auto& [key, node] : table) {
     const std::string line = fmt::format("{}:{}", path, key.source().begin.line);
     if (key.length() > kLongestKey) {
       throw Error(fmt::format("{}: the key is longer than {} bytes", line, kLongestKey));
@@ -66,9 +72,27 @@ ConfigEntries parse_config(std::string_view text, const std::string& path) try {
     entries.emplace_back(key.str(), std::move(value));
   }
   return entries;
-} catch (const toml::parse_error& error) {
-  throw Error(fmt::format("{}:{}: not TOML in UTF-8: {}", path, error.source().begin.line,
-                          error.description()));
+}
+
+}  // namespace
+
+ConfigEntries parse_config(std::string_view text, const std::string& path) {
+  return entries_of(parse_toml(text, path, kMostDotsAndBrackets), path);
+}
+
+ConfigEntries read_project_table(const std::string& path) {
+  // A fault in the file is cubake's business only if it has such a table.
+  const std::string text = try_read_file(path, kMiB).value_or("");
+  const auto may_open_table = [](std::string_view line) {
+    const auto words = split_fields(line.substr(0, line.find('=')), " \t\r.[]\"'\xef\xbb\xbf");
+    return (words.size() > 1 && words[0] == "tool" && words[1] == "cubake") ||
+           (!words.empty() && words[0] == "cubake" && contains(line, "{"));
+  };
+  if (std::ranges::none_of(split(text, '\n'), may_open_table)) return {};
+  const toml::table project = parse_toml(text, path, kMostInProject);
+  const auto own = project["tool"]["cubake"];
+  if (own && !own.is_table()) throw Error(path + ": tool.cubake should be a table");
+  return own ? entries_of(*own.as_table(), path) : ConfigEntries();
 }
 
 ConfigEntries read_config_file(const std::string& path) {

@@ -15,4 +15,7 @@ ConfigEntries parse_config(std::string_view text, const std::string& path);
 /// A missing file has no entries.
 ConfigEntries read_config_file(const std::string& path);
 
+/// Those of `[tool.cubake]` in a pyproject.toml.
+ConfigEntries read_project_table(const std::string& path);
+
 }  // namespace cubake

@@ -65,6 +65,8 @@ constexpr Option kOptions[] = {
      [](Settings& s, Value v) { s.remote_cache = trim(v); }},
     {"remote-read-only", "", "upload nothing to the shared cache", "",
      [](Settings& s, Value v) { s.remote_read_only = read_switch(v); }},
+    {"base-dir", "DIR", "give the paths under DIR relative names, so that checkouts share results",
+     "", [](Settings& s, Value v) { s.base_dir = read_path(v); }},
     {"exact-paths", "", "embed real paths, at the price of hits across folders", "",
      [](Settings& s, Value v) { s.exact_paths = read_switch(v); }},
     {"no-shortcuts", "", "give the compilers their full input", "",

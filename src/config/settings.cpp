@@ -4,6 +4,8 @@
 #include <pwd.h>
 #include <unistd.h>
 
+#include <filesystem>
+
 #include "config/config_file.h"
 #include "config/options.h"
 #include "config/values.h"
@@ -42,6 +44,26 @@ void read_configuration(Settings& settings, const Environment& env) {
   }
 }
 
+// A cloned repository must not choose where code comes from or goes, or which files are written.
+bool may_project_set(const Option& option) {
+  return is_one_of(option.name, {"jobs", "memory", "arch", "lazy", "base-dir", "no-cache",
+                                 "exact-paths", "no-shortcuts", "verify", "quiet"});
+}
+
+void read_project(Settings& settings, const std::string& folder) {
+  const std::string path = join_path(folder, "pyproject.toml");
+  for (const auto& [key, value] : read_project_table(path)) {
+    const Option* option = find_option(key);
+    if (option == nullptr)
+      throw Error(fmt::format("{}: [tool.cubake] has no option '{}'", path, key));
+    if (!may_project_set(*option)) {
+      throw Error(fmt::format("{}: a project may not set {}; give it as {} or in cubake.toml", path,
+                              key, option->variable()));
+    }
+    apply_option(*option, settings, value, fmt::format("{}: {}", path, key));
+  }
+}
+
 void read_variables(Settings& settings, const Environment& env) {
   // MAX_JOBS is torch's, which ignores a value that is not a number.
   if (const auto jobs = parse_number<unsigned>(trim(env.get("MAX_JOBS"))); jobs && *jobs > 0) {
@@ -71,10 +93,11 @@ std::string data_folder(const Environment& env) {
   return xdg_folder(env, "XDG_DATA_HOME", ".local/share");
 }
 
-Settings read_settings(const Environment& env, const Flags& flags) {
+Settings read_settings(const Environment& env, const Flags& flags, const std::string& project) {
   Settings settings;
   settings.cache_dir = default_cache_folder(env);
   read_configuration(settings, env);
+  if (!project.empty()) read_project(settings, project);
   read_variables(settings, env);
   for (const auto& [name, value] : flags) {
     apply_option(*find_option(name), settings, value, "--" + name);
@@ -89,6 +112,10 @@ Settings read_settings(const Environment& env, const Flags& flags) {
     settings.toolkit = absolute_setting(settings.toolkit, env);
   settings.compile_commands = absolute_setting(settings.compile_commands, env);
   settings.debug_dir = absolute_setting(settings.debug_dir, env);
+  if (!settings.base_dir.empty()) {
+    const std::filesystem::path folder(absolute_setting(settings.base_dir, env) + "/.");
+    settings.base_dir = folder.lexically_normal().parent_path();
+  }
   // The plain command embeds real paths, so only then can the two objects be equal.
   settings.exact_paths |= settings.verify;
   return settings;

@@ -26,6 +26,7 @@ struct Settings {
   bool cache = true;
   std::string remote_cache;  ///< As typed, so it may hold a password.
   bool remote_read_only = false;
+  std::string base_dir;  ///< Absolute, with no slash at its end; empty for none.
   bool exact_paths = false;
   bool shortcuts = true;
   bool verify = false;
@@ -39,9 +40,11 @@ struct Settings {
 /// The options of the command line in their order, each as its name in the table and its value.
 using Flags = std::vector<std::pair<std::string, std::string>>;
 
-/// A flag beats a variable, which beats MAX_JOBS, which beats the configuration file. Throws Error
-/// with one line that names the bad value and where it came from.
-Settings read_settings(const Environment& env, const Flags& flags = {});
+/// A flag beats a variable, then come MAX_JOBS, the pyproject.toml of the folder `project`, if one
+/// is given, and the configuration file. Throws Error with one line that names the bad value and
+/// where it came from.
+Settings read_settings(const Environment& env, const Flags& flags = {},
+                       const std::string& project = "");
 /// Where cubake keeps what is not a cache. Empty if there is no home folder.
 std::string data_folder(const Environment& env);
 /// Where the cache is if the user names no folder. Empty if there is no home folder.

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "background/processes.h"
+#include "cache/layout.h"
 #include "config/capacity.h"
 #include "doctor/checks.h"
 #include "support/error.h"
@@ -79,12 +80,12 @@ Check check_scratch(const Settings& settings, const Environment& env) {
 
 Check check_cache(const Settings& settings) {
   if (!settings.cache) return {"cache", Verdict::kOk, "turned off"};
-  std::string existing = settings.cache_dir;
+  std::string existing = CacheLayout(settings).folder;
   while (!exists(existing) && existing != folder_of(existing)) existing = folder_of(existing);
   if (::access((existing + "/.").c_str(), W_OK | X_OK) != 0) {
     return {"cache",
             Verdict::kWarning,
-            settings.cache_dir + " cannot be written, so every build starts cold",
+            existing + " cannot be written, so no new result is kept",
             {"name a folder of your own", "export CUBAKE_CACHE_DIR=/var/tmp/cubake-$(id -u)"}};
   }
   const std::string what =

@@ -108,6 +108,11 @@ void Advisor::add_closing_notes() {
     for (const std::string& line : {remote->warning(), remote->transfer_summary()}) {
       if (!line.empty()) journal.note(line);
     }
+    journal.record.traffic = remote->traffic();
+  }
+  const std::string problem = build_.pipeline().cache->write_problem();
+  if (!problem.empty() && !journal.record.steps.empty()) {
+    journal.note("warning: the cache did not keep this build's results: " + problem);
   }
   if (build_.executor.dispatcher().has_wanted_cluster() && !cluster_.connected &&
       cluster_.warning.empty()) {

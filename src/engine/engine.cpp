@@ -7,6 +7,8 @@
 
 #include "engine/build.h"
 #include "expiry/dates.h"
+#include "report/tally.h"
+#include "support/file_identity.h"
 #include "support/process.h"
 
 namespace cubake {
@@ -46,6 +48,19 @@ bool serve_build(const EngineSetup& setup, Journal& journal, Fd listener, Launch
   return build.was_abandoned();
 }
 
+void count_usage(const BuildRecord& record, const Settings& settings, std::int64_t started_ns) {
+  if (record.commands.empty() || !settings.cache || settings.verify) return;
+  const Tally tally = tally_of(record);
+  add_usage(settings,
+            {.hits = tally.cached,
+             .remote_hits = tally.fetched,
+             .misses = tally.compiles - tally.cached - tally.passed_through - tally.cancelled,
+             .passed_through = tally.passed_through,
+             .saved_ms = static_cast<std::uint64_t>(tally.saved * 1e3),
+             .traffic = record.traffic,
+             .last_start_ns = static_cast<std::uint64_t>(started_ns)});
+}
+
 }  // namespace
 
 void run_engine(const EngineSetup& setup, Fd listener, LaunchChannel channel) {
@@ -54,11 +69,13 @@ void run_engine(const EngineSetup& setup, Fd listener, LaunchChannel channel) {
                              .unix_time = std::time(nullptr),
                              .jobs = setup.capacity.slots,
                              .cpus = setup.machine.limits().cpus}};
+  const std::int64_t started_ns = file_clock_ns();
   const bool abandoned = serve_build(setup, journal, std::move(listener), std::move(channel));
   backdate_expiring_outputs(setup.folder);
   if (abandoned) return remove_tree(setup.folder);
   journal.record.wall = journal.now();
   journal.record.cpu += cpu_time_of(RUSAGE_SELF) + cpu_time_of(RUSAGE_CHILDREN);
+  count_usage(journal.record, setup.settings, started_ns);
   close_build(journal.record, setup.settings, setup.command.env);
 }
 

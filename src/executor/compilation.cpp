@@ -69,6 +69,8 @@ void Compilation::prepare() {
       kernels_ = decode_kernels(try_read_file(folder_ / kKernelList).value_or(""));
       watch::report_inputs(compile_.original, found->accesses, false);
       total_.outcome = std::move(found->outcome);
+      total_.saved = found->saved;
+      total_.was_fetched = found->was_fetched;
       hit_ = true;
       return;
     }
@@ -86,11 +88,11 @@ void Compilation::prepare() {
       return;
     }
   }
-  if (!runs_wrapper()) pipeline_.shared->expect(plan_);
+  if (may_take_shortcuts()) pipeline_.shared->expect(plan_);
   kept_includes_ = pipeline_.runner_for(*cached_);
   // In a larger build, other files keep the cores busy.
   const Settings& settings = pipeline_.settings;
-  if (settings.shortcuts && !runs_wrapper() && !deferral_ && settings.jobs > 1 &&
+  if (settings.shortcuts && may_take_shortcuts() && !deferral_ && settings.jobs > 1 &&
       pipeline_.shared->count_compiles() <= kCompilesOfAnEdit) {
     early_cicc_.rewrite(plan_);
   }
@@ -120,11 +122,13 @@ StepResult Compilation::run_in_pipeline(size_t index, StepContext& context) {
   }
   if (runs_wrapper()) {
     context.explain("shortcuts", "not taken: one of the tools is a wrapper");
+  } else if (!may_take_shortcuts()) {
+    context.explain("shortcuts", "not taken: it makes only device code");
   } else if (!pipeline_.settings.shortcuts) {
     context.explain("shortcuts", "not taken: they are turned off");
   }
   if (deferral_) return run_deferring(step, context);
-  if (runs_wrapper()) return run_cached(step, *pipeline_.watching, context);
+  if (!may_take_shortcuts()) return run_cached(step, *pipeline_.watching, context);
   return early_cicc_.run(step, context, [&](const Step& early, StepContext& inner) {
     return run_with_late_fatbin(early, pipeline_.settings, inner, [&](const Step& changed) {
       return run_cached(changed, *kept_includes_, inner);
@@ -204,10 +208,14 @@ void Compilation::gather_outcome() {
 
 void Compilation::compare_with_reference() {
   const Outcome reference = outcomes_.back().value_or(Outcome{{1}});
-  const std::optional<std::string> difference =
-      reference.status.ok() ? first_difference(read_file(folder_ / kReferenceObject),
-                                               read_file(folder_ / kStagedObject))
-                            : "the plain command fails";
+  std::optional<std::string> difference = "the plain command fails";
+  if (reference.status.ok()) {
+    const std::string plain = read_file(folder_ / kReferenceObject);
+    const std::string own = read_file(folder_ / kStagedObject);
+    difference = compile_.device_output.empty() ? first_difference(plain, own)
+                 : plain == own                 ? std::nullopt
+                                : std::optional<std::string>("the device code differs");
+  }
   if (!difference) return;
   if (reference.status.ok() && !compiler_.random_name(plan_.steps).empty()) {
     total_.outcome.err += fmt::format(

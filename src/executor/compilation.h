@@ -27,6 +27,8 @@ class Compilation {
   /// Finds the result in the cache, or else makes the plan.
   void prepare();
   bool is_hit() const { return hit_; }
+  bool was_fetched() const { return total_.was_fetched; }
+  Seconds time_saved() const { return total_.saved; }
   /// A wrapper may see only the plain command's steps, which rules out shortcuts and look-ahead.
   bool runs_wrapper() const { return plan_.runs_wrapper; }
   const std::string& miss_reason() const { return miss_reason_; }
@@ -63,6 +65,7 @@ class Compilation {
 
  private:
   bool is_reference(size_t index) const { return index == plan_.steps.size(); }
+  bool may_take_shortcuts() const { return !runs_wrapper() && compile_.device_output.empty(); }
   StepResult run_in_pipeline(size_t index, StepContext& context);
   StepResult run_deferring(const Step& step, StepContext& context);
   StepResult run_cached(const Step& step, Runner& runner, StepContext& context);

@@ -283,6 +283,8 @@ void Job::hand_over() {
         if (*stale)
           return plan_again(build_.pipeline(), "an input changed after look-ahead read it");
         build_.journal.add_kernels(record().source, compilation_->kernels());
+        entry().saved = compilation_->time_saved();
+        entry().was_fetched = compilation_->was_fetched();
         end(compilation_->is_hit() ? CommandEnd::kCached : CommandEnd::kBuilt,
             compilation_->outcome());
       });

@@ -22,7 +22,6 @@
 #include "support/error.h"
 #include "support/files.h"
 #include "support/process.h"
-#include "system/private_files.h"
 #include "system/processes.h"
 #include "system/scratch.h"
 
@@ -85,6 +84,9 @@ class Launch {
     tell({.kind = LaunchEvent::kEnded, .status = status, .cpu = cpu_time_of(RUSAGE_CHILDREN)});
     await_engine();
     if (engine_failed_) backdate_expiring_outputs(folder_.path());
+    if (!settings_.quiet && any_starts_with(list_folder(folder_.path()), {"torch-"})) {
+      complain("removing the copy of torch that the build used");
+    }
     return engine_failed_ && status.ok() && settings_.verify ? ExitStatus{1} : status;
   }
 
@@ -198,6 +200,7 @@ int launch(Settings settings, const Words& words, const Environment& given) {
   if (!program) {
     const bool is_there = contains(words[0], "/") && exists(words[0]);
     complain(words[0] + (is_there ? ": not a program" : ": command not found"));
+    if (words[0] == "nvcc") complain("`eval \"$(cubake toolkit)\"` puts one on PATH");
     return is_there ? kCannotRun : kNotFound;
   }
   // A script sees this path as `$0`, so one that the user typed stays as it is.
@@ -218,6 +221,8 @@ int launch(Settings settings, const Words& words, const Environment& given) {
   }
   if (settings.toolkit != "auto" || command.env.find("CUBAKE_TOOLKIT"))
     command.env = command.env.with("CUBAKE_TOOLKIT", settings.toolkit);
+  if (!settings.base_dir.empty())
+    command.env = command.env.with("CUBAKE_BASE_DIR", settings.base_dir);
   if (!settings.compile_commands.empty()) {
     command.env = command.env.with("CUBAKE_COMPILE_COMMANDS", settings.compile_commands);
   }
@@ -240,7 +245,8 @@ int launch(Settings settings, const Words& words, const Environment& given) {
     }
   }
   if (!settings.debug_dir.empty()) {
-    make_private_folders(settings.debug_dir);
+    make_folders(folder_of(settings.debug_dir));
+    ::mkdir(settings.debug_dir.c_str(), S_IRWXU);
     if (::access(settings.debug_dir.c_str(), W_OK | X_OK) != 0) {
       throw system_error("cannot write to the debug folder " + settings.debug_dir);
     }

@@ -3,8 +3,6 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 
-#include <ctime>
-
 #include "cache/cache_folder.h"
 #include "cache/layout.h"
 #include "support/error.h"
@@ -17,14 +15,9 @@ namespace {
 constexpr size_t kKeyDigits = 24;
 constexpr size_t kBuildsPerKey = 16;
 constexpr Bytes kSmallestFolder = 4096;
-constexpr std::int64_t kHourNs = 3600 * kNanosecondsPerSecond;
 
 std::int64_t last_use_of(const std::string& path) {
   return identity_at(path).value_or(FileIdentity()).modified_ns;
-}
-
-std::int64_t age_ns(const std::string& path) {
-  return std::time(nullptr) * kNanosecondsPerSecond - last_use_of(path);
 }
 
 Words newest_first(const std::string& folder, std::string_view suffix = "") {
@@ -135,7 +128,6 @@ void place_file(const std::string& path, std::string_view content, unsigned mode
 }
 
 void note_use(const std::string& path) {
-  if (age_ns(path) < kHourNs) return;
   for (const std::string& used : {path, folder_of(path)}) {
     ::utimensat(AT_FDCWD, used.c_str(), nullptr, 0);
   }

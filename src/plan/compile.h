@@ -40,6 +40,7 @@ struct Compile {
   std::string source;  ///< These paths are spelled as on the command line.
   Words other_sources;
   std::string object;
+  std::string device_output;  ///< "ptx", "cubin" or "fatbin" if the object is only that.
   std::optional<Depfile> depfile;
   /// The build tool makes this object by this command alone. So a second run replaces the first
   /// one's object, and the two cannot end up in one program.

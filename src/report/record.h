@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "cache/usage.h"
 #include "gpu/kernel_resources.h"
 #include "support/command.h"
 
@@ -35,6 +36,9 @@ struct CommandRecord {
   std::string cwd;
   ExitStatus status;
   std::string output;
+  // For hits only, and not kept with the last build.
+  Seconds saved = 0;
+  bool was_fetched = false;
 };
 
 enum class StepEnd : std::uint8_t { kRunning, kRan, kCached, kRetried, kFailed, kCancelled };
@@ -96,7 +100,8 @@ struct BuildRecord {
   std::vector<KernelRecord> kernels;
   /// Those of earlier builds that this one lacks, for the next one to be compared with.
   std::vector<KernelRecord> earlier_kernels;
-  Words notes;  ///< One line each, for the closing lines.
+  Words notes;      ///< One line each, for the closing lines.
+  Traffic traffic;  ///< With the remote cache. It is not kept with the last build.
 };
 
 }  // namespace cubake

@@ -15,6 +15,8 @@ Tally tally_of(const BuildRecord& record) {
     if (!command.is_compile || !was_requested(command)) continue;
     ++tally.compiles;
     tally.cached += command.end == CommandEnd::kCached;
+    tally.fetched += command.was_fetched;
+    tally.saved += command.saved;
     tally.passed_through += command.end == CommandEnd::kPassedThrough;
     tally.failed += command.end == CommandEnd::kFailed;
     tally.cancelled += command.end == CommandEnd::kCancelled;
@@ -75,13 +77,13 @@ std::string summary_json(const BuildRecord& record) {
   "wall_s": {:.3f},
   "cpu_s": {:.3f},
   "peak_memory_bytes": {},
-  "commands": {{"total": {}, "cached": {}, "passed_through": {}}},
+  "commands": {{"total": {}, "cached": {}, "remote_hits": {}, "passed_through": {}}},
   "steps": {{"run": {}, "cached": {}, "retried": {}, "remote": {}}}
 }}
 )",
                      kSummaryVersion, record.wall, record.cpu, record.peak_memory, tally.compiles,
-                     tally.cached, tally.passed_through, tally.steps_run, tally.steps_cached,
-                     tally.steps_retried, tally.steps_remote);
+                     tally.cached, tally.fetched, tally.passed_through, tally.steps_run,
+                     tally.steps_cached, tally.steps_retried, tally.steps_remote);
 }
 
 }  // namespace cubake

@@ -9,6 +9,8 @@ struct Tally {
   // Of the compiles that the build itself asked for.
   size_t compiles = 0;
   size_t cached = 0;
+  size_t fetched = 0;  ///< Those of the cached ones that came from the remote cache.
+  Seconds saved = 0;
   size_t passed_through = 0;
   size_t failed = 0;
   size_t cancelled = 0;

@@ -30,7 +30,9 @@ struct StepResult {
   Seconds travel = 0;  ///< What dispatch and transfer added to its time there.
   /// It failed under a shortcut, with an error that the shortcut cannot have caused.
   bool failure_is_certain = false;
-  bool was_copied = false;  ///< Copied from a twin, so its usage is not that of a real run.
+  Seconds saved = 0;         ///< For a hit, the CPU time that its result once took.
+  bool was_fetched = false;  ///< The hit came from the remote cache.
+  bool was_copied = false;   ///< Copied from a twin, so its usage is not that of a real run.
 };
 
 /// What a step gives when it has been stopped.

@@ -1,23 +1,54 @@
 #include "system/private_files.h"
 
 #include <fcntl.h>
+#include <pwd.h>
 #include <sys/stat.h>
+
+#include <array>
+#include <tuple>
 
 #include "support/error.h"
 #include "support/files.h"
 
 namespace cubake {
+namespace {
+
+bool has_owners_group(const struct stat& folder) {
+  passwd user{};
+  passwd* found = nullptr;
+  std::array<char, 4096> room{};
+  ::getpwuid_r(folder.st_uid, &user, room.data(), room.size(), &found);
+  return folder.st_gid == (found != nullptr ? user.pw_gid : folder.st_uid);
+}
+
+bool is_team_folder(const struct stat& folder) {
+  const mode_t mode = folder.st_mode;
+  if ((mode & S_IWGRP) == 0) return false;
+  if ((mode & S_ISGID) != 0) return true;
+  // /tmp is sticky, and the umask 002 gives every new folder the mode 775.
+  return (mode & S_ISVTX) == 0 && ((mode & ACCESSPERMS) != 0775 || !has_owners_group(folder));
+}
+
+}  // namespace
 
 unsigned private_folder_mode(const std::string& path) {
-  constexpr mode_t kOfTeams = S_ISGID | S_IWGRP;
   struct stat above {};
-  const bool is_shared =
-      ::stat(folder_of(path).c_str(), &above) == 0 && (above.st_mode & kOfTeams) == kOfTeams;
-  return is_shared ? above.st_mode & (S_ISGID | ACCESSPERMS) : S_IRWXU;
+  const bool is_shared = ::stat(folder_of(path).c_str(), &above) == 0 && is_team_folder(above);
+  return is_shared ? S_ISGID | (above.st_mode & ACCESSPERMS) : S_IRWXU;
 }
 
 unsigned private_file_mode(const std::string& path) {
   return private_folder_mode(path) & DEFFILEMODE;
+}
+
+void share_like_parent(const std::string& path, unsigned mode) {
+  // Another member of the team may have put a link there.
+  const Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
+  struct stat above {};
+  if ((mode & S_IRWXG) != 0 && ::stat(folder_of(path).c_str(), &above) == 0) {
+    std::ignore = ::fchown(file.get(), -1, above.st_gid);  // Only a member may.
+  }
+  ::fchmod(file.get(), mode);
 }
 
 void make_private_folders(const std::string& path) {
@@ -27,14 +58,20 @@ void make_private_folders(const std::string& path) {
     made = ::mkdir(path.c_str(), S_IRWXU);
   }
   if (made == 0) {
-    ::chmod(path.c_str(), private_folder_mode(path));
+    share_like_parent(path, private_folder_mode(path));
   } else if (errno != EEXIST) {
     throw system_error("cannot make the folder " + path);
   }
 }
 
 void write_private_file(const std::string& path, std::string_view bytes) {
-  write_file_atomically(path, bytes, private_file_mode(path));
+  const unsigned mode = private_file_mode(path);
+  // Until it has the team's group, its writer's group must not read it.
+  struct stat above {};
+  const bool inherits =
+      ::stat(folder_of(path).c_str(), &above) == 0 && (above.st_mode & S_ISGID) != 0;
+  write_file_atomically(path, bytes, inherits ? mode : mode & S_IRWXU);
+  if (!inherits && (mode & S_IRWXG) != 0) share_like_parent(path, mode);
 }
 
 Fd open_private_file(const std::string& path) {
@@ -42,7 +79,7 @@ Fd open_private_file(const std::string& path) {
   Fd file(::open(path.c_str(), kFlags));
   if (file || errno != ENOENT) return file;
   file = Fd(::open(path.c_str(), kFlags | O_CREAT, S_IRUSR | S_IWUSR));
-  if (file) ::fchmod(file.get(), private_file_mode(path));
+  if (file) share_like_parent(path, private_file_mode(path));
   return file;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 // What cubake stores is its owner's alone, whatever the umask. The exception is a *team folder*,
-// one that is setgid and that its group may write to. New files there get the folder's permissions.
+// one that others were allowed to write to on purpose. New files there get its group and mode.
 
 #include <string>
 #include <string_view>
@@ -13,6 +13,9 @@ namespace cubake {
 unsigned private_folder_mode(const std::string& path);
 /// The permissions that a file should have at `path`.
 unsigned private_file_mode(const std::string& path);
+
+/// Gives a new file or folder this mode and, if that opens it to a group, the group of its parent.
+void share_like_parent(const std::string& path, unsigned mode);
 
 /// Also makes the missing folders above it. Throws Error.
 void make_private_folders(const std::string& path);

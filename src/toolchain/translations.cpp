@@ -12,7 +12,8 @@
 namespace cubake {
 namespace {
 
-constexpr int kNewestGcc = 30;
+constexpr int kOldestGcc = 7;
+constexpr int kNewestGcc = 24;
 
 // The keys of the catalogs, some as several releases spell them. A phrase precedes its parts.
 constexpr const char* kOfGcc[] = {"internal compiler error: ",
@@ -94,6 +95,29 @@ struct Phrase {
   }
 };
 
+// For this thread alone, so that cubake's own numbers and messages stay as they are.
+class UsersLocale {
+ public:
+  UsersLocale() = default;
+  UsersLocale(const UsersLocale&) = delete;
+  UsersLocale& operator=(const UsersLocale&) = delete;
+  ~UsersLocale() {
+    ::uselocale(before_);
+    if (users_ != nullptr) ::freelocale(users_);
+  }
+
+ private:
+  locale_t users_ = ::newlocale(LC_CTYPE_MASK | LC_MESSAGES_MASK, "", nullptr);
+  locale_t before_ = ::uselocale(users_);
+};
+
+Words catalogs_of_gcc() {
+  Words names = {"gcc"};
+  for (int major = kNewestGcc; major >= kOldestGcc; --major)
+    names.push_back(fmt::format("gcc-{}", major));
+  return names;
+}
+
 std::vector<Phrase> read_phrases() {
   std::vector<Phrase> phrases;
   const auto add = [&](const std::string& catalog, const auto& keys) {
@@ -110,20 +134,27 @@ std::vector<Phrase> read_phrases() {
       phrases.push_back({last_line(translated), last_line(key)});
     }
   };
-  const locale_t users = ::newlocale(LC_CTYPE_MASK | LC_MESSAGES_MASK, "", nullptr);
-  if (users == nullptr) return phrases;
-  const locale_t before = ::uselocale(users);
+  const UsersLocale locale;
   add("ld", kOfLd);
-  add("gcc", kOfGcc);
-  for (int major = kNewestGcc; major > 0; --major) add(fmt::format("gcc-{}", major), kOfGcc);
+  for (const std::string& catalog : catalogs_of_gcc()) add(catalog, kOfGcc);
   add("bash", std::array{"%s: command not found"});
   add("libc", kOfLibc);
-  ::uselocale(before);
-  ::freelocale(users);
   return phrases;
 }
 
 }  // namespace
+
+const std::string& gccs_name_for_built_ins() {
+  static const std::string name = []() -> std::string {
+    constexpr const char* kEnglish = "<built-in>";
+    const UsersLocale locale;
+    for (const std::string& catalog : catalogs_of_gcc()) {
+      if (const char* text = ::dgettext(catalog.c_str(), kEnglish); text != kEnglish) return text;
+    }
+    return kEnglish;
+  }();
+  return name;
+}
 
 std::string in_english(std::string_view messages) {
   static const std::vector<Phrase> phrases = read_phrases();

@@ -10,4 +10,7 @@ namespace cubake {
 /// process's locale and the tools' own catalogs. The lines stay in place. Thread-safe.
 std::string in_english(std::string_view messages);
 
+/// "<built-in>", in that locale.
+const std::string& gccs_name_for_built_ins();
+
 }  // namespace cubake

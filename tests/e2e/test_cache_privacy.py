@@ -68,16 +68,33 @@ def test_another_user_reads_nothing(public, user, is_named, is_old):
     assert is_named or folder.stat().st_mode & 0o777 == 0o700
 
 
-def test_a_team_shares_a_setgid_folder_whatever_the_umask(public):
+@pytest.mark.parametrize("mode", [0o2770, 0o770, 0o775], ids=oct)
+@pytest.mark.parametrize("option", ["--cache-dir", "--remote-cache"])
+def test_a_team_shares_a_folder_whatever_the_umask(public, mode, option):
     folder = public / "team"
     folder.mkdir()
     os.chown(folder, 0, TEAM)
-    folder.chmod(0o2770)
+    folder.chmod(mode)
     for user, cached in (OWNER, 0), (OTHER, 1):
         summary = f"summary-{user}.json"
-        as_user(user, "cubake", "--cache-dir", folder, "--summary", summary, *COMPILE, umask=0o077)
+        options = [option, folder, "--summary", summary]
+        own = {"XDG_CACHE_HOME": public / str(user)}
+        result = as_user(user, "cubake", *options, *COMPILE, umask=0o077, env=own)
+        assert "warning" not in result.stderr
         assert json.loads(Path(summary).read_text())["commands"]["cached"] == cached
         Path("a.o").unlink()
+
+
+def test_a_cache_that_cannot_be_written_is_named(public):
+    folder = public / "named"
+    as_user(OWNER, "mkdir", folder, umask=0o002)
+    options = ["cubake", "--cache-dir", folder]
+    as_user(OWNER, *options, *COMPILE)
+    assert not readable_by_other(folder)
+    folder.chmod(0o777)
+    result = as_user(OTHER, *options, "sh", "-c", "cc -c a.c -o other.o")
+    assert "the cache did not keep this build's results" in result.stderr
+    assert "cannot be written" in as_user(OTHER, *options, "doctor", check=False).stdout
 
 
 def all_that_is_stored():

@@ -193,6 +193,44 @@ def test_s3_says_when_libcurl_is_too_old_to_sign(here, version, token, text):
     check_warning("s3://bucket", text, env=env)
 
 
+def test_s3_gets_the_keys_of_a_role_from_aws_and_renews_them(here):
+    keys = f'{{"AccessKeyId": "id", "SecretAccessKey": "{PASSWORD}", "SessionToken": "N"}}'
+    tool = f"#!/bin/sh\necho \"$*\" >> calls; echo '{keys}' | sed s/N/$(wc -l < calls)/\n"
+    write({"bin/aws": tool, ".aws/config": "[profile team]\nrole_arn = arn\n"})
+    faults = ["RequestTimeout", "SlowDown"]
+
+    def answer(request, _):
+        code = faults.pop() if request.command == "PUT" and faults else "NoSuchKey"
+        if request.headers["x-amz-security-token"] == "1":
+            code = "ExpiredToken"
+        is_stored = request.command == "PUT" and code == "NoSuchKey"
+        request.reply(200 if is_stored else 400, f"<Code>{code}</Code>".encode())
+
+    with faulty_server(answer) as url:
+        env = {"AWS_ENDPOINT_URL": url, "AWS_PROFILE": "team"}
+        result = on_new_machine("s3://b/p", env={**env, "PATH": f"{here}/bin:{os.environ['PATH']}"})
+    assert "2 uploaded" in result.stderr and not result.warnings and not faults
+    call = "configure export-credentials --format process --profile=team\n"
+    assert Path("calls").read_text() == 2 * call
+
+
+def test_a_result_that_comes_more_slowly_than_it_compiles_is_given_up(here):
+    on_new_machine(here / "shared")
+
+    def answer(request, closing):
+        path = Path("shared", *request.path.split("/")[2:])
+        if request.command != "GET" or not path.is_file():
+            return request.reply(404 if request.command == "GET" else 200)
+        if path.stat().st_size < 40_000:
+            return request.reply(200, path.read_bytes())
+        request.reply(200, length=10**8)
+        while not closing.wait(0.1):
+            request.wfile.write(bytes(20_000))
+
+    with faulty_server(answer) as url:
+        check_warning(url, "more slowly than it compiles", timeout=120)
+
+
 def test_s3_with_a_profile(minio):
     keys = f"[team]\r\naws_access_key_id = {USER}\r\naws_secret_access_key = {PASSWORD}\r\n"
     write({".aws/credentials": keys, ".aws/config": "[profile team]\nregion = us-east-1\n"})

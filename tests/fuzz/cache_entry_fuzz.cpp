@@ -4,7 +4,9 @@
 #include <sys/mman.h>
 
 #include <cstdint>
+#include <sstream>
 
+#include "cache/archive_format.h"
 #include "cache/digest_scope.h"
 #include "cache/remote/address.h"
 #include "cache/remote/aws_settings.h"
@@ -50,5 +52,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, size_t size) {
   may_refuse([&] { results.find({}, [](std::string_view) { return std::nullopt; }); });
   may_refuse([&] { results.explain_absence("", {}); });
   may_refuse([&] { cubake::parse_remote_address(store.bytes); });
+  results.merge_entry({}, store.bytes);
+  std::istringstream archive("cubake archive 1\n" + store.bytes);
+  may_refuse([&] { cubake::read_archive(archive, [](const auto&) {}); });
   return 0;
 }

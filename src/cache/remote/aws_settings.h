@@ -15,10 +15,17 @@ struct AwsSettings {
   std::string region;
   std::string endpoint;  ///< Empty for Amazon's own.
   std::string certificates;
+  std::string addressing_style;  ///< "virtual", "path", or anything else for the usual choice.
+  int attempts = 3;
+  /// If it is not empty, the keys are missing, and this command of AWS's prints them.
+  Words key_command;
 };
 
 /// From the AWS variables, then the profile's files, and from nowhere else. Throws Error.
 AwsSettings read_aws_settings(const Environment& env);
+
+/// Fills the keys by running their command, if there is one. Throws Error.
+AwsSettings with_keys(AwsSettings aws, const Environment& env);
 
 /// The settings of one `[section]`. One that is indented under `s3 =` is named `s3.NAME`.
 ///

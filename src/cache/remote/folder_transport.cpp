@@ -9,6 +9,7 @@
 #include "support/error.h"
 #include "support/fd.h"
 #include "support/files.h"
+#include "system/private_files.h"
 
 namespace cubake {
 namespace {
@@ -35,17 +36,17 @@ class FolderTransport : public Transport {
   }
 
   void upload(const std::string& name, std::string_view bytes, Transfer& transfer) override {
-    // Entries get the folder's permissions, so that one user's umask does not lock others out.
+    // Entries get the folder's group and mode, so that one user's umask does not lock others out.
     const mode_t mode = mode_of_folder();
     for (size_t end = 0; (end = name.find('/', end + 1)) != std::string::npos;) {
       const std::string folder = join_path(folder_, name.substr(0, end));
-      if (::mkdir(folder.c_str(), 0777) == 0) ::chmod(folder.c_str(), mode & (S_ISGID | 0777));
+      if (::mkdir(folder.c_str(), 0777) == 0) share_like_parent(folder, S_ISGID | (mode & 0777));
     }
     const std::string path = join_path(folder_, name);
     std::string temporary = join_path(folder_of(path), ".cubake-XXXXXX");
     const Fd file(::mkostemp(temporary.data(), O_CLOEXEC));
     if (!file) throw system_error("cannot write an entry");
-    ::fchmod(file.get(), mode & 0666);
+    share_like_parent(temporary, mode & 0666);
     transfer.moved = bytes.size();
     // NFS reports a full disk only at the flush, and may repeat a rename that has already worked.
     if (!write_all(file.get(), bytes) || ::fdatasync(file.get()) != 0 ||

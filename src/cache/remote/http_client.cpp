@@ -13,6 +13,7 @@ namespace {
 constexpr long kStallTimeoutSeconds = 10;
 constexpr long kRequestTimeoutSeconds = 300;
 constexpr int kPauseBeforeRetryMs = 100;
+constexpr int kMostDoublings = 6;
 
 class Libcurl {
  public:
@@ -86,7 +87,8 @@ CURLcode enable_signing(void* handle, const S3Signing& signing) {
 }
 
 bool is_transient_failure(int code, const HttpResponse& response) {
-  if (code == CURLE_OK) return response.status == 429 || response.status / 100 == 5;
+  if (code == CURLE_OK)
+    return response.status == 408 || response.status == 429 || response.status / 100 == 5;
   return code == CURLE_RECV_ERROR || code == CURLE_SEND_ERROR || code == CURLE_GOT_NOTHING ||
          code == CURLE_PARTIAL_FILE;
 }
@@ -109,8 +111,12 @@ HttpClient::~HttpClient() {
 HttpResponse HttpClient::send(const HttpRequest& request, Transfer& transfer) {
   HttpResponse response;
   int code = send_once(request, transfer, response);
-  if (is_transient_failure(code, response)) {
-    ::poll(nullptr, 0, kPauseBeforeRetryMs);
+  const auto is_transient = [&] {
+    return is_transient_failure(code, response) ||
+           (request.asks_for_retry != nullptr && request.asks_for_retry(response));
+  };
+  for (int made = 1; made < request.attempts && is_transient() && !transfer.abandoned; ++made) {
+    ::poll(nullptr, 0, kPauseBeforeRetryMs << std::min(made - 1, kMostDoublings));
     response = {};
     code = send_once(request, transfer, response);
   }

@@ -20,19 +20,22 @@ struct S3Signing {
   std::string region;
 };
 
+struct HttpResponse {
+  long status = 0;
+  std::string body;
+
+  bool ok() const { return status / 100 == 2; }
+};
+
 struct HttpRequest {
   std::string method;
   std::string url;
   Words headers;  ///< "Name: value"
   std::string_view body;
   std::optional<S3Signing> signing;
-};
-
-struct HttpResponse {
-  long status = 0;
-  std::string body;
-
-  bool ok() const { return status / 100 == 2; }
+  int attempts = 2;
+  /// For answers that a status of 408, 429 or 5xx does not mark as transient.
+  bool (*asks_for_retry)(const HttpResponse&) = nullptr;
 };
 
 /// Keeps connections open, verifies certificates and follows no redirect. Thread-safe.
@@ -44,7 +47,7 @@ class HttpClient {
   HttpClient& operator=(const HttpClient&) = delete;
   ~HttpClient();
 
-  /// Retries once after a transient failure. Throws Error if there is no whole response.
+  /// Retries after a transient failure. Throws Error if there is no whole response.
   HttpResponse send(const HttpRequest& request, Transfer& transfer);
 
  private:

@@ -12,7 +12,9 @@ namespace cubake {
 namespace {
 
 constexpr Seconds kRequestTimeout = 2;
-constexpr Seconds kFinalUploadTimeout = 30;
+// After a build, its uploads get as long as their results took to make, within these bounds.
+constexpr Seconds kShortestFinalWait = 5;
+constexpr Seconds kLongestFinalWait = 30;
 // For this many seconds, later launches skip a server that did not answer. As a compiler launcher,
 // cubake starts once for each file, and would otherwise wait for the timeout each time.
 constexpr std::time_t kUnresponsiveBackoff = 60;
@@ -96,8 +98,39 @@ RemoteCache::Pulled RemoteCache::download(const Key& key, const Results::Check& 
   ++fetched_;
   const std::scoped_lock lock(mutex_);
   shared_.insert(key.digest());
+  fetched_keys_.insert(key.digest());
   return {.is_local = true};
 }
+
+bool RemoteCache::has_fetched(const Key& key) {
+  const std::scoped_lock lock(mutex_);
+  return fetched_keys_.contains(key.digest());
+}
+
+std::string RemoteCache::explain_absence(const std::string& item, const Key& key) {
+  std::unique_lock lock(mutex_);
+  if (const auto known = explanations_.find(key.digest()); known != explanations_.end())
+    return known->second;
+  lock.unlock();
+  std::string reason;
+  try {
+    reason = Results(*store_).explain_absence(item, key);
+  } catch (const std::exception&) {
+    store_->note_problem("sent a damaged entry");
+  }
+  lock.lock();
+  return explanations_[key.digest()] = printable(reason);
+}
+
+void RemoteCache::push_note(const std::string& item, const Key& key, const std::string& path) {
+  if (read_only_) return;
+  uploads_.add([this, item, key, path] {
+    store_->await_late_answer();
+    Results(*store_).note_build(item, key, "", path);
+  });
+}
+
+Traffic RemoteCache::traffic() const { return store_->traffic(); }
 
 void RemoteCache::push(const Key& key, std::string_view conditions, Age age) {
   if (read_only_) return;
@@ -117,6 +150,7 @@ void RemoteCache::upload(const Key& key, const Digest& conditions, Age age) {
     // If the remote cache lists a result that still had to be compiled, one of its files is
     // missing or damaged there. Uploading it again repairs that.
     if (!local.result || (age != Age::kJustMade && remote.lists(key, *local.result))) return;
+    work_to_upload_ += local.result->cpu;
     remote.keep(key, *local.result);
     ++uploaded_;
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the store has noted why.
@@ -127,11 +161,11 @@ void RemoteCache::stop_waiting() { store_->close(); }
 
 void RemoteCache::finish(const std::function<bool()>& is_interrupted) {
   constexpr Seconds kCheckInterval = 0.05;
-  const Seconds deadline = monotonic_now() + kFinalUploadTimeout;
+  const Seconds start = monotonic_now();
   while (!is_interrupted() && store_->can_put() && !uploads_.wait(kCheckInterval)) {
-    if (monotonic_now() < deadline) continue;
-    store_->note_problem("had not taken all uploads " + format_duration(kFinalUploadTimeout) +
-                         " after the build");
+    const Seconds wait = std::clamp(work_to_upload_.load(), kShortestFinalWait, kLongestFinalWait);
+    if (monotonic_now() < start + wait) continue;
+    store_->note_problem("had not taken all uploads " + format_duration(wait) + " after the build");
     break;
   }
   store_->close();

@@ -13,6 +13,7 @@
 #include "cache/remote/background_queue.h"
 #include "cache/results.h"
 #include "cache/store/folder_store.h"
+#include "cache/usage.h"
 #include "config/settings.h"
 #include "support/environment.h"
 
@@ -35,6 +36,10 @@ class RemoteCache {
   Pulled pull(const Key& key, const Results::Check& check);
   /// Whether `pull` would have to wait for the network.
   bool needs_network(const Key& key);
+  bool has_fetched(const Key& key);
+  /// As `Results::explain_absence`, by the note of whoever built `item` last. It asks once.
+  std::string explain_absence(const std::string& item, const Key& key);
+  void push_note(const std::string& item, const Key& key, const std::string& path);
   /// Runs calls of `pull` before their results are needed.
   BackgroundQueue& lookups() { return lookups_; }
 
@@ -50,6 +55,7 @@ class RemoteCache {
   std::string warning();
   /// A line that counts the downloads and uploads, or empty.
   std::string transfer_summary() const;
+  Traffic traffic() const;
 
  private:
   struct PullState {
@@ -70,7 +76,10 @@ class RemoteCache {
   std::unique_ptr<RemoteStore> store_;
   std::atomic<size_t> fetched_ = 0;
   std::atomic<size_t> uploaded_ = 0;
-  std::mutex mutex_;  ///< Guards `pulls_` and `shared_`.
+  std::atomic<Seconds> work_to_upload_ = 0;  ///< The CPU time of all results that were taken up.
+  std::mutex mutex_;                         ///< Guards the four members below.
+  std::set<Digest> fetched_keys_;
+  std::map<Digest, std::string> explanations_;
   std::map<Digest, PullState> pulls_;
   std::set<Digest> shared_;  ///< Keys that were downloaded, or are queued for upload.
   BackgroundQueue lookups_;

@@ -26,17 +26,22 @@ RemoteStore::Answer RemoteStore::start(Call call, const std::shared_ptr<Transfer
   return answer;
 }
 
-bool RemoteStore::await(const Answer& answer, const Transfer& transfer) {
+bool RemoteStore::await(const Answer& answer, const Transfer& transfer, Seconds latest) {
   const Seconds deadline = monotonic_now() + timeout_;
   while (answer.wait_for(kCheckInterval) != std::future_status::ready) {
     const Seconds extra_time = static_cast<double>(transfer.moved) / kSlowestBytesPerSecond;
-    if (!can_get() || monotonic_now() > deadline + extra_time) return false;
+    if (!can_get() ||
+        monotonic_now() > std::min(deadline + extra_time, std::max(deadline, latest + timeout_)))
+      return false;
   }
   has_answered_ = true;
   return true;
 }
 
-std::optional<std::string> RemoteStore::get(const Digest& key) {
+// Such an entry is small, and what it may save is not known yet.
+std::optional<std::string> RemoteStore::get(const Digest& key) { return get_by(key, 0); }
+
+std::optional<std::string> RemoteStore::get_by(const Digest& key, Seconds deadline) {
   if (!can_get()) return std::nullopt;
   try {
     const auto transfer = std::make_shared<Transfer>();
@@ -45,10 +50,16 @@ std::optional<std::string> RemoteStore::get(const Digest& key) {
           return transport.download(name, state);
         },
         transfer);
-    if (!await(answer, *transfer)) {
+    const bool is_there = await(answer, *transfer, deadline);
+    downloaded_ += is_there ? (answer.get() ? answer.get()->size() : 0) : transfer->moved.load();
+    if (!is_there) {
       const std::scoped_lock lock(mutex_);
       if (closed_ || late_.valid()) {
         transfer->abandoned = true;
+      } else if (deadline != 0 && transfer->moved != 0) {
+        // The results of longer compiles may still be worth their wait.
+        transfer->abandoned = true;
+        if (problem_.empty()) problem_ = "sent a result more slowly than it compiles";
       } else {
         late_ = answer;
         closed_ = ++times_late_ == kMostTimesLate;
@@ -72,15 +83,19 @@ bool RemoteStore::put(const Digest& key, std::string_view bytes) {
   if (!can_put() || bytes.size() > kLargestRemoteEntry) return false;
   try {
     const auto transfer = std::make_shared<Transfer>();
+    std::string sealed = seal_entry(key, bytes);
+    const Bytes size = sealed.size();
     const Answer answer = start(
-        [name = remote_name_of(key), entry = seal_entry(key, bytes)](Transport& transport,
-                                                                     Transfer& state) {
+        [name = remote_name_of(key), entry = std::move(sealed)](Transport& transport,
+                                                                Transfer& state) {
           transport.upload(name, entry, state);
           return std::nullopt;
         },
         transfer);
-    if (await(answer, *transfer)) {
+    if (await(answer, *transfer,
+              monotonic_now() + static_cast<double>(size) / kSlowestBytesPerSecond)) {
       answer.get();
+      uploaded_ += size;
       return true;
     }
     transfer->abandoned = true;

@@ -9,18 +9,22 @@
 
 #include "cache/remote/transport.h"
 #include "cache/store/store.h"
+#include "cache/usage.h"
 
 namespace cubake {
 
 class RemoteStore : public Store {
  public:
   /// A transfer is late after `timeout`, and a second more for each 64 KiB that it has moved.
+  /// A download gets that extra time only up to its deadline.
   RemoteStore(std::shared_ptr<Transport> transport, Seconds timeout)
       : transport_(std::move(transport)), timeout_(timeout) {}
 
   std::optional<std::string> get(const Digest& key) override;
+  std::optional<std::string> get_by(const Digest& key, Seconds deadline) override;
   bool put(const Digest& key, std::string_view bytes) override;
 
+  Traffic traffic() const { return {downloaded_, uploaded_}; }
   /// False after a failed download, and while a late one is still under way.
   bool can_get();
   bool can_put();
@@ -40,13 +44,15 @@ class RemoteStore : public Store {
 
   Answer start(Call call, const std::shared_ptr<Transfer>& transfer) const;
   /// False if the answer is not there: it is late, or the store is no longer in use.
-  bool await(const Answer& answer, const Transfer& transfer);
+  bool await(const Answer& answer, const Transfer& transfer, Seconds latest);
 
   const std::shared_ptr<Transport> transport_;
   const Seconds timeout_;
   std::atomic<bool> closed_ = false;
   std::atomic<bool> refuses_uploads_ = false;
   std::atomic<bool> has_answered_ = false;
+  std::atomic<Bytes> downloaded_ = 0;
+  std::atomic<Bytes> uploaded_ = 0;
   std::atomic<int> late_uploads_ = 0;
   std::mutex mutex_;  ///< Guards the members below.
   Answer late_;

@@ -48,6 +48,15 @@ std::string s3_error_code(const HttpResponse& response) {
   return code;
 }
 
+// S3 sends these with the status 400.
+bool asks_for_retry(const HttpResponse& response) {
+  return !response.ok() &&
+         is_one_of(s3_error_code(response),
+                   {"RequestTimeout", "RequestTimeoutException", "PriorRequestNotComplete",
+                    "SlowDown", "Throttling", "ThrottlingException", "RequestThrottled",
+                    "RequestLimitExceeded", "BandwidthLimitExceeded", "TooManyRequestsException"});
+}
+
 Error s3_error(const HttpResponse& response) {
   const std::string code = s3_error_code(response);
   const bool is_wrong_region =
@@ -60,7 +69,10 @@ Error s3_error(const HttpResponse& response) {
 class S3Transport : public Transport {
  public:
   S3Transport(std::string_view place, const Environment& env)
-      : place_(place), aws_(read_aws_settings(env)), client_(env, aws_.certificates) {
+      : place_(place),
+        env_(env),
+        aws_(with_keys(read_aws_settings(env), env)),
+        client_(env, aws_.certificates) {
     if (aws_.key_id.empty()) return;
     if (!aws_.token.empty()) require_libcurl(kLibcurlSignsAllHeaders, "a session token");
     require_libcurl(kLibcurlSignsUploads, "an access key");
@@ -80,15 +92,35 @@ class S3Transport : public Transport {
   }
 
  private:
+  // The keys of a role last for an hour or so, and a build may last longer.
   HttpResponse send(const std::string& method, const std::string& name, std::string_view body,
                     Transfer& transfer) {
-    HttpRequest request{method, s3_url(aws_, place_ + '/' + name), {}, body};
-    if (aws_.key_id.empty()) return client_.send(request, transfer);
+    std::unique_lock lock(mutex_);
+    AwsSettings used = aws_;
+    lock.unlock();
+    HttpResponse response = send_with(used, method, name, body, transfer);
+    if (used.key_command.empty() ||
+        !is_one_of(s3_error_code(response), {"ExpiredToken", "TokenRefreshRequired"})) {
+      return response;
+    }
+    lock.lock();
+    if (aws_.token == used.token) aws_ = with_keys(aws_, env_);
+    used = aws_;
+    lock.unlock();
+    return send_with(used, method, name, body, transfer);
+  }
 
-    request.signing = {aws_.key_id, aws_.secret, aws_.region};
+  HttpResponse send_with(const AwsSettings& aws, const std::string& method, const std::string& name,
+                         std::string_view body, Transfer& transfer) {
+    HttpRequest request{method, s3_url(aws, place_ + '/' + name), {}, body};
+    request.attempts = aws.attempts;
+    request.asks_for_retry = asks_for_retry;
+    if (aws.key_id.empty()) return client_.send(request, transfer);
+
+    request.signing = {aws.key_id, aws.secret, aws.region};
     // S3 requires this header, and libcurl adds it by itself only from 8.0 on.
     request.headers.push_back("x-amz-content-sha256: " + digest_of(body).hex());
-    if (!aws_.token.empty()) request.headers.push_back("x-amz-security-token: " + aws_.token);
+    if (!aws.token.empty()) request.headers.push_back("x-amz-security-token: " + aws.token);
     if (libcurl_version() < kLibcurlSignsAllHeaders) {
       request.headers.push_back(fmt::format("Host: {}", host_without_port(request.url)));
     }
@@ -96,6 +128,8 @@ class S3Transport : public Transport {
   }
 
   std::string place_;
+  const Environment env_;
+  std::mutex mutex_;  ///< For the one below.
   AwsSettings aws_;
   HttpClient client_;
 };

@@ -46,12 +46,15 @@ std::string FolderStore::path_of(const Digest& key) const {
   return join_path(folder_, key.hex().insert(2, "/"));
 }
 
+std::optional<std::string> FolderStore::peek(const Digest& key) const {
+  const std::optional<std::string> entry = try_read_file(path_of(key), kLargestEntry);
+  return entry ? open_entry(key, *entry) : std::nullopt;
+}
+
 std::optional<std::string> FolderStore::get(const Digest& key) {
-  const std::string path = path_of(key);
-  const std::optional<std::string> entry = try_read_file(path, kLargestEntry);
-  if (!entry) return std::nullopt;
-  ::utimensat(AT_FDCWD, path.c_str(), nullptr, AT_SYMLINK_NOFOLLOW);
-  return open_entry(key, *entry);
+  std::optional<std::string> bytes = peek(key);
+  if (bytes) ::utimensat(AT_FDCWD, path_of(key).c_str(), nullptr, AT_SYMLINK_NOFOLLOW);
+  return bytes;
 }
 
 bool FolderStore::put(const Digest& key, std::string_view bytes) {
@@ -67,9 +70,25 @@ bool FolderStore::put(const Digest& key, std::string_view bytes) {
     write_private_file(path, entry);
     if (static_cast<Bytes>(total) > limit_) trim_if_full();
     return true;
-  } catch (const Error&) {
+  } catch (const Error& error) {
+    const std::scoped_lock lock(mutex_);
+    // A folder goes missing when somebody clears the cache.
+    if (write_problem_.empty() && error.code() != ENOENT) write_problem_ = error.what();
     return false;
   }
+}
+
+std::string FolderStore::write_problem() const {
+  const std::scoped_lock lock(mutex_);
+  return write_problem_;
+}
+
+std::vector<Digest> FolderStore::keys_used_since(std::int64_t time_ns) const {
+  std::vector<Digest> keys;
+  for (const Listed& file : list()) {
+    if (file.key && file.used_ns >= time_ns) keys.push_back(*file.key);
+  }
+  return keys;
 }
 
 std::int64_t FolderStore::add_to_total(std::int64_t change) {

@@ -7,6 +7,7 @@
 // A listing frees a tenth of the limit, so its cost for each entry written does not grow.
 
 #include <cstdint>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -29,11 +30,18 @@ class FolderStore : public Store {
   FolderStore(std::string folder, Bytes limit) : folder_(std::move(folder)), limit_(limit) {}
 
   std::optional<std::string> get(const Digest& key) override;
+  /// Like `get`, but it does not count as a use.
+  std::optional<std::string> peek(const Digest& key) const;
   bool put(const Digest& key, std::string_view bytes) override;
   /// Cheap, unless the running total is over the limit.
   void trim_if_full();
 
+  /// Why the first entry that could not be written failed; empty if none did.
+  std::string write_problem() const;
+
   Holdings count() const;
+  /// Of the entries that were last used at `time_ns` or later.
+  std::vector<Digest> keys_used_since(std::int64_t time_ns) const;
   // These return what they removed, and leave alone every file that is not named as ours are.
   Holdings trim();
   Holdings remove_damaged();
@@ -56,6 +64,8 @@ class FolderStore : public Store {
 
   std::string folder_;
   Bytes limit_;
+  mutable std::mutex mutex_;  ///< For the one below.
+  std::string write_problem_;
 };
 
 }  // namespace cubake

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "support/digest.h"
+#include "support/units.h"
 
 namespace cubake {
 
@@ -15,6 +16,10 @@ class Store {
   virtual ~Store() = default;
 
   virtual std::optional<std::string> get(const Digest& key) = 0;
+  /// The same, but a slow store gives up soon after `deadline`, on the monotonic clock.
+  virtual std::optional<std::string> get_by(const Digest& key, Seconds /*deadline*/) {
+    return get(key);
+  }
   /// False if it could not be kept.
   virtual bool put(const Digest& key, std::string_view bytes) = 0;
 };

@@ -1,5 +1,7 @@
 #include "compiler/gcc/options.h"
 
+#include <array>
+
 #include "plan/words.h"
 #include "support/error.h"
 #include "support/files.h"
@@ -60,6 +62,26 @@ Words with_response_files(const Command& command) {
     words.insert(words.erase(words.begin() + i), inner.begin(), inner.end());
   }
   return words;
+}
+
+// Specs can add any option. The cache watches the file itself, and the variables that it reads.
+void check_specs(Compile& compile, const std::string& name) {
+  const std::optional<std::string> text =
+      try_read_file(join_path(compile.original.cwd, name), kMiB);
+  const auto is_doubtful = [](std::string_view word) {
+    return has_side_effects(word) ||
+           starts_with_any(word, {"-flto", "-X", "-Wp,", "-Wa,", "-o", "-specs"});
+  };
+  // A `%` before a letter stands for a file's name, or includes other specs.
+  const auto has_letter = [&](const char* letter) {
+    return contains(*text, std::string("%") + letter);
+  };
+  if (!text || std::ranges::any_of(split_fields(*text, " \t\r\n{}:;|&"), is_doubtful) ||
+      std::ranges::any_of(std::array{"i", "b", "B", "w", "W", "o", "O", "u", "U", "g", "j", "d",
+                                     "{o", "{M", ":include"},
+                          has_letter)) {
+    compile.pass_through("its specs file " + name + " may write files or use their names");
+  }
 }
 
 }  // namespace
@@ -197,6 +219,8 @@ void read_gcc_options(Compile& compile, std::initializer_list<std::string_view> 
       depfile.target = value;
     } else if (option == "-MP") {
       depfile.phony_targets = true;
+    } else if (starts_with_any(option, {"-specs=", "--specs="})) {
+      check_specs(compile, option.substr(option.find('=') + 1));
     } else if (is_one_of(option, recording_options)) {
       compile.pass_through("it records its output's name");
     } else if (first == i ? !is_plain_gcc_option(option)

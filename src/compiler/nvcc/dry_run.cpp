@@ -123,7 +123,8 @@ Plan read_dry_run(std::string_view text, const Command& driver, const std::strin
   }
   add_included_files(plan.steps);
   order_by_files(plan.steps);
-  if (plan.steps.empty() || plan.steps.back().outputs != Words{std::string(kStagedObject)}) {
+  if (plan.steps.empty() || plan.steps.back().outputs.empty() ||
+      plan.steps.back().outputs.front() != kStagedObject) {
     throw Error("nvcc's dry run does not end in the object");
   }
   return plan;

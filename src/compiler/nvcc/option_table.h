@@ -8,6 +8,7 @@ namespace cubake {
 enum class NvccRole : std::uint8_t {
   kPlain,  ///< Only changes the steps that a dry run lists.
   kCompile,
+  kDeviceOutput,  ///< It stops at device code, in a file whose extension is the option.
   kOutput,
   kLanguage,
   kDepfile,

@@ -44,7 +44,13 @@ class NvccReader {
     }
     if (writes_depfile_) compile_.depfile = depfile_;
     if (!writes_depfile_ && !depfile_.path.empty()) compile_.pass_through("it has -MF without -MD");
-    if (!compiles_only_) compile_.pass_through(std::string(kAlsoLinks));
+    const std::string& kind = compile_.device_output;
+    if (!compiles_only_ && kind.empty()) compile_.pass_through(std::string(kAlsoLinks));
+    if (!kind.empty() && (compiles_only_ || compile_.object.empty() ||
+                          any_starts_with(compile_.arguments, {"-G", "--device-debug"}))) {
+      // nvcc may then write several files, or name its output in the code.
+      compile_.pass_through("it has -" + kind + " with -c or -G, or without -o");
+    }
     settle_files(compile_, inputs_, language_, "cu");
     if (compile_.depfile && depfile_.target.empty()) compile_.depfile->target = compile_.object;
   }
@@ -82,6 +88,9 @@ class NvccReader {
         return false;
       case NvccRole::kCompile:
         compiles_only_ = true;
+        break;
+      case NvccRole::kDeviceOutput:
+        set_once(compile_.device_output, option, option.substr(option.find_first_not_of('-')));
         break;
       case NvccRole::kLanguage:
         language_ = value;

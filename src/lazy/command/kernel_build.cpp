@@ -148,7 +148,7 @@ StepResult KernelBuild::run(const Unit& unit, const Chunks& chunks, UnitCode& co
     code.why_whole_file = compile.compile_alone(*kernel).value_or("");
   }
   if (code.why_whole_file.empty()) code.fatbin = compile.fatbin();
-  cache_.keep(unit, code, context_.remote_cache());
+  cache_.keep(unit, code, compile.total().outcome.usage.cpu, context_.remote_cache());
   return compile.total();
 } catch (const StepFailure& failure) {
   return failure.result;

@@ -81,9 +81,10 @@ std::optional<UnitCode> KernelCache::pull(const Unit& unit, RemoteCache& remote)
   return remote.pull(key_of(unit), no_conditions).is_local ? find(unit) : std::nullopt;
 }
 
-void KernelCache::keep(const Unit& unit, const UnitCode& code, RemoteCache* remote) try {
+void KernelCache::keep(const Unit& unit, const UnitCode& code, Seconds cpu,
+                       RemoteCache* remote) try {
   if (claims_.empty()) return;
-  Result result{.out = code.why_whole_file};
+  Result result{.out = code.why_whole_file, .cpu = cpu};
   if (!code.fatbin.empty()) result.files = {{"fatbin", code.fatbin}};
   Results(*stores_.front()).keep(key_of(unit), result);
   if (remote != nullptr) remote->push(key_of(unit), "", RemoteCache::Age::kJustMade);

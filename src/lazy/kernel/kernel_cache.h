@@ -46,7 +46,7 @@ class KernelCache {
   /// Asks the remote cache, and may wait for it.
   std::optional<UnitCode> pull(const Unit& unit, RemoteCache& remote);
   /// `remote` may be null.
-  void keep(const Unit& unit, const UnitCode& code, RemoteCache* remote);
+  void keep(const Unit& unit, const UnitCode& code, Seconds cpu, RemoteCache* remote);
   /// Null if there is no cache.
   std::unique_ptr<Claim> claim(const Unit& unit) const;
 

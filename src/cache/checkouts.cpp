@@ -1,0 +1,106 @@
+#include "cache/checkouts.h"
+
+#include "cache/debug_options.h"
+#include "cache/stable_names.h"
+#include "compiler/gcc/gcc.h"
+#include "support/error.h"
+#include "support/files.h"
+#include "support/process.h"
+#include "toolchain/ask.h"
+
+namespace cubake {
+namespace {
+
+constexpr Seconds kLongestPreprocessing = 60;
+
+// The folders of -ffile-prefix-map, and of the map for `kind`.
+Words mapped_folders(const Compile& compile, const std::string& kind) {
+  Words folders;
+  for (const std::string& word : compile.arguments) {
+    if (starts_with_any(word, {"-ffile-prefix-map=", "-f" + kind + "-prefix-map="})) {
+      folders.emplace_back(text_after(word, "=", "="));
+    }
+  }
+  return folders;
+}
+
+std::string top_folder_of(const Compile& compile) {
+  const std::string& cwd = compile.original.cwd;
+  const std::string source = join_path(cwd, compile.source);
+  for (std::string folder : mapped_folders(compile, "debug") + mapped_folders(compile, "macro")) {
+    if (folder.ends_with('/')) folder.pop_back();
+    if (folder.starts_with('/') && is_inside(source, folder)) return folder;
+  }
+  std::string around_both;
+  for (std::string folder = folder_of(source); folder != "/"; folder = folder_of(folder)) {
+    if (exists(folder + "/.git")) return folder;
+    if (around_both.empty() && is_inside(cwd, folder)) around_both = folder;
+  }
+  return around_both;
+}
+
+bool is_mapped(const std::string& checkout, const Compile& compile, const std::string& kind) {
+  const Words folders = mapped_folders(compile, kind);
+  const bool needs_own_name = kind == "debug" && (compile.original.cwd == checkout ||
+                                                  compile.original.env.get("PWD") == checkout);
+  return has_word(folders, checkout) || (!needs_own_name && has_word(folders, checkout + '/'));
+}
+
+}  // namespace
+
+std::string portable_checkout_of(const Compile& compile) {
+  if (compile.links || compile.compiler->traits.records_source_path) return "";
+  const Words options = loose_options(compile.arguments);
+  if (any_starts_with(options,
+                      {"-flto", "-fsanitize", "-gz", "--compress-debug", "-specs", "--specs",
+                       "-fcanon-prefix-map", "-fopenmp", "-fopenacc", "-fcontract"}))
+    return "";
+  std::string checkout = top_folder_of(compile);
+  if (checkout.empty() || contains(checkout + '/', "/../") || contains(checkout + '/', "/./"))
+    return "";
+  const bool is_named = std::ranges::any_of(compile.arguments, [&](std::string_view word) {
+    const size_t start = start_of_search_path(word);
+    return start != word.npos && word.substr(start).starts_with(checkout);
+  });
+  // The map of a folder above leaves a part of the path, which no search would find.
+  const auto is_half_mapped = [&](const std::string& folder) {
+    return folder != checkout && checkout.starts_with(folder);
+  };
+  if (!is_named ||
+      std::ranges::any_of(mapped_folders(compile, "macro") + mapped_folders(compile, "debug"),
+                          is_half_mapped))
+    return "";
+  return !records_folder(options) || is_mapped(checkout, compile, "debug") ? checkout : "";
+}
+
+bool has_namesake(const std::string& checkout, const Words& files) {
+  return std::ranges::any_of(files, [&](const std::string& path) {
+    return path.starts_with(checkout) && !is_inside(path, checkout);
+  });
+}
+
+bool is_code_free_of(const std::string& checkout, const Compile& compile) try {
+  const bool is_gcc = compile.compiler == &gcc_compiler();
+  if (is_gcc && is_mapped(checkout, compile, "macro")) return true;
+  Command preprocessor = compile.original;
+  preprocessor.argv = Words{preprocessor.argv[0], "-E", "-P", "-w"};
+  const Words& words = compile.arguments;
+  for (size_t i = 0; i < words.size(); ++i) {
+    // These would write a depfile.
+    if (is_one_of(words[i], {"-MT", "-MQ"})) {
+      ++i;
+    } else if (!starts_with_any(words[i], {"-MD", "-MMD", "-MP", "-MT", "-MQ"})) {
+      preprocessor.argv.push_back(words[i]);
+    }
+  }
+  const Outcome outcome = run_captured(preprocessor, {.timeout = kLongestPreprocessing});
+  // clang names a lambda after its file, and only some versions map that name.
+  return outcome.status.ok() &&
+         !contains_any(outcome.out, {checkout, "__builtin_FILE", "__builtin_source_location"}) &&
+         (is_gcc || !contains_any(outcome.out, {"__PRETTY_FUNCTION__", "__builtin_FUNC",
+                                                "__FUNCSIG__", "__builtin_dump_struct"}));
+} catch (const Error&) {
+  return false;
+}
+
+}  // namespace cubake

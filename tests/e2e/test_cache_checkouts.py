@@ -1,0 +1,101 @@
+"""Results travel between checkouts, locales and terminals, and only where they are right."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+from cache_support import build, is_hit, report, warm
+from helpers import cubake, need, run, write
+
+PLAIN = '#include "a.h"\nint f() { return N; }\n'
+NAMED = PLAIN + "const char* name() { return __FILE__; }\n"
+# No search of the object finds these paths.
+MEASURED = PLAIN + "int size() { return sizeof __FILE__; }\n"
+BUILT_IN = PLAIN + "constexpr char c = __builtin_FILE()[5]; char letter() { return c; }\n"
+MAPPED = "-ffile-prefix-map=@=."
+
+
+def in_checkout(name, text, flags, options=(), source="a.cpp", compiler="g++"):
+    """Compiles as CMake does. Returns the result, the object and the plain command."""
+    top = Path(name).absolute()
+    write({f"src/{source}": text, "include/a.h": "#define N 1\n", "build/x": ""}, top)
+    words = [compiler, *flags, "-I@/include", "-MD", "-c", f"@/src/{source}", "-o", "a.o"]
+    words = [word.replace("@", str(top)) for word in words]
+    own = [word.replace("@", str(top)) for word in options]
+    result = cubake(*own, *words, cwd=top / "build", env={"PWD": top / "build"})
+    assert f"{top}/include/a.h" in (top / "build/a.d").read_text()
+    return result, top / "build/a.o", words
+
+
+@pytest.mark.parametrize(
+    ("text", "flags", "travels"),
+    [
+        (PLAIN, [], True),
+        (NAMED, ["-g", MAPPED], True),
+        (BUILT_IN, [MAPPED], True),
+        (NAMED, [], False),
+        (MEASURED, [], False),
+        (BUILT_IN, [], False),
+        (PLAIN, ["-g"], False),
+        (MEASURED, ["-g", "-fdebug-prefix-map=@=."], False),
+        (PLAIN, ["-g", "-fmacro-prefix-map=@=."], False),
+        (MEASURED, [MAPPED, "-ffile-prefix-map=/=/x/"], False),
+    ],
+)
+def test_another_checkout_hits_if_its_object_is_the_same(text, flags, travels):
+    for name, hits in ("one", False), ("second", travels), ("one", True):
+        result, made, words = in_checkout(name, text, flags)
+        own = made.read_bytes()
+        run(*words, cwd=made.parent, env={"PWD": made.parent})
+        assert (is_hit(result), own) == (hits, made.read_bytes())
+
+
+@pytest.mark.parametrize(("compiler", "source"), [("g++", "a.cpp"), ("nvcc", "a.cu")])
+def test_a_base_folder_gives_relative_names(here, compiler, source):
+    need(compiler)
+    text = NAMED + ("namespace { __global__ void k() {} }\n" if compiler == "nvcc" else "")
+    flags = ["-g", "-lineinfo"] if compiler == "nvcc" else ["-g"]
+    for name, hits in ("one", False), ("second", True):
+        result, made, _ = in_checkout(name, text, flags, ["--base-dir=@/"], source, compiler)
+        assert is_hit(result) == hits and os.fsencode(here) not in made.read_bytes()
+        assert f"./src/{source}\0".encode() in made.read_bytes()
+
+
+def test_a_miss_names_the_nearest_entry_also_on_another_machine(here):
+    os.mkdir("shared")
+    for name in ("one", "second"):
+        options = ["--remote-cache", str(here / "shared")]
+        run("cubake", "cache", "clear")
+        in_checkout(name, NAMED, ["-g"], options)
+    [command] = json.loads(report())["commands"]
+    assert f"nearest entry is for {here}/one/src/a.cpp" in command["reason"]
+    assert "the current folder changed" in command["reason"] and "--base-dir" in command["reason"]
+
+
+def test_another_locale_or_terminal_hits():
+    write({"a.c": "#warning this\n"})
+    coloured = cubake("gcc", "-fdiagnostics-color=always", "-c", "a.c", env={"LANG": "C.UTF-8"})
+    assert "\x1b[" in coloured.stderr
+    assert is_hit(build(env={"LC_ALL": "C", "LANGUAGE": "en", "GCC_COLORS": "error=01"}))
+
+
+def test_a_specs_file_is_an_input():
+    write({"a.c": "int level = LEVEL;\n"})
+    for level in (1, 2):
+        write({"site.specs": f"*cc1_options:\n+ -DLEVEL={level}\n"})
+        warm("-specs=site.specs")
+    write({"site.specs": "*cc1_options:\n+ -DLEVEL=1 -fstack-usage\n"})
+    assert build("-specs=site.specs").summary["commands"]["passed_through"] == 1
+
+
+@pytest.mark.parametrize("kind", ["ptx", "cubin", "fatbin"])
+def test_device_code_alone(kind):
+    need("nvcc")
+    write({"k.cu": "__global__ void k(int* p) { *p = 1; }\n"})
+    command = ["nvcc", "-arch=sm_80", f"-{kind}", "k.cu", "-o"]
+    run(*command, "plain")
+    for hits in (False, True):
+        assert is_hit(cubake(*command, "own")) == hits
+        assert Path("own").read_bytes() == Path("plain").read_bytes()
