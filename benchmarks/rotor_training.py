@@ -128,7 +128,8 @@ class Training:
             within = planned(peak)
             room = within.plan.peak - self.step(within)[1]
             larger = (planned(peak + int(room * share)) for share in (1.2, 1.1, 1, 0.8, 0.5))
-            return next((model for model in larger if self.step(model)[1] <= peak), within)
+            best: Forward = next((m for m in larger if self.step(m)[1] <= peak), within)
+            return best
 
         for segments in SEGMENTS:
             peer = partial(checkpoint_sequential, self.model, segments, use_reentrant=False)

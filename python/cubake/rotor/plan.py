@@ -19,6 +19,8 @@ class Plan:
     """Bytes, from the unrounded sizes."""
     operations: tuple[str, ...] = field(repr=False)
     """Such as `Fck 0`, `Fnone 1`, `Fall 2`, `Loss 3`, `B 2`."""
+    choices: tuple[int | None, ...] = field(default=(), repr=False)
+    """If blocks keep only a part: for each, an index into its `choices`, or None for all of it."""
 
 
 def parse_operation(operation: str) -> tuple[str, int]:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from .chain import Chain
+from .quantities import duration, whole_number
 
 _FORMAT, _VERSION = "cubake.rotor.profile", 1
 _LARGEST_FILE, _DEEPEST, _LONGEST_CAUSE = 4 << 20, 16, 300
@@ -28,6 +29,30 @@ class StageLayout:
 
 
 @dataclass(frozen=True)
+class Choice:
+    """A block keeps some of its results, and makes the others again just before its backward."""
+
+    kept: tuple[str, ...]
+    """Such as `mm 3`, for the block's third matrix product."""
+    time: float
+    """Of making the others again."""
+    xbar: int
+    btmp: int
+    """These two stand in for the chain's entries."""
+
+
+@dataclass(frozen=True)
+class Block:
+    """A stage that the model's own forward calls. Results are named as in `Choice.kept`."""
+
+    passed: tuple[str, ...]
+    """The results that only the next block holds. They are the chain's activation."""
+    pinned: tuple[str, ...]
+    """The results that something else holds anyway, and every plan keeps."""
+    choices: tuple[Choice, ...]
+
+
+@dataclass(frozen=True)
 class Profile:
     """What `measure` found. Times are seconds."""
 
@@ -37,6 +62,12 @@ class Profile:
     """The device, types and modes under which it was measured."""
     shapes: tuple[tuple[int, ...], ...]
     """Of the sample's tensors."""
+    blocks: tuple[Block, ...] = ()
+    """One for each stage, unless the stages are the layers of a Sequential."""
+    communicates: bool = False
+    """Whether the forward exchanges tensors with other processes."""
+    updated: tuple[str, ...] = ()
+    """The weights and buffers that the forward of a model with blocks writes to."""
 
     def save(self, path: str | os.PathLike[str]) -> None:
         document = {"format": _FORMAT, "version": _VERSION, **asdict(self)}
@@ -99,7 +130,30 @@ def _parse(document: Any) -> Profile:
             raise ValueError(f"stages[{i}] has no layers")
     shapes = _items("shapes", document.get("shapes"), list)
     conditions = _field(document, "conditions", str)
-    return Profile(chain, stages, conditions, tuple(_items("shapes", s, int) for s in shapes))
+    shapes = tuple(_items("shapes", shape, int) for shape in shapes)
+    blocks = tuple(map(_block, _items("blocks", document.get("blocks", []), dict)))
+    if blocks and len(blocks) != len(chain):
+        raise ValueError(f"blocks has {len(blocks)} entries, but the chain has {len(chain)}")
+    for i, block in enumerate(blocks):
+        if any(choice.xbar < chain.x[i + 1] for choice in block.choices):
+            raise ValueError(f"a choice of blocks[{i}] has an xbar that is less than x[{i + 1}]")
+    communicates = "communicates" in document and _field(document, "communicates", bool)
+    updated = _items("updated", document.get("updated", []), str)
+    return Profile(chain, stages, conditions, shapes, blocks, communicates, updated)
+
+
+def _block(block: dict[str, Any]) -> Block:
+    choices = tuple(
+        Choice(
+            _items("kept", choice.get("kept"), str),
+            duration("a choice's time", choice.get("time")),
+            whole_number("a choice's xbar", choice.get("xbar")),
+            whole_number("a choice's btmp", choice.get("btmp")),
+        )
+        for choice in _items("choices", block.get("choices"), dict)
+    )
+    passed, pinned = (_items(name, block.get(name), str) for name in ("passed", "pinned"))
+    return Block(passed, pinned, choices)
 
 
 def _field(owner: dict[str, Any], name: str, kind: type) -> Any:

@@ -1,3 +1,4 @@
+import gc
 import json
 import random
 from pathlib import Path
@@ -25,6 +26,36 @@ def native(native_cache, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(native_cache))
     assert not cubake.is_fallback(table.solver)
     return table.solver
+
+
+@pytest.fixture
+def quiet_torch(native):
+    import torch
+
+    torch.set_num_threads(1)
+    torch.manual_seed(0)
+    gc.freeze()  # Measuring collects garbage, which is slow with all of torch to look through.
+    yield
+    gc.unfreeze()
+
+
+@pytest.fixture
+def fixed_times(monkeypatch):
+    """Matrix products cost most, so that a block's choices do not depend on the machine's load."""
+
+    def times(work, _):
+        return [1.0 if "mm." in str(operation.operator) else 0.01 for operation in work()]
+
+    monkeypatch.setattr("cubake.rotor.training.blocks.studying.times_between", times)
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request):
+    import torch
+
+    if request.param == "cuda" and not torch.cuda.is_available():
+        pytest.skip("no GPU")
+    return request.param
 
 
 @pytest.fixture(params=["c++", "python"])

@@ -3,7 +3,6 @@
 import collections
 import ctypes
 import functools
-import gc
 import itertools
 import os
 import random
@@ -24,12 +23,7 @@ WIDTH = 8
 calls = 0
 
 
-@pytest.fixture(autouse=True)
-def quiet_torch(native):
-    torch.set_num_threads(1)
-    gc.freeze()  # Measuring collects garbage, which is slow with all of torch to look through.
-    yield
-    gc.unfreeze()
+pytestmark = pytest.mark.usefixtures("quiet_torch")
 
 
 class Scaled(nn.Module):

@@ -17,20 +17,7 @@ from helpers import ROOT
 WIDTH = 16
 
 
-@pytest.fixture(autouse=True)
-def quiet_torch(native):
-    torch.set_num_threads(1)
-    torch.manual_seed(0)
-    gc.freeze()  # Measuring collects garbage, which is slow with all of torch to look through.
-    yield
-    gc.unfreeze()
-
-
-@pytest.fixture(params=["cpu", "cuda"])
-def device(request):
-    if request.param == "cuda" and not torch.cuda.is_available():
-        pytest.skip("no GPU")
-    return request.param
+pytestmark = pytest.mark.usefixtures("quiet_torch")
 
 
 class Apply(nn.Module):
@@ -443,17 +430,11 @@ class Box:
     tensor: torch.Tensor
 
 
-class OwnForward(nn.Sequential):
-    def forward(self, x):
-        return x + super().forward(x)
-
-
 @pytest.mark.parametrize(
     ("model", "complaint"),
     [
-        (linear(), "must be a torch.nn.Sequential"),
+        (torch.sin, "must be a torch.nn.Module"),
         (nn.Sequential(), "no layers"),
-        (OwnForward(linear()), "its own forward"),
         (nn.Sequential(nn.LazyLinear(3)), "lazy"),
         (nn.Sequential(linear(), Apply(Box)), "layer 1 has tensors inside a Box"),
         (nn.Sequential(linear().to("meta")), "not on meta"),

@@ -1,6 +1,5 @@
 """The part of rotor that needs torch: measuring a model, and training it under a plan."""
 
-from .measuring import measure
-from .module import checkpointed
+from .entry import checkpointed, measure
 
 __all__ = ["checkpointed", "measure"]

@@ -15,6 +15,8 @@ from torch import nn
 from .replay import autocast_types
 from .values import tensors_in
 
+SCHEDULES_REMEMBERED = 32
+
 _KIND = attrgetter("dtype", "device", "requires_grad")
 
 

@@ -82,6 +82,12 @@ class Fingerprint:
         return ((now - old).abs() > tolerance * scale).any()
 
 
+def checksum(storage: torch.UntypedStorage) -> Tensor:
+    """Sums of whole numbers, so they are the same in any order of addition."""
+    dtype = torch.uint8 if storage.nbytes() % 4 else torch.int32
+    return _column_sums(torch.empty(0, dtype=dtype, device=storage.device).set_(storage))
+
+
 def _is_dense(tensor: Tensor) -> bool:
     is_plain = type(tensor) is Tensor and tensor.layout == torch.strided and not tensor.is_nested
     return is_plain and not tensor.is_quantized and tensor.numel() > 0

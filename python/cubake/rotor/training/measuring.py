@@ -18,23 +18,11 @@ from .conditions import describe, device_of, shapes_of
 from .meters import meter_for, storages, worst_case
 from .repeating import check_repeatable
 from .replay import autocast_types, copy_of, like_a_forward, replaced, saving_nothing
-from .stage import Stage, check_sequential
+from .stage import Stage
 from .state import State, Variables
 from .survey import find_stages
 from .timing import times_of
 from .values import Checkpoint, check_plain, cloned, objects_in, tensors_in
-
-
-def measure(
-    sequential: nn.Sequential, sample: Any, loss: Callable[[Any], Tensor] | None = None
-) -> Profile:
-    """Times and sizes of a training step on `sample`, in the current mode and autocast.
-
-    `loss` maps the output to a scalar; without it, room is left for four copies of the output.
-    The model, the sample and the random generators are left as they were.
-    """
-    check_sequential(sequential)
-    return measure_layers(sequential, sample, loss)
 
 
 def measure_layers(
@@ -43,15 +31,14 @@ def measure_layers(
     check_plain(sample, "the sample")
     if not tensors_in(sample):
         raise TypeError(f"the sample has no tensor in it; it is a {type(sample).__name__}")
-    if any(map(nn.parameter.is_lazy, [*model.parameters(), *model.buffers()])):
-        raise ValueError("the model has lazy layers; run it once before measuring it")
+    check_not_lazy(model)
     modules = list(model.modules())
     device = device_of(modules, sample)
     copies = [(m._buffers, name, copy_of(b)) for m in modules for name, b in m._buffers.items()]
     gc.collect()  # Garbage that went during a measurement would be subtracted from it.
     with like_a_forward(device, autocast_types(device)), replaced(copies), ExitStack() as undo:
         for weight in model.parameters():
-            _suspend_hooks(weight, undo)
+            suspend_hooks(weight, undo, "_backward_hooks")
         state = State(modules[1:], Variables(), [loss, *objects_in(sample)])
         # A copy, because a slice of a data set would count as the whole set.
         value = first = Checkpoint(cloned(sample))
@@ -83,14 +70,19 @@ def measure_layers(
     return Profile(chain, layouts, describe(modules, sample, device), shapes_of(sample))
 
 
-def _suspend_hooks(weight: Tensor, undo: ExitStack) -> None:
+def check_not_lazy(model: nn.Module) -> None:
+    if any(map(nn.parameter.is_lazy, [*model.parameters(), *model.buffers()])):
+        raise ValueError("the model has lazy layers; run it once before measuring it")
+
+
+def suspend_hooks(weight: Tensor, undo: ExitStack, kind: str) -> None:
     """The gradients of measuring are not for them to see. Hooks added meanwhile are dropped."""
-    hooks = dict(weight._backward_hooks or {})
+    hooks = dict(getattr(weight, kind) or {})
 
     def install(wanted: dict[int, Any]) -> None:
-        if weight._backward_hooks is not None:
-            weight._backward_hooks.clear()
-            weight._backward_hooks.update(wanted)
+        if (table := getattr(weight, kind)) is not None:
+            table.clear()
+            table.update(wanted)
 
     install({})
     undo.callback(install, hooks)
@@ -124,7 +116,7 @@ def _measure_stage(
             return stage(source.restore())
 
     # Times first: the first runs tune kernels and allocate workspaces that stay.
-    cost.ftime, cost.btime = _times(lambda: _Seed.of(run()), wanted, device)
+    cost.ftime, cost.btime = _times(lambda: Seed.of(run()), wanted, device)
 
     meter = meter_for(device)
     with state.turned_back(), meter:
@@ -132,7 +124,7 @@ def _measure_stage(
         cost.x = _size(Checkpoint(value), device)
         cost.xbar = max(cost.x, meter.level())
         cost.ftmp = max(0, meter.peak() - cost.xbar)
-        root = _Seed.of(value)
+        root = Seed.of(value)
         del value
         meter.reset_peak()
         _backward(root, wanted, device)
@@ -171,9 +163,13 @@ def _measure_loss(loss: Callable[[Any], Tensor], output: Checkpoint, device: tor
 
 def _guess_loss(output: Checkpoint, device: torch.device) -> _Cost:
     """Four copies in float32 at the peak, one of them lasting: enough for torch's usual losses."""
-    copy = sum(worst_case(t.numel() * max(4, t.element_size()), device) for t in output.tensors)
+    copy = room_for_a_copy(output.tensors, device)
     scalars = 4 * worst_case(8, device)
     return _Cost(btmp=max(0, 3 * copy - _size(output, device)), lasting=copy + scalars)
+
+
+def room_for_a_copy(tensors: list[Tensor], device: torch.device) -> int:
+    return sum(worst_case(t.numel() * max(4, t.element_size()), device) for t in tensors)
 
 
 def _state_size(stages: list[Stage], device: torch.device) -> int:
@@ -206,7 +202,7 @@ def _backward(root: Tensor, wanted: list[Tensor], device: torch.device) -> None:
             torch.autograd.grad(root, wanted, allow_unused=True)
 
 
-class _Seed(torch.autograd.Function):
+class Seed(torch.autograd.Function):
     """Stands for the later stages: it makes gradients that autograd owns, and so frees in time."""
 
     @classmethod

@@ -1,9 +1,8 @@
-"""The module that trains under a plan."""
+"""The Sequential that trains under a plan."""
 
 from __future__ import annotations
 
 import copy
-import warnings
 from collections import OrderedDict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -11,32 +10,18 @@ from typing import Any, NamedTuple
 import torch
 from torch import nn
 
-from ..chain import Chain
-from ..plan import Plan, keep_everything
+from ..plan import Plan
+from ..planning import best_plan, best_plan_or_tightest
 from ..profile import Profile
-from ..quantities import parse_budget
-from ..solving import Infeasible, solve_tightly, too_small
-from .conditions import Snapshot, describe, device_of, no_larger, shapes_of
-from .measuring import measure, measure_layers
-from .stage import Stage, check_sequential, layers_of
+from .compiling import uncompiled
+from .conditions import SCHEDULES_REMEMBERED, Snapshot, describe, device_of, no_larger, shapes_of
+from .measuring import measure_layers
+from .sharding import sharded_among
+from .stage import Stage, layers_of
 from .step import Forwards, Step, forwards_by_backward
 
-_SCHEDULES_REMEMBERED = 32
 
-
-def checkpointed(
-    sequential: nn.Sequential, sample: Any, budget: float | str, *, profile: Profile | None = None
-) -> Checkpointed:
-    """The same layers, trained as fast as they can be within `budget` (bytes, or such as "8GiB").
-
-    It measures the model on `sample`, unless `profile` is given. Raises `Infeasible`.
-    """
-    check_sequential(sequential)
-    budget = parse_budget(budget)
-    if profile is None:
-        profile = measure(sequential, sample)
-    elif not isinstance(profile, Profile):
-        raise TypeError(f"profile must be a Profile, not {type(profile).__name__}")
+def planned_sequential(sequential: nn.Module, profile: Profile, budget: int) -> Checkpointed:
     if [name for stage in profile.stages for name in stage.layers] != list(layers_of(sequential)):
         raise ValueError("the profile is of another model: the names of the layers differ")
     buffers = {
@@ -47,22 +32,7 @@ def checkpointed(
     for name in (name for stage in profile.stages for name in stage.updated_buffers):
         if name not in buffers:
             raise ValueError(f"the profile is of another model: this one has no buffer {name!r}")
-    return Checkpointed(sequential, budget, _Schedule(profile, _best_plan(profile.chain, budget)))
-
-
-def _best_plan(chain: Chain, budget: int) -> Plan:
-    ordinary = keep_everything(chain)
-    if ordinary.peak <= budget:
-        return ordinary
-    # Short chains can afford fine slots, which waste less. The usual number is tried too, because
-    # it now and then rounds better, and what `smallest_budget` says must work here.
-    smallest = ordinary.peak
-    for slots in sorted({max(500, min(4000, 4_000_000 // len(chain) ** 2)), 500}, reverse=True):
-        try:
-            return solve_tightly(chain, budget, slots)
-        except Infeasible as error:
-            smallest = min(smallest, error.smallest or smallest)
-    raise too_small(budget, smallest)
+    return Checkpointed(sequential, budget, _Schedule(profile, best_plan(profile, budget)))
 
 
 class _Schedule:
@@ -94,7 +64,7 @@ class _Prepared(NamedTuple):
 class Checkpointed(nn.Module):
     """Shares its layers, and their names, with the Sequential that it was made from."""
 
-    def __init__(self, sequential: nn.Sequential, budget: int, schedule: _Schedule) -> None:
+    def __init__(self, sequential: nn.Module, budget: int, schedule: _Schedule) -> None:
         super().__init__()
         for name in list(vars(self)):  # Layers, weights, buffers, hooks and mode.
             vars(self)[name] = copy.copy(vars(sequential)[name])
@@ -131,9 +101,18 @@ class Checkpointed(nn.Module):
             for layer in layers_of(self).values():
                 input = layer(input)
             return input
+        return self._step(input)
+
+    @uncompiled
+    def _step(self, input: Any) -> Any:
         prepared, layers = self._prepared, list(layers_of(self))
         if not prepared or prepared.layers != layers or not prepared.snapshot.holds(self, input):
             modules = list(self.modules())
+            if sharded_among(modules):
+                raise RuntimeError(
+                    "this Sequential was sharded after it was planned; "
+                    "call fully_shard first, and then rotor.checkpointed"
+                )
             device = device_of(modules, input)
             schedule = self._schedule_for(input, describe(modules, input, device))
             snapshot, stages = Snapshot(modules, input), schedule.stages(modules)
@@ -150,14 +129,9 @@ class Checkpointed(nn.Module):
         else:
             schedule = self._new_schedule(value)
         others = [other for other in self._schedules if other is not schedule]
-        self._schedules = [schedule, *others][:_SCHEDULES_REMEMBERED]
+        self._schedules = [schedule, *others][:SCHEDULES_REMEMBERED]
         return schedule
 
     def _new_schedule(self, value: Any) -> _Schedule:
         profile = measure_layers(self, value)
-        try:
-            return _Schedule(profile, _best_plan(profile.chain, self._budget))
-        except Infeasible as error:
-            # In the middle of training, a step over the budget is better than none.
-            warnings.warn(f"for this input and mode, {error}; using that", stacklevel=2)
-            return _Schedule(profile, _best_plan(profile.chain, error.smallest or 0))
+        return _Schedule(profile, best_plan_or_tightest(profile, self._budget))

@@ -25,15 +25,6 @@ def layers_of(model: nn.Module, prefix: str = "") -> dict[str, nn.Module]:
     return layers
 
 
-def check_sequential(model: object) -> None:
-    if not isinstance(model, nn.Sequential):
-        raise TypeError(f"the model must be a torch.nn.Sequential, not {type(model).__name__}")
-    if type(model).forward is not nn.Sequential.forward:
-        raise TypeError(f"{type(model).__name__} has its own forward, which a plan cannot follow")
-    if not len(model):
-        raise ValueError("the model has no layers")
-
-
 def _has_hooks(module: nn.Module) -> bool:
     forward = module._forward_hooks or module._forward_pre_hooks or "forward" in vars(module)
     return bool(forward or module._backward_hooks or module._backward_pre_hooks)

@@ -18,6 +18,7 @@ from torch import Tensor
 from torch.autograd.graph import saved_tensors_hooks
 
 from ..plan import FORWARDS, Plan, parse_operation
+from .compiling import uncompiled
 from .fingerprint import Fingerprint, differs_message
 from .replay import Replay, autocast_types, like_a_forward, saving_nothing
 from .stage import Stage
@@ -114,6 +115,7 @@ class Step:
             )
         return place.tensor
 
+    @uncompiled
     def _advance_to(self, i: int) -> None:
         """Runs every forward that the plan has before `B i`."""
         try:

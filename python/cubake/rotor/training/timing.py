@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import time
-from typing import Callable
+from collections.abc import Iterable
+from typing import Any, Callable
 
 import torch
 from torch import Tensor
@@ -28,6 +29,49 @@ def times_of(
     return min(run[0] for run in runs), min(run[1] for run in runs)
 
 
+class Clock:
+    """Notes moments in the device's own order of work, without making the host wait."""
+
+    def __init__(self, device: torch.device) -> None:
+        self._device = device
+        self._marks: list[Any] = []
+
+    def mark(self) -> None:
+        if self._device.type == "cuda":
+            event = torch.cuda.Event(enable_timing=True)  # type: ignore[no-untyped-call]
+            event.record(torch.cuda.current_stream(self._device))
+            self._marks.append(event)
+        else:
+            self._marks.append(time.perf_counter())
+
+    def intervals(self) -> list[float]:
+        pairs = zip(self._marks, self._marks[1:])
+        if self._device.type != "cuda":
+            return [end - start for start, end in pairs]
+        torch.cuda.synchronize(self._device)
+        return [start.elapsed_time(end) / 1000 for start, end in pairs]
+
+
+def times_between(work: Callable[[], Iterable[object]], device: torch.device) -> list[float]:
+    """For each item that `work` yields, the best of a few times that it took."""
+    runs, launching = [], 0.0
+    for _ in range(_TIMED_RUNS):
+        if device.type == "cuda":
+            with torch.cuda.device(device):
+                _spin(launching)
+        clock, start = Clock(device), time.perf_counter()
+        clock.mark()
+        for _item in work():
+            clock.mark()
+        launching = time.perf_counter() - start
+        runs.append(clock.intervals())
+    return [*map(min, zip(*runs))]
+
+
+def _spin(seconds: float) -> None:
+    torch.cuda._sleep(int(min(seconds, _LONGEST_WAIT_S) * _CYCLES_PER_SECOND))  # type: ignore[no-untyped-call]
+
+
 def _on_the_host(
     forward: Callable[[], Tensor], backward: Callable[[Tensor], None]
 ) -> tuple[float, float]:
@@ -44,7 +88,7 @@ def _on_the_gpu(
     """In training the host runs ahead of the GPU. So the GPU spins here while the work is queued;
     an idle one would wait for every launch, which doubles the time of a typical layer."""
     start, middle, end = (torch.cuda.Event(enable_timing=True) for _ in range(3))  # type: ignore[no-untyped-call]
-    torch.cuda._sleep(int(min(launching, _LONGEST_WAIT_S) * _CYCLES_PER_SECOND))  # type: ignore[no-untyped-call]
+    _spin(launching)
     start.record()
     root = forward()
     middle.record()

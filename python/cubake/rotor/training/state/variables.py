@@ -6,9 +6,9 @@ import dis
 import os
 import sys
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from types import CodeType, FunctionType, ModuleType
-from typing import Any, NamedTuple
+from typing import Any, Callable, NamedTuple
 
 from .holders import Attributes, ClassAttributes, Holder, Names, Table
 
@@ -27,6 +27,12 @@ def is_library(module: str | None) -> bool:
     return path.startswith(_STANDARD_LIBRARY) and "-packages" not in path
 
 
+def is_installed(module: str | None) -> bool:
+    """Whether it is part of Python or of any installed package."""
+    package = sys.modules.get(str(module).partition(".")[0])
+    return is_library(module) or "-packages" in (getattr(package, "__file__", None) or "")
+
+
 class Reach(NamedTuple):
     holders: list[Holder]
     takes_from_iterators: bool
@@ -35,22 +41,24 @@ class Reach(NamedTuple):
 class Variables:
     """Remembers what it found, because reading code is slow. A copy of it starts empty."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_closed: Callable[[str | None], bool] = is_library) -> None:
+        """The code of a module for which `is_closed` is true is not read."""
+        self._is_closed = is_closed
         self._known: dict[object, Reach] = {}
         self._used: dict[object, Reach] = {}
 
-    def __reduce__(self) -> tuple[type, tuple[()]]:
-        return Variables, ()
+    def __reduce__(self) -> tuple[type, tuple[object]]:
+        return Variables, (self._is_closed,)
 
     def forget_unused(self) -> None:
         self._known, self._used = self._used, {}
 
     def of(self, code: type | FunctionType) -> Reach:
-        reach = self._used[code] = self._known.get(code) or _search(code)
+        reach = self._used[code] = self._known.get(code) or _search(code, self._is_closed)
         return reach
 
 
-def _search(start: type | FunctionType) -> Reach:
+def _search(start: type | FunctionType, is_closed: Callable[[str | None], bool]) -> Reach:
     holders: list[Holder] = []
     names_used: set[str] = set()
     queue: list[Any] = [start]
@@ -60,11 +68,11 @@ def _search(start: type | FunctionType) -> Reach:
             continue
         seen.add(id(item))
         if isinstance(item, type):
-            if not is_library(item.__module__):
+            if not is_closed(item.__module__):
                 holders.append(ClassAttributes(item))
                 members = (member for name, member in vars(item).items() if name != "__init__")
                 queue += [*item.__bases__, *filter(None, map(_code_in, members))]
-        elif not is_library(item.__globals__.get("__name__")):
+        elif not is_closed(item.__globals__.get("__name__")):
             for holder in _variables_in(item, names_used):
                 values = holder.read().values()
                 queue += filter(None, map(_code_in, values))
@@ -88,23 +96,31 @@ def _code_in(member: Any) -> type | FunctionType | None:
 
 
 def _variables_in(function: FunctionType, names_used: set[str]) -> Iterator[Holder]:
-    instructions = list(_instructions_of(function.__code__))
-    names = {i.argval for i in instructions if i.opcode in dis.hasname}
+    names, written, read = _names_in(function.__code__)
     names_used |= names
     scope = function.__globals__
-    written = {i.argval for i in instructions if i.opname == "STORE_GLOBAL"}
-    read = {i.argval for i in instructions if i.opname == "LOAD_GLOBAL"} & scope.keys()
-    for name in read | written:
+    for name in (scope.keys() & read) | written:
         yield Names(scope, [name])
         value = scope.get(name)
         # As in `settings.step += 1`.
         if isinstance(value, ModuleType) and not is_library(value.__name__):
-            yield from (Names(vars(value), [inner]) for inner in names & vars(value).keys())
+            yield from (Names(vars(value), [inner]) for inner in vars(value).keys() & names)
     yield from (Attributes(cell, ["cell_contents"]) for cell in function.__closure__ or ())
     if function.__defaults__ or function.__kwdefaults__:
         yield Attributes(function, ["__defaults__", "__kwdefaults__"])
     if vars(function):
         yield Table(vars(function))
+
+
+@lru_cache(maxsize=10_000)
+def _names_in(code: CodeType) -> tuple[set[str], set[str], set[str]]:
+    """All names that it uses, the globals that it writes, and those that it reads."""
+    instructions = list(_instructions_of(code))
+    return (
+        {i.argval for i in instructions if i.opcode in dis.hasname},
+        {i.argval for i in instructions if i.opname == "STORE_GLOBAL"},
+        {i.argval for i in instructions if i.opname == "LOAD_GLOBAL"},
+    )
 
 
 def _instructions_of(code: CodeType) -> Iterator[dis.Instruction]:

@@ -1,0 +1,48 @@
+"""The arguments of one call of a model, and what a profile depends on in them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.utils._pytree import tree_leaves
+
+from ..conditions import describe
+from ..meters import worst_case
+from ..values import tensors_in
+
+
+class Arguments:
+    def __init__(self, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> None:
+        self.args, self.kwargs = args, dict(kwargs)
+        named = [*enumerate(args), *sorted(kwargs.items(), key=lambda item: item[0])]
+        leaves = [(key, leaf) for key, value in named for leaf in tree_leaves(value)]
+        self._given = [leaf for _, leaf in leaves if isinstance(leaf, Tensor)]
+        # Each is an object of its own, so that `labels=input_ids` looks like any two tensors.
+        self.tensors = [t.detach().requires_grad_(t.requires_grad) for t in self._given]
+        self.shapes = tuple(tuple(tensor.shape) for tensor in self.tensors)
+        self.signature = ", ".join(
+            f"{key}={_spelled(leaf)}" for key, leaf in leaves if leaf is not None
+        )
+
+    @property
+    def repeated(self) -> int:
+        """The bytes that a call would take more if no tensor were given twice."""
+        every, once = (
+            sum(worst_case(t.numel() * t.element_size(), t.device) for t in tensors)
+            for tensors in (self._given, tensors_in(self._given))
+        )
+        return every - once
+
+    def conditions(self, modules: Sequence[nn.Module], device: torch.device) -> str:
+        # The model is named twice, because `describe` leaves out the first module.
+        return f"{describe([modules[0], *modules], self.tensors, device)}; {self.signature}"
+
+
+def _spelled(leaf: Any) -> str:
+    """A switch can change what the model does. A number may be another one in each step."""
+    if isinstance(leaf, Tensor):
+        return "Tensor"
+    return repr(leaf) if isinstance(leaf, bool) else type(leaf).__name__

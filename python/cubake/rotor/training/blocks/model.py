@@ -1,0 +1,167 @@
+"""The twin of a model, whose forward follows a plan."""
+
+from __future__ import annotations
+
+import copy
+import inspect
+import warnings
+from functools import partial
+from typing import Any, Callable, NamedTuple
+
+import torch
+from torch import nn
+
+from ...plan import Plan
+from ...planning import best_plan, best_plan_or_tightest
+from ...profile import Profile
+from ..compiling import uncompiled
+from ..conditions import SCHEDULES_REMEMBERED, Snapshot, device_of, no_larger
+from ..sharding import sharded_among, share_sharding
+from .arguments import Arguments
+from .measuring import measure_blocks
+from .step import Layout, Script, Step
+
+_SHARED_TABLES = ("_parameters", "_buffers", "_modules", "_non_persistent_buffers_set")
+
+
+def planned_twin(model: nn.Module, profile: Profile, budget: int) -> nn.Module:
+    """An object of the model's own class, so that libraries take it for the model."""
+    if not profile.blocks:
+        raise ValueError("the profile is of another model: it is of a Sequential's layers")
+    _layout_of(model, profile, torch.device("cpu"))  # Refuses the profile of another model.
+    plan = best_plan(profile, budget, may_nest=not sharded_among(model.modules()))
+    twin = _twin_of(model)
+    vars(twin)["forward"] = _Forward(twin, budget, _Schedule.of(profile, plan))
+    return twin
+
+
+def without_plan(model: nn.Module) -> nn.Module:
+    """The model; or if it is the result of `planned_twin`, a twin that runs plainly."""
+    forward = vars(model).get("forward")
+    if not isinstance(forward, _Forward):
+        return model
+    twin = _twin_of(model)
+    for name in ["forward", *forward.shown]:
+        del vars(twin)[name]
+    if forward.own:
+        vars(twin)["forward"] = forward.own
+    return twin
+
+
+def _twin_of(model: nn.Module) -> nn.Module:
+    twin = object.__new__(type(model))
+    vars(twin).update(vars(model))
+    for name in vars(nn.Module()).keys() - set(_SHARED_TABLES):  # Hooks and mode.
+        vars(twin)[name] = copy.copy(vars(model)[name])
+    share_sharding(model, twin)
+    return twin
+
+
+def _layout_of(model: nn.Module, profile: Profile, device: torch.device) -> Layout:
+    return Layout.of(model, [stage.layers[0] for stage in profile.stages], profile.updated, device)
+
+
+class _Schedule(NamedTuple):
+    profile: Profile
+    plan: Plan
+    script: Script
+
+    @classmethod
+    def of(cls, profile: Profile, plan: Plan) -> _Schedule:
+        return cls(profile, plan, Script.of(profile, plan))
+
+
+class _Prepared(NamedTuple):
+    """What a step found out, for the next one that is like it."""
+
+    snapshot: Snapshot
+    signature: str
+    layout: Layout
+    script: Script
+
+
+class _Forward:
+    """An object and not a closure, so that the model can be copied and pickled."""
+
+    def __init__(self, model: nn.Module, budget: int, schedule: _Schedule) -> None:
+        self.own: Callable[..., Any] | None = vars(model).get("forward")
+        self.shown = [name for name in ("plan", "profile") if not hasattr(model, name)]
+        self._model, self._budget = model, budget
+        self._schedules = [schedule]  # The one used last comes first.
+        self._prepared: _Prepared | None = None
+        self._lightest: _Schedule | None = None
+        self._show(schedule)
+
+    @property
+    def __signature__(self) -> inspect.Signature:
+        """Hugging Face's Trainer and `generate` choose what they pass by it."""
+        return inspect.signature(self._plain())
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        if not torch.is_grad_enabled():
+            return self._plain()(*args, **kwargs)
+        return self._step(args, kwargs)
+
+    def _plain(self) -> Callable[..., Any]:
+        return self.own or partial(type(self._model).forward, self._model)
+
+    @uncompiled
+    def _step(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        arguments, prepared = Arguments(args, kwargs), self._prepared
+        if not (
+            prepared
+            and prepared.signature == arguments.signature
+            and prepared.snapshot.holds(self._model, arguments.tensors)
+        ):
+            prepared = self._prepared = self._prepare(arguments)
+        with Step(prepared.layout, prepared.script).following():
+            return self._plain()(*args, **kwargs)
+
+    def _prepare(self, arguments: Arguments) -> _Prepared:
+        modules = list(self._model.modules())
+        device = device_of(modules, arguments.tensors)
+        is_sharded = bool(sharded_among(modules))
+        if is_sharded or self._schedules[0].profile.communicates:
+            schedule = self._without_measuring(arguments, is_sharded)
+        else:
+            schedule = self._schedule_for(arguments, arguments.conditions(modules, device))
+        self._show(schedule)
+        snapshot = Snapshot([self._model, *modules], arguments.tensors)
+        layout = _layout_of(self._model, schedule.profile, device)
+        return _Prepared(snapshot, arguments.signature, layout, schedule.script)
+
+    def _schedule_for(self, arguments: Arguments, conditions: str) -> _Schedule:
+        for schedule in self._schedules:
+            known = schedule.profile
+            if known.conditions == conditions and no_larger(arguments.shapes, known.shapes):
+                break
+        else:
+            profile = measure_blocks(self._model, self._plain(), arguments)
+            schedule = _Schedule.of(profile, best_plan_or_tightest(profile, self._budget))
+        others = [other for other in self._schedules if other is not schedule]
+        self._schedules = [schedule, *others][:SCHEDULES_REMEMBERED]
+        return schedule
+
+    def _without_measuring(self, arguments: Arguments, is_sharded: bool) -> _Schedule:
+        """A process that measured by itself would wait for the others for ever."""
+        profile = self._schedules[0].profile
+        if is_sharded and self._schedules[0].script.runs:  # It was sharded after it was planned.
+            plan = best_plan_or_tightest(profile, self._budget, may_nest=False)
+            self._schedules = [_Schedule.of(profile, plan)]
+        shapes, limits = ([s for s in each if s] for each in (arguments.shapes, profile.shapes))
+        if no_larger(shapes, limits):
+            return self._schedules[0]
+        if not self._lightest:
+            warnings.warn(
+                "this input is larger than the sample or has other tensors, and a model that "
+                "communicates cannot be measured during training; using the least memory possible",
+                stacklevel=2,
+            )
+            plan = best_plan_or_tightest(profile, None, may_nest=not is_sharded)
+            self._lightest = _Schedule.of(profile, plan)
+        return self._lightest
+
+    def _show(self, schedule: _Schedule) -> None:
+        """A model that has a `plan` or a `profile` of its own keeps it."""
+        for name in self.shown:
+            vars(self._model)[name] = getattr(schedule, name)

@@ -1,0 +1,103 @@
+"""`measure` and `checkpointed`. They take a Sequential by its layers, and others by blocks."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, Callable
+
+from torch import Tensor, nn
+
+from ..profile import Profile
+from .blocks import Arguments, measure_blocks, planned_twin, without_plan
+from .budgets import read_budget
+from .compiling import uncompiled
+from .conditions import device_of
+from .measuring import measure_layers
+from .module import Checkpointed, planned_sequential
+from .sharding import sharded_among
+
+
+def measure(
+    model: nn.Module | None = None,
+    sample: Any = None,
+    loss: Callable[[Any], Tensor] | None = None,
+    *,
+    kwargs: Mapping[str, Any] | None = None,
+    sequential: nn.Module | None = None,
+) -> Profile:
+    """Times and sizes of the step `model(sample, **kwargs)`, in the current mode and autocast.
+
+    `loss` maps the output to a scalar. Without it, a loss in the output is used, or else room is
+    left for four copies of the output. The model, the sample and the random generators are left as
+    they were. `sequential` is another name for `model`.
+    """
+    model = _checked(model, sequential)
+    if _is_sequential(model, kwargs):
+        return uncompiled(measure_layers)(model, sample, loss)
+    arguments, model = _arguments(model, sample, kwargs), without_plan(model)
+    return uncompiled(measure_blocks)(model, model, arguments, loss)
+
+
+def checkpointed(
+    model: nn.Module | None = None,
+    sample: Any = None,
+    budget: float | str | None = None,
+    kwargs: Mapping[str, Any] | None = None,
+    *,
+    profile: Profile | None = None,
+    sequential: nn.Module | None = None,
+) -> Any:
+    """The same model, trained as fast as it can be within `budget`.
+
+    A budget is bytes, a size such as "8GiB", a share of the plain step such as "50%", or "auto".
+    It measures `model(sample, **kwargs)`, unless `profile` is given. Raises `Infeasible`.
+    `sequential` is another name for `model`.
+    """
+    model = _checked(model, sequential)
+    bytes_for = read_budget(budget)
+    if profile is None:
+        profile = measure(model, sample, kwargs=kwargs)
+    elif not isinstance(profile, Profile):
+        raise TypeError(f"profile must be a Profile, not {type(profile).__name__}")
+    device = device_of(list(model.modules()), _arguments(model, sample, kwargs).tensors)
+    size = bytes_for(profile.chain, model, device)
+    if _is_sequential(model, kwargs) and not profile.blocks:
+        return planned_sequential(model, profile, size)
+    return planned_twin(without_plan(model), profile, size)
+
+
+def _checked(model: object, sequential: object) -> nn.Module:
+    if model is not None and sequential is not None:
+        raise TypeError("give either model or sequential, which is another name for it")
+    model = sequential if model is None else model
+    if not isinstance(model, nn.Module):
+        raise TypeError(f"the model must be a torch.nn.Module, not {type(model).__name__}")
+    wrappers = (nn.parallel.DistributedDataParallel, nn.DataParallel)
+    if isinstance(model, wrappers) or "_orig_mod" in model._modules or model._compiled_call_impl:
+        raise TypeError(
+            f"this {type(model).__name__} is already compiled or parallel; "
+            "give rotor the plain model, and wrap the result"
+        )
+    if isinstance(model, Checkpointed):
+        raise TypeError("this Sequential already has a plan; give rotor the plain one")
+    if _is_sequential(model, None) and not model._modules:
+        raise ValueError("the model has no layers")
+    return model
+
+
+def _runs_its_layers(model: nn.Module) -> bool:
+    return isinstance(model, nn.Sequential) and type(model).forward is nn.Sequential.forward
+
+
+def _is_sequential(model: nn.Module, kwargs: Mapping[str, Any] | None) -> bool:
+    """FSDP's hooks must not run again, so a sharded Sequential is planned by its blocks."""
+    return _runs_its_layers(model) and not kwargs and not sharded_among(model.modules())
+
+
+def _arguments(model: nn.Module, sample: Any, kwargs: Mapping[str, Any] | None) -> Arguments:
+    """A plain tuple holds the positional arguments, unless the model is a Sequential."""
+    if kwargs is not None and not isinstance(kwargs, Mapping):
+        raise TypeError(f"kwargs must be a dict, not {type(kwargs).__name__}")
+    if type(sample) is tuple and not _runs_its_layers(model):
+        return Arguments(sample, kwargs or {})
+    return Arguments(() if sample is None else (sample,), kwargs or {})

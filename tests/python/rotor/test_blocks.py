@@ -1,0 +1,483 @@
+"""A model with its own forward trains under a plan as it does plainly, or is refused by name."""
+
+import copy
+import gc
+import inspect
+import io
+import itertools
+import json
+import random
+import weakref
+from dataclasses import replace
+
+import pytest
+import torch
+from torch import nn
+from torch.nn import functional
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils.checkpoint import checkpoint
+
+from cubake import rotor
+from cubake.rotor.choosing import choose, least_budget
+from cubake.rotor.plan import keep_everything
+from cubake.rotor.profile import Block, Choice, StageLayout
+from cubake.rotor.training import budgets
+from cubake.rotor.training.meters import meter_for
+
+pytestmark = pytest.mark.usefixtures("quiet_torch", "fixed_times")
+
+WIDTH = 8
+
+
+class Layer(nn.Module):
+    """Applies `inner` between two products."""
+
+    def __init__(self, inner, held=None):
+        super().__init__()
+        self.up, self.down = nn.Linear(WIDTH, WIDTH), nn.Linear(WIDTH, WIDTH)
+        self.inner, self.held = inner, held
+        self.register_buffer("scale", torch.ones(WIDTH))
+
+    def forward(self, x, side, *, mask=None):
+        y = self.inner(self, self.up(x) * side).tanh()
+        return x + self.down(y if mask is None else y * mask)
+
+
+def in_turn(model, x, side, mask):
+    for layer in model.layers:
+        x = layer(x, side, mask=mask)
+    return x
+
+
+class Net(nn.Module):
+    def __init__(self, inner=lambda _, y: y.sin(), held=lambda: None, loop=in_turn, depth=3):
+        super().__init__()
+        self.encoder, self.head = nn.Linear(WIDTH, WIDTH), nn.Linear(WIDTH, 1)
+        self.layers = nn.ModuleList(Layer(inner, held()) for _ in range(depth))
+        self.loop = loop
+
+    def forward(self, x, mask=None):
+        return self.head(self.loop(self, x.cos(), self.encoder(x), mask))
+
+
+def hidden_kernel(source, target):
+    """Stands for an extension's kernel, which writes where no operator of torch shows it."""
+    with torch._C._DisableTorchDispatch(), torch.no_grad():
+        target.data.copy_(2 * source)
+    return target
+
+
+class Doubled(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, x, make):
+        return hidden_kernel(x, make(x))
+
+    @staticmethod
+    def backward(ctx, gradient):
+        return 2 * gradient, None
+
+
+def count(layer, y):
+    layer.held += 1
+    return y * layer.held * random.random()
+
+
+def read_then_update(layer, y):
+    y = y + layer.scale
+    layer.scale.data.mul_(0.9).add_(y.detach().mean(0))
+    return y + layer.scale
+
+
+def write_through_views(_, y):
+    y = y + 1
+    before = y + y
+    y[:, :2].mul_(3)
+    y.t()[3] = 0
+    return before.sin() * functional.relu(y, inplace=True)
+
+
+def route(layer, y):
+    chosen, total = y[:, :2].argmax(1), torch.zeros_like(y)
+    for number, expert in enumerate(layer.held):
+        (rows,) = torch.where(chosen == number)
+        total.index_add_(0, rows, expert(y[rows]))
+    return total
+
+
+def overwrite_a_constant(_, y):
+    offset = torch.from_numpy(torch.ones(WIDTH).numpy().copy())
+    y = (y + offset).sin()
+    return y + offset.mul_(2)
+
+
+def with_skips(model, x, side, mask):
+    earlier = []
+    for layer in model.layers:
+        earlier.append(x := layer(x, side, mask=mask))
+    return x + earlier[0] * earlier[1]
+
+
+def with_glue(model, x, side, mask):
+    for layer in model.layers:
+        x = layer(x, side, mask=mask).mul_(0.5)
+    return x
+
+
+def with_layer_drop(model, x, side, mask):
+    for number, layer in enumerate(model.layers):
+        if number < 2 or torch.rand(()) < 0.5:
+            x = layer(x, side, mask=mask)
+    return x
+
+
+def with_one_layer(model, x, side, mask):
+    for _ in range(3):
+        x = model.layers[0](x, side, mask=mask)
+    return x
+
+
+def with_a_shared_buffer(model, x, side, mask):
+    x = in_turn(model, x, side, mask)
+    model.layers[0].scale.data.add_(1)
+    return x
+
+
+def expert():
+    return nn.Sequential(nn.Linear(WIDTH, WIDTH), nn.GELU())
+
+
+def apply_held(layer, y):
+    return layer.held(y)
+
+
+def dropout(_, y):
+    return functional.dropout(y, 0.3)
+
+
+def deep():
+    return Net(dropout, depth=10)
+
+
+MODELS = {
+    "deep, with dropout": deep,
+    "own generator": lambda: Net(
+        lambda layer, y: y * torch.rand(y.shape, generator=layer.held), torch.Generator
+    ),
+    "counter": lambda: Net(count, lambda: 0),
+    "batch norm": lambda: Net(apply_held, lambda: nn.BatchNorm1d(WIDTH)),
+    "spectral norm": lambda: Net(
+        apply_held, lambda: nn.utils.parametrizations.spectral_norm(nn.Linear(WIDTH, WIDTH))
+    ),
+    "noise saved before it is drawn": lambda: Net(apply_held, nn.RReLU),
+    "buffer": lambda: Net(read_then_update),
+    "buffer written outside": lambda: Net(lambda s, y: y + s.scale, loop=with_a_shared_buffer),
+    "views": lambda: Net(write_through_views),
+    "constant": lambda: Net(overwrite_a_constant),
+    "complex": lambda: Net(lambda _, y: (torch.fft.fft(y).conj() * y).imag),
+    "experts": lambda: Net(route, lambda: nn.ModuleList([expert(), expert()])),
+    "kernel in a function": lambda: Net(lambda _, y: Doubled.apply(y, torch.zeros_like)),
+    "kernel on empty memory": lambda: Net(
+        lambda _, y: y * hidden_kernel(y, torch.empty_like(y)).add_(1)
+    ),
+    "torch's checkpoint inside": lambda: Net(
+        lambda _, y: checkpoint(torch.sin, y, use_reentrant=False)
+    ),
+    "skips": lambda: Net(loop=with_skips),
+    "in place between blocks": lambda: Net(loop=with_glue),
+    "layer drop": lambda: Net(loop=with_layer_drop, depth=6),
+    "one layer": lambda: Net(loop=with_one_layer),
+}
+
+
+def inputs(rows=64):
+    return torch.randn(rows, WIDTH, requires_grad=True), {"mask": torch.rand(rows, 1) > 0.2}
+
+
+def train(model, sample, kwargs):
+    """Everything that a step, and then one with two forwards, leave behind."""
+    torch.manual_seed(1)
+    random.seed(1)
+    x = sample.detach().requires_grad_()
+    first = model(x, **kwargs)
+    first.square().mean().backward()
+    (model(x, **kwargs).sum() + model(2 * x, **kwargs).sum()).backward()
+    gradients = {name: weight.grad for name, weight in model.named_parameters()}
+    return first, x.grad, gradients, dict(model.state_dict()), torch.rand(3), random.random()
+
+
+def assert_same(actual, expected):
+    torch.testing.assert_close(actual, expected, rtol=0, atol=0)
+
+
+def recomputing_all(profile):
+    """The same profile, for which a budget of 1000 bytes needs blocks to be run many times."""
+    count = len(profile.chain)
+    x = [0, *[333] * (count - 1), 0]
+    chain = replace(profile.chain, x=x, xbar=x, ftmp=[0] * count, btmp=[0] * (count + 1))
+    blocks = tuple(replace(block, choices=()) for block in profile.blocks)
+    return replace(profile, chain=replace(chain, xbar=[0, *[334] * count]), blocks=blocks)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_training_is_bit_for_bit_the_same(name):
+    model, (sample, kwargs) = MODELS[name](), inputs()
+    expected = train(copy.deepcopy(model), sample, kwargs)
+    profile = rotor.measure(model, sample, kwargs=kwargs)
+    least, most = least_budget(profile), keep_everything(profile.chain).peak
+    assert least < most
+    assert all(stage.layers[0].count(".") == 1 for stage in profile.stages)
+    nested = recomputing_all(profile)
+    for known, budget in (profile, least), (profile, (least + most) // 2), (nested, 1000):
+        planned = rotor.checkpointed(copy.deepcopy(model), sample, budget, kwargs, profile=known)
+        assert_same(train(planned, sample, kwargs), expected)
+        assert planned.profile is known
+    assert "Fck" in str(planned.plan.operations)
+
+
+@pytest.mark.parametrize("name", ["deep, with dropout", "skips", "experts"])
+def test_the_peak_is_within_the_plan_and_near_it(name, device):
+    model, (sample, kwargs) = MODELS[name]().to(device), inputs(4096)
+    sample, mask = sample.detach().to(device), kwargs["mask"].to(device)
+    profile = rotor.measure(model, (sample, mask), torch.sum)
+    least, most = least_budget(profile), keep_everything(profile.chain).peak
+    model(sample, mask).sum().backward()
+    for budget in rotor.smallest_budget(profile.chain), least, (least + most) // 2, most:
+        planned = rotor.checkpointed(model, (sample, mask), budget, profile=profile)
+        with meter_for(torch.device(device)) as meter:
+            for _ in range(2):  # The second runs beside the first's graph.
+                loss = planned(sample.clone(), mask.clone()).sum()
+                loss.backward()
+        assert 0.7 * planned.plan.peak < meter.peak() <= planned.plan.peak + 64 <= budget + 64
+    assert (rotor.smallest_budget(profile.chain) < least) == name.startswith("deep")
+
+
+class Products(TorchDispatchMode):
+    count = 0
+
+    def __torch_dispatch__(self, func, types, args=(), kwargs=None):
+        self.count += func is torch.ops.aten.addmm.default
+        return func(*args, **(kwargs or {}))
+
+
+def test_a_block_can_keep_its_costly_results_and_drop_the_cheap_ones():
+    model, (sample, _) = Net(lambda _, y: y.sin().exp().cos()), inputs(1024)
+    profile = rotor.measure(model, sample)
+    assert [choice.kept for choice in profile.blocks[1].choices][:2] == [(), ("addmm 1",)]
+    repeated = []
+    for budget in least_budget(profile), "80%":
+        loss = rotor.checkpointed(model, sample, budget, profile=profile)(sample).sum()
+        with Products() as products:
+            loss.backward()
+        repeated.append(products.count)
+    assert repeated[0] >= 2 and repeated[1] == 0
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_choices_equal_an_exhaustive_search(seed, random_chain):
+    chain, generator = random_chain(seed, 4, size=9, whole_times=True), random.Random(seed)
+    options = [
+        [(0, chain.xbar[i + 1], chain.btmp[i])]
+        + [tuple(generator.randint(low, low + 9) for low in (1, chain.x[i + 1], 0)) for _ in "ab"]
+        for i in range(4)
+    ]
+    blocks = tuple(Block((), (), tuple(Choice((), *o) for o in each[1:])) for each in options)
+    profile = rotor.Profile(chain, (StageLayout(("a",)),) * 4, "", (), blocks)
+    plans = []
+    for picked in itertools.product(*options):
+        times, xbar, btmp = zip(*picked)
+        sizes = replace(chain, xbar=[chain.xbar[0], *xbar], btmp=[*btmp, chain.btmp[-1]])
+        plans.append(((plan := keep_everything(sizes)).peak, plan.time + sum(times)))
+    least = least_budget(profile)
+    assert least == min(plans)[0] and choose(profile, least - 1) is None
+    for budget in range(least, keep_everything(chain).peak + 1):
+        plan = choose(profile, budget)
+        assert plan.peak <= budget
+        assert plan.time == min(time for peak, time in plans if peak <= budget)
+
+
+def test_it_is_the_same_model_and_the_original_stays_plain():
+    model, sample = Net(dropout), torch.randn(64, WIDTH)
+    model.note, before = "mine", copy.deepcopy(model)
+    planned = rotor.checkpointed(model, sample, "70%")
+    assert (type(planned), planned.note, planned.layers) == (Net, "mine", model.layers)
+    assert list(planned.state_dict()) == list(model.state_dict())
+    assert inspect.signature(planned.forward) == inspect.signature(model.forward)
+    assert all(weight.grad is None for weight in model.parameters())
+
+    torch.save(planned, file := io.BytesIO())
+    loaded = torch.load(io.BytesIO(file.getvalue()), weights_only=False)
+    again = rotor.checkpointed(copy.deepcopy(planned), sample, "80%")
+    assert loaded.plan == planned.plan != again.plan
+    expected = train(before, sample, {})
+    for twin in loaded, again, planned:
+        assert_same(train(twin, sample, {}), expected)
+    assert not any("forward" in vars(module) for module in model.modules())
+
+
+def test_measures_again_only_for_a_larger_input_or_other_arguments():
+    model, (sample, kwargs) = Net(), inputs()
+    planned = rotor.checkpointed(copy.deepcopy(model), sample, "80%")
+    first = planned.profile
+    planned(sample[:9], mask=None)
+    assert planned.profile is first
+    planned(sample, **kwargs)
+    assert planned.profile is not first
+    large = sample.repeat(8, 1)
+    with pytest.warns(UserWarning, match="smallest budget that works"):
+        assert_same(train(planned, large, {}), train(model, large, {}))
+
+
+def test_a_saved_profile_has_the_choices(tmp_path):
+    path, (sample, _) = tmp_path / "profile.json", inputs()
+    profile = rotor.measure(MODELS["batch norm"](), sample)
+    profile.save(path)
+    assert rotor.Profile.load(path) == profile
+    with pytest.raises(ValueError, match="another model"):
+        rotor.checkpointed(Net(depth=2), sample, "1GiB", profile=profile)
+    document = json.loads(path.read_text())
+    document["blocks"][0]["choices"][0]["xbar"] = 0
+    path.write_text(json.dumps(document))
+    with pytest.raises(ValueError, match=r"a choice of blocks\[0\]"):
+        rotor.Profile.load(path)
+
+
+def test_autograd_in_its_other_uses():
+    def use(model):
+        torch.manual_seed(1)
+        x = sample.detach().requires_grad_()
+        lent = {name: (2 * w).detach().requires_grad_() for name, w in model.named_parameters()}
+        first = torch.func.functional_call(model, lent, x).sum()
+        (slope,) = torch.autograd.grad(first, x, create_graph=True)
+        total = first + slope.square().sum()
+        total.backward(retain_graph=True)
+        total.backward()
+        return x.grad, [weight.grad for weight in lent.values()]
+
+    model, (sample, _) = Net(dropout), inputs()
+    assert_same(use(rotor.checkpointed(model, sample, "70%")), use(model))
+
+
+def test_budgets_that_depend_on_the_model(monkeypatch):
+    model, (sample, _) = deep(), inputs(512)
+    profile = rotor.measure(model, sample)
+    half = keep_everything(profile.chain).peak // 2
+    weights = sum(weight.nbytes for weight in model.parameters())
+    monkeypatch.setattr(budgets, "available_memory", lambda: 3 * weights + -(-half * 10 // 9))
+    plans = [
+        rotor.checkpointed(model, sample, b, profile=profile).plan for b in (half, "50%", "auto")
+    ]
+    assert plans[0] == plans[1] == plans[2] and plans[0].peak <= half
+    with pytest.raises(rotor.Infeasible) as error:
+        rotor.checkpointed(model, sample, "0.5 %", profile=profile)
+    smallest = error.value.smallest
+    assert rotor.checkpointed(model, sample, smallest, profile=profile).plan.peak <= smallest
+    with pytest.raises(ValueError, match="a share such as '50%' or 'auto', not '-5%'"):
+        rotor.checkpointed(model, sample, "-5%")
+
+
+def write_to_a_saved_tensor(_, y):
+    return y.exp().add_(1)
+
+
+def write_to_the_input_later(model, x, side, mask):
+    x = in_turn(model, x, side, mask)
+    side.data.mul_(2)
+    return x
+
+
+def in_parallel(model, x, side, mask):
+    return sum(layer(x, side) for layer in model.layers)
+
+
+def under_checkpoint(model, x, side, mask):
+    for layer in model.layers:
+        x = checkpoint(layer, x, side, use_reentrant=False)
+    return x
+
+
+@pytest.mark.parametrize(
+    ("model", "complaint"),
+    [
+        (lambda: nn.Linear(WIDTH, 1), "no chain of blocks in Linear: its forward calls no layers"),
+        (lambda: Net(depth=1), r"calls encoder \(Linear\), layers.0 \(Layer\), head \(Linear\)\."),
+        (lambda: Net(loop=in_parallel), "no chain of blocks in Net"),
+        (lambda: Net().requires_grad_(False), "nothing that they return needs a gradient"),
+        (lambda: Net(loop=under_checkpoint), "block layers.0 cannot be planned"),
+        (lambda: Net(lambda _, y: hidden_kernel(y, y + 1)), "layers.0 .* the result of add"),
+        (lambda: Net(loop=write_to_the_input_later), "layers.0 .* an input changes"),
+        (lambda: Net(write_to_a_saved_tensor), "layers.2 needs has been modified"),
+        (lambda: Net(lambda _, y: torch.autograd.grad(y.sin().sum(), y)[0]), "Net differentiates"),
+        (lambda: nn.DataParallel(Net()), "give rotor the plain model"),
+    ],
+)
+def test_models_that_are_refused_by_name(model, complaint):
+    with pytest.raises((TypeError, ValueError, RuntimeError), match=complaint):
+        rotor.measure(model(), torch.randn(4, WIDTH))
+
+
+def test_a_change_before_backward_is_an_error_not_a_wrong_gradient():
+    model, (sample, _) = Net(), inputs()
+    profile = rotor.measure(model, sample)
+    loss = rotor.checkpointed(model, sample, least_budget(profile), profile=profile)(sample).sum()
+    model.layers[0].up.bias.detach().add_(1)
+    with pytest.raises(RuntimeError, match=r"of block layers\.0 was modified in place"):
+        loss.backward()
+
+
+@pytest.mark.parametrize("fails", [False, True])
+def test_a_forward_without_a_backward_leaves_nothing(fails):
+    def note(layer, y):
+        storages.append(weakref.ref(y.untyped_storage()))
+        y = (y + (constant := Doubled.apply(y.sin(), torch.empty_like))).sin()
+        storages.append(weakref.ref(constant.untyped_storage()))
+        return y * layer.held
+
+    storages, (sample, _) = [], inputs()
+    planned = rotor.checkpointed(Net(note, lambda: 1), sample, "80%")
+    planned.layers[0].held = None if fails else 1
+    gc.disable()
+    try:
+        planned(sample)
+    except TypeError:
+        assert fails
+    finally:
+        gc.enable()
+    assert storages and not any(storage() for storage in storages)
+
+
+def test_a_frozen_start_and_a_sequential_with_its_own_forward():
+    class Residual(nn.Sequential):
+        def forward(self, x):
+            return x + super().forward(x)
+
+    model, sample = Residual(*(expert() for _ in range(5))), torch.randn(64, WIDTH)
+    model[:2].requires_grad_(False)
+    assert [stage.layers[0] for stage in rotor.measure(model, sample).stages] == ["2", "3", "4"]
+
+
+@pytest.mark.parametrize(
+    "make", [lambda: nn.Sequential(*(expert() for _ in range(12))), deep], ids=["layers", "blocks"]
+)
+def test_under_torch_compile(make):
+    model, (sample, _) = make(), inputs(256)
+    planned = rotor.checkpointed(copy.deepcopy(model), sample, "60%")
+    compiled = torch.compile(planned, backend="aot_eager")
+    first, slope, gradients, *_ = train(compiled, sample, {})
+    expected = train(model, sample, {})
+    assert_same((first, slope, [*gradients.values()]), (*expected[:2], [*expected[2].values()]))
+
+    @torch.compile(backend="aot_eager")
+    def whole_step(model):
+        torch.autograd.backward(model(sample).sum())
+
+    for each in planned, model:
+        torch.manual_seed(1)
+        whole_step(each) if each is planned else each(sample).sum().backward()
+    assert_same([w.grad for w in planned.parameters()], [w.grad for w in model.parameters()])
+
+
+def test_a_part_that_the_model_compiles_by_itself():
+    inner = torch.compile(lambda y: y.sin() * y, backend="aot_eager")
+    model, (sample, kwargs) = Net(lambda _, y: inner(y)), inputs()
+    planned = rotor.checkpointed(copy.deepcopy(model), sample, "90%", kwargs)
+    assert_same(train(planned, sample, kwargs), train(model, sample, kwargs))
