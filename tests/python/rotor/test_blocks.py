@@ -385,6 +385,20 @@ def write_to_the_input_later(model, x, side, mask):
     return x
 
 
+def round_a_saved_output(model, x, side, mask):
+    for layer in model.layers:
+        x = layer(x)
+        x.data.round_()
+        x = x + side
+    return x
+
+
+def rounding():
+    model = Net(loop=round_a_saved_output)
+    model.layers = nn.ModuleList(nn.Sequential(nn.Linear(WIDTH, WIDTH), nn.Tanh()) for _ in "abc")
+    return model
+
+
 def in_parallel(model, x, side, mask):
     return sum(layer(x, side) for layer in model.layers)
 
@@ -405,6 +419,7 @@ def under_checkpoint(model, x, side, mask):
         (lambda: Net(loop=under_checkpoint), "block layers.0 cannot be planned"),
         (lambda: Net(lambda _, y: hidden_kernel(y, y + 1)), "layers.0 .* the result of add"),
         (lambda: Net(loop=write_to_the_input_later), "layers.0 .* an input changes"),
+        (rounding, "layers.0 .* the result of tanh"),
         (lambda: Net(write_to_a_saved_tensor), "layers.2 needs has been modified"),
         (lambda: Net(lambda _, y: torch.autograd.grad(y.sin().sum(), y)[0]), "Net differentiates"),
         (lambda: nn.DataParallel(Net()), "give rotor the plain model"),
@@ -470,9 +485,10 @@ def test_under_torch_compile(make):
     def whole_step(model):
         torch.autograd.backward(model(sample).sum())
 
-    for each in planned, model:
-        torch.manual_seed(1)
-        whole_step(each) if each is planned else each(sample).sum().backward()
+    torch.manual_seed(1)
+    whole_step(planned)
+    torch.manual_seed(1)
+    model(sample).sum().backward()
     assert_same([w.grad for w in planned.parameters()], [w.grad for w in model.parameters()])
 
 

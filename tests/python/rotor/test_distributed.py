@@ -52,6 +52,20 @@ class Net(nn.Module):
         return x
 
 
+class Centred(nn.Linear):
+    def forward(self, x):
+        mean = x.detach().mean(0)
+        distributed.all_reduce(mean)
+        return super().forward(x - mean)
+
+
+def communicating():
+    model = Net()
+    for block in model.layers:
+        block.up = Centred(WIDTH, 4 * WIDTH)
+    return model
+
+
 def sequential():
     return nn.Sequential(*(Block() for _ in range(4)))
 
@@ -96,6 +110,7 @@ def compare(rank):
     for make, spread, is_planned_first in [
         (Net, ddp, True),
         (sequential, ddp, True),
+        (communicating, ddp, True),
         (Net, shard, True),
         (Net, shard_in_halves, False),
         (Net, shard_inside, False),
@@ -111,7 +126,7 @@ def compare(rank):
             warnings.simplefilter("always")
             torch.testing.assert_close(train(planned, rank), expected, rtol=0, atol=0)
         warned = any("larger than the sample" in str(warning.message) for warning in caught)
-        assert warned == (rank == 1 and spread is not ddp)
+        assert warned == (rank == 1 and (spread is not ddp or make is communicating))
 
     try:
         shard(plan(sequential()))(torch.randn(64, WIDTH))

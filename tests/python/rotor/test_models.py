@@ -9,7 +9,7 @@ from torch import nn
 from cubake import rotor
 from cubake.rotor.choosing import least_budget
 from cubake.rotor.plan import keep_everything
-from helpers import need_module
+from helpers import ROOT, need_module
 
 pytestmark = pytest.mark.usefixtures("quiet_torch")
 
@@ -132,6 +132,13 @@ def test_the_trainer_in_mixed_precision(transformers, tmp_path):
         planned = rotor.checkpointed(copy.deepcopy(model), budget="85%", kwargs=text(24))
     assert_same(train(planned), train(model))
     assert planned.plan.choices
+
+
+def test_the_example_in_the_docs(transformers, capsys):
+    example = {}
+    exec((ROOT / "docs/rotor.md").read_text().split("```")[5].removeprefix("python"), example)
+    assert example["planned"].plan.choices
+    assert capsys.readouterr().out.startswith("['model.layers.0', ")
 
 
 def resnet(models):

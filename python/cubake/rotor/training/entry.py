@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, Callable
 
+import torch
 from torch import Tensor, nn
 
 from ..profile import Profile
@@ -32,6 +33,8 @@ def measure(
     they were. `sequential` is another name for `model`.
     """
     model = _checked(model, sequential)
+    if torch.is_inference_mode_enabled():
+        raise RuntimeError("a training step cannot be measured in inference mode")
     if _is_sequential(model, kwargs):
         return uncompiled(measure_layers)(model, sample, loss)
     arguments, model = _arguments(model, sample, kwargs), without_plan(model)

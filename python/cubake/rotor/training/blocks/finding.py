@@ -77,7 +77,8 @@ class Survey:
     def _blocks_in(self, parent: _Call) -> list[_Call]:
         """A block is a member of a list of layers, or one of several layers of the same class.
 
-        It is opened if most of it is a chain of like blocks, as a ResNet's `layer1` is.
+        It is opened if most of it is a chain of like blocks, as a ResNet's `layer1` is. So is a
+        chain of any layers that is most of the model.
         """
         calls = [call for call in parent.children if call.has_gradient]
         kinds = Counter(type(call.module) for call in calls if call.children)
@@ -85,7 +86,8 @@ class Survey:
         for call in calls:
             inner = self._blocks_in(call)
             is_block = call.module in self._listed or kinds[type(call.module)] > 1
-            if not is_block or 2 * self._saved_by_like_blocks(inner) > call.saved:
+            is_most = 2 * call.saved > self._stack[0].saved and _are_chained(inner)
+            if not is_block or is_most or 2 * self._saved_by_like_blocks(inner) > call.saved:
                 blocks += inner
             else:
                 blocks.append(call)

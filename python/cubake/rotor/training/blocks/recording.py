@@ -8,8 +8,7 @@ that no recorded operator made is kept if it is saved, and held if a recorded op
 from __future__ import annotations
 
 import weakref
-from collections import Counter
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from typing import Any, Callable
 
 import torch
@@ -20,6 +19,10 @@ from ..compiling import uncompiled
 from ..values import tensors_in
 from .operators import Intercepting, Traits, flat, has_storage, is_plain, traits_of
 from .tape import Draw, Operation, Place, Tape, Value, View
+
+
+class _Unreliable(Exception):
+    """An argument cannot be relied on to be the same in the backward."""
 
 
 class Recorder:
@@ -38,14 +41,15 @@ class Recorder:
         self.tape, self._kept, self._passed, self._updated = tape, kept, passed, updated
         self.values: list[Value] = []
         self._latest: dict[int, Value] = {}
-        self._counts: Counter[str] = Counter()
+        self._counts: dict[str, int] = {}
 
     def link(self, previous: Tape, inputs: Any) -> None:
         """Finds the inputs that are still as the previous block returned them."""
         for tensor in filter(is_plain, tensors_in(inputs)):
+            storage = tensor.untyped_storage()
             for source, version in previous.outputs:
-                if source.original() is tensor.untyped_storage() and tensor._version == version:
-                    self.tape.links[self._hold(tensor)] = source
+                if source.original() is storage and tensor._version == version:
+                    self.tape.links[self._hold(tensor, self._find(storage))] = source
 
     def record(self, forward: Callable[[], Any], unpack: Callable[[Place], Tensor]) -> Any:
         # Each saved tensor keeps both hooks alive, and must not keep this object.
@@ -59,7 +63,7 @@ class Recorder:
                 held.release()
             raise
         for tensor in filter(is_plain, tensors_in(output)):
-            value = self._find(tensor)
+            value = self._find(tensor.untyped_storage())
             if value and value.name and not value.is_blank and value.name in self._passed:
                 self.tape.outputs.append((value, tensor._version))
         self.tape.prune(self.values)
@@ -70,10 +74,11 @@ class Recorder:
 
     @uncompiled
     def _pack(self, tensor: Tensor) -> Place:
-        value = self._find(tensor) if is_plain(tensor) else None
+        value = self._find(tensor.untyped_storage()) if is_plain(tensor) else None
         is_dropped = value and value.name and not value.is_blank and value.storage is None
         if not value or not (is_dropped or value in self.tape.links):
-            return Place(tensor.detach())
+            # An operator's own result would make a cycle with its node.
+            return Place(tensor if tensor.grad_fn is None else tensor.detach())
         self.observe(value, tensor)
         place = Place()
         self.tape.places.append((weakref.ref(place), View(value, tensor)))
@@ -83,70 +88,95 @@ class Recorder:
         traits = traits_of(operator)
         if traits.is_view:
             return operator(*args, **kwargs)
-        written, statistics = traits.written(args, kwargs), traits.statistics(args)
-        needed = (*args[:3], None, None, *args[5:]) if statistics else args
-        operation = None
-        if self._can_repeat(traits, flat([*needed, *kwargs.values()]), written):
-            operation = self._describe(operator, needed, kwargs)
-            if traits.is_random:
-                operation.draw = Draw([*args, *kwargs.values()], self.tape.device)
-        old = [self._overwrite(tensor) for tensor in written + statistics]
+        if traits.writes or traits.is_batch_norm:
+            return self._run_writing(operator, traits, args, kwargs)
+        operation = self._describe(operator, traits, args, kwargs)
         result = operator(*args, **kwargs)
-        for tensor in filter(has_storage, statistics if operation else written + statistics):
-            # It may be written again before the backward, so the tape does not rely on it.
-            self._add(tensor).is_volatile = True
         if operation:
-            self._counts[traits.name] += 1
-            name = f"{traits.name} {self._counts[traits.name]}"
-            for tensor, before in zip(written, old):
-                assert before
-                operation.updates[self._make(tensor, name, operation, traits)] = before
-            for i, tensor in enumerate(flat([result])):
-                if is_plain(tensor) and not self._find(tensor):
-                    operation.results[self._make(tensor, name, operation, traits)] = i
-            self.tape.operations.append(operation)
+            self._add_operation(operation, traits, result)
         return result
 
-    def _can_repeat(self, traits: Traits, tensors: list[Tensor], written: list[Tensor]) -> bool:
-        if not traits.is_repeatable or not torch.is_grad_enabled():
+    def _run_writing(
+        self, operator: Any, traits: Traits, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> Any:
+        written, statistics = traits.written(args, kwargs), traits.statistics(args)
+        operation = None
+        if not written or self._can_write_again(traits, written, flat([args, *kwargs.values()])):
+            needed = (*args[:3], None, None, *args[5:]) if statistics else args
+            operation = self._describe(operator, traits, needed, kwargs)
+        old = [self._overwrite(tensor) for tensor in filter(has_storage, written + statistics)]
+        result = operator(*args, **kwargs)
+        for tensor in filter(has_storage, statistics if operation else written + statistics):
+            self._add(tensor.untyped_storage()).is_volatile = True
+        if operation:
+            if written and old[0]:
+                operation.updates[self._make(written[0], traits)] = old[0]
+            self._add_operation(operation, traits, result)
+        return result
+
+    def _can_write_again(self, traits: Traits, written: list[Tensor], given: list[Tensor]) -> bool:
+        """Only a value of the tape's own is written to in a recomputation."""
+        if len(written) > 1 or not all(map(is_plain, given)):
             return False
-        if not all(is_plain(t) and t.untyped_storage() not in self._updated for t in tensors):
+        storage = written[0].untyped_storage()
+        target = self._find(storage)
+        if not target or not target.name:
             return False
-        values = [*map(self._find, tensors)]
-        if any(value and value.is_volatile for value in values):
-            return False
-        if not written:
-            return True
-        target = self._find(written[0])
-        if len(written) > 1 or not target or not target.name:
-            return False
-        if target.is_blank:
+        if target.is_blank and traits.is_filling:
             # Anything less than a complete fill could leave bytes that an unseen kernel wrote.
             is_whole = written[0].nbytes == target.size and 0 not in written[0].stride()
-            target.is_blank = not (traits.is_filling and is_whole and values.count(target) == 1)
+            is_alone = sum(tensor.untyped_storage() is storage for tensor in given) == 1
+            target.is_blank = not (is_whole and is_alone)
         return not target.is_blank
 
-    def _describe(self, operator: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Operation:
+    def _describe(
+        self, operator: Any, traits: Traits, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> Operation | None:
+        """None if the call cannot be repeated."""
+        if not traits.is_repeatable or not torch.is_grad_enabled():
+            return None
         inputs: list[Value] = []
-        described = {key: self._view(value, inputs) for key, value in kwargs.items()}
-        return Operation(operator, self._view(args, inputs), described, inputs)
+        try:
+            options = {key: self._views([value], inputs)[0] for key, value in kwargs.items()}
+            operation = Operation(operator, self._views(args, inputs), options, inputs)
+        except _Unreliable:
+            return None
+        if traits.is_random:
+            operation.draw = Draw([*args, *kwargs.values()], self.tape.device)
+        return operation
 
-    def _view(self, argument: Any, inputs: list[Value]) -> Any:
-        if isinstance(argument, (list, tuple)):
-            return [self._view(member, inputs) for member in argument]
-        if not isinstance(argument, Tensor):
-            return argument
-        value = self._find(argument)
+    def _views(self, arguments: Iterable[Any], inputs: list[Value]) -> list[Any]:
+        views = []
+        for argument in arguments:
+            if isinstance(argument, (list, tuple)):
+                argument = self._views(argument, inputs)
+            elif isinstance(argument, Tensor):
+                inputs.append(self._read(argument))
+                argument = View(inputs[-1], argument)
+            views.append(argument)
+        return views
+
+    def _read(self, tensor: Tensor) -> Value:
+        if not is_plain(tensor) or (storage := tensor.untyped_storage()) in self._updated:
+            raise _Unreliable
+        value = self._find(storage)
+        if value and value.is_volatile:
+            raise _Unreliable
         if not value or value.is_blank or value.storage is not None:
-            value = self._hold(argument)
+            value = self._hold(tensor, value)
         value.is_read = True
-        self.observe(value, argument)
-        inputs.append(value)
-        return View(value, argument)
+        self.observe(value, tensor)
+        return value
+
+    def _add_operation(self, operation: Operation, traits: Traits, result: Any) -> None:
+        for i, tensor in enumerate(flat([result])):
+            if is_plain(tensor) and not self._find(tensor.untyped_storage()):
+                operation.results[self._make(tensor, traits)] = i
+        self.tape.operations.append(operation)
 
     def _overwrite(self, tensor: Tensor) -> Value | None:
-        value = self._find(tensor) if has_storage(tensor) else None
-        if value:
+        value = self._find(tensor.untyped_storage())
+        if value and not value.is_overwritten:
             value.is_overwritten = True
             self.tape.links.pop(value, None)
             held = value.storage
@@ -155,30 +185,29 @@ class Recorder:
                 value.storage = held.clone()  # type: ignore[no-untyped-call]
         return value
 
-    def _find(self, tensor: Tensor) -> Value | None:
-        storage = tensor.untyped_storage()
-        value = self._latest.get(storage._cdata)  # The address may be that of a freed storage.
+    def _find(self, storage: UntypedStorage) -> Value | None:
+        value = self._latest.get(id(storage))  # The address may be that of a freed storage.
         return value if value and value.original() is storage else None
 
-    def _add(self, tensor: Tensor, name: str = "") -> Value:
-        storage = tensor.untyped_storage()
-        value = self._latest[storage._cdata] = Value(storage, name)
+    def _add(self, storage: UntypedStorage, name: str = "") -> Value:
+        value = self._latest[id(storage)] = Value(storage, name)
         self.values.append(value)
         return value
 
-    def _make(self, tensor: Tensor, name: str, operation: Operation, traits: Traits) -> Value:
-        earlier = len(operation.results) + len(operation.updates)
-        value = self._add(tensor, f"{name}.{earlier}" if earlier else name)
-        value.is_blank = traits.is_blank
-        if not value.is_blank:
+    def _make(self, tensor: Tensor, traits: Traits) -> Value:
+        number = self._counts[traits.name] = self._counts.get(traits.name, 0) + 1
+        value = self._add(tensor.untyped_storage(), f"{traits.name} {number}")
+        if traits.is_blank:
+            value.is_blank = True
+        else:
             self.observe(value, tensor)
             if value.name in self._kept:
-                self._hold(tensor)
+                self._hold(tensor, value)
         return value
 
-    def _hold(self, tensor: Tensor) -> Value:
-        value = self._find(tensor)
+    def _hold(self, tensor: Tensor, value: Value | None) -> Value:
+        storage = tensor.untyped_storage()
         if not value or value.is_blank:
-            value = self._add(tensor)
-        value.storage, value.witness = tensor.untyped_storage(), tensor
+            value = self._add(storage)
+        value.storage, value.witness = storage, tensor
         return value

@@ -86,8 +86,10 @@ class Study(Follower):
         self._passed: dict[int, list[Value]] = {}
         self._times: dict[Hashable, list[float]] = {}
         self._options: dict[Hashable, list[Option]] = {}
+        self._watched: list[tuple[_Checker, Value, UntypedStorage | None]] = []
 
     def run_block(self, i: int, forward: Callable[[], Any], inputs: Any) -> Any:
+        self._check_watched()
         tape = self.new_tape(i)
         checker = self._checkers[i] = _Checker(tape, self.updated)
         if previous := self._checkers.get(i - 1):
@@ -99,6 +101,7 @@ class Study(Follower):
         output = checker.record(forward, _no_backward)
         checker.check_all(list(checker.sums))
         self._saved[i] = [v for v in dict.fromkeys(tape.saved()) if v.name and not v.is_overwritten]
+        self._watched = [(checker, v, v.original()) for v, _ in tape.outputs if v in self._saved[i]]
         self._passed[i - 1] = list(tape.links.values())
         if (shape := _shape_of(tape)) not in self._times:  # Like blocks get the same times.
             self._times[shape] = times_between(lambda: tape.replay(tape.targets(), {}), self.device)
@@ -107,6 +110,7 @@ class Study(Follower):
 
     def findings(self, i: int) -> Findings:
         """Call it while the model's output is alive: what that holds is free to keep."""
+        self._check_watched()
         if i not in self._checkers:
             raise ValueError(
                 f"block {self.blocks[i][0]} cannot be planned: it did not run again on the same "
@@ -144,6 +148,12 @@ class Study(Follower):
             filling_peak=self._peak(tape.operations, saved, pinned),
             options=self._options[key],
         )
+
+    def _check_watched(self) -> None:
+        """What follows a block may write to an output that the block has saved."""
+        for checker, value, _ in self._watched:
+            checker.check_all([value])
+        self._watched = []
 
     def _size(self, value: Value) -> int:
         return worst_case(value.size, self.device)

@@ -21,17 +21,22 @@ from .operators import flat
 class Value:
     """What one storage holds between two writes. All views of the storage share it."""
 
+    storage: UntypedStorage | None = None
+    """It is set while the tape holds the value."""
+    witness: Tensor | None = None
+    """A tensor on the held storage, whose version shows a later write."""
+    version = 0
+    is_blank = False
+    """No operator has written to it since it was allocated, though an unseen kernel may have."""
+    is_volatile = False
+    """The write that made it may be followed by another before the backward."""
+    is_read = is_overwritten = False
+
     def __init__(self, storage: UntypedStorage, name: str = "") -> None:
         self.name = name
         """Such as `mm 3`. It is empty if no operator of the tape can make the value."""
         self.size = storage.nbytes()
         self.original = weakref.ref(storage)
-        self.storage: UntypedStorage | None = None
-        """It is set while the tape holds the value."""
-        self.witness: Tensor | None = None
-        """A tensor on the held storage, whose version shows a later write."""
-        self.version = 0
-        self.is_blank = self.is_read = self.is_overwritten = self.is_volatile = False
 
     def found_in(self, made: dict[Value, UntypedStorage]) -> UntypedStorage:
         return made[self] if self.storage is None else self.storage
