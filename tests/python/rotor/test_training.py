@@ -147,6 +147,11 @@ def budgets(profile):
     return [least, (2 * least + most) // 3, most]
 
 
+def budgets_for(name, profile):
+    """The largest recomputes nothing, so a few models are enough for it."""
+    return budgets(profile)[: 3 if name in ("dropout", "in place", "tuples") else 2]
+
+
 def tightest(model, sample):
     profile = rotor.measure(model, sample)
     return rotor.checkpointed(copy.deepcopy(model), sample, budgets(profile)[0], profile=profile)
@@ -183,7 +188,7 @@ def test_training_is_bit_for_bit_the_same(name, autocast, device):
     with context():
         profile = rotor.measure(model, sample)
     expected = train(copy.deepcopy(model), sample, context)
-    for budget in budgets(profile):
+    for budget in budgets_for(name, profile):
         planned = rotor.checkpointed(copy.deepcopy(model), sample, budget, profile=profile)
         assert_same(train(planned, sample, context), expected)
         assert planned.profile is profile
@@ -208,7 +213,7 @@ def allocator_peak(step, device):
 def test_the_peak_is_within_the_plan_and_near_it(name, device):
     model, sample = build(name, device, rows=8192)
     profile = rotor.measure(model, sample)
-    for budget in budgets(profile):
+    for budget in budgets_for(name, profile):
         planned = rotor.checkpointed(model, sample, budget, profile=profile)
 
         def steps(planned=planned):
