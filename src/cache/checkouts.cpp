@@ -49,11 +49,13 @@ bool is_mapped(const std::string& checkout, const Compile& compile, const std::s
 }  // namespace
 
 std::string portable_checkout_of(const Compile& compile) {
-  if (compile.links || compile.compiler->traits.records_source_path) return "";
+  if (compile.compiler == nullptr || compile.links || !compile.other_output.empty() ||
+      compile.compiler->traits.records_source_path)
+    return "";
   const Words options = loose_options(compile.arguments);
   if (any_starts_with(options,
                       {"-flto", "-fsanitize", "-gz", "--compress-debug", "-specs", "--specs",
-                       "-fcanon-prefix-map", "-fopenmp", "-fopenacc", "-fcontract"}))
+                       "-fcanon-prefix-map", "-fopenmp", "-fopenacc", "-fcontract", "-Xclang"}))
     return "";
   std::string checkout = top_folder_of(compile);
   if (checkout.empty() || contains(checkout + '/', "/../") || contains(checkout + '/', "/./"))

@@ -72,7 +72,6 @@ Key KeyMaker::of_tool_and_flags(const Command& command, const Words& flags,
 
 Key KeyMaker::of_command_with(const Compile& compile, const Words& flags) const {
   const Command& command = compile.original;
-  compile.compiler->check_cacheable(compile);
 
   Key key = of_tool_and_flags(command, flags, true);
   // A driver finds its headers and programs from where it is.
@@ -83,6 +82,12 @@ Key KeyMaker::of_command_with(const Compile& compile, const Words& flags) const 
   if (compile.compiler->traits.records_source_path) {
     key.add("the source's path", names_.embedded_path(source) + '\0' +
                                      names_.embedded_path(real_path(source).value_or("")));
+  }
+
+  if (compile.other_output == "pch") key.add("the folder of the precompiled header", command.cwd);
+  if (const std::string targets = compile.compiler->targets_from_machine(compile);
+      !targets.empty()) {
+    key.add("this machine's GPUs", targets);
   }
 
   if (compile.defers_kernels) {

@@ -6,6 +6,7 @@
 #include "cache/key_maker.h"
 #include "cache/message_style.h"
 #include "cache/remote/remote_cache.h"
+#include "compiler/gcc/gcc.h"
 #include "support/assert.h"
 #include "support/error.h"
 #include "support/files.h"
@@ -123,7 +124,12 @@ std::string ResultTransfer::keep(const CacheItem& item, const StepResult& result
         names_.checkout() != nullptr &&
         contains(try_read_file(join_path(names_.work().real, kStagedObject)).value_or(""),
                  names_.checkout()->real);
-    Result kept{conditions_.record(*result.accesses, started_ns, is_tied),
+    Accesses accesses = *result.accesses;
+    // clang refuses a precompiled header whose inputs have other dates.
+    const bool is_header = compile_.other_output == "pch";
+    if (is_header && compile_.compiler == &clang_compiler())
+      accesses.dated = accesses.dated + accesses.read;
+    Result kept{conditions_.record(accesses, started_ns, is_tied || is_header),
                 names_.stable_text(result.outcome.out), names_.stable_text(result.outcome.err),
                 result.shortcuts};
     kept.cpu = result.outcome.usage.cpu;

@@ -118,7 +118,7 @@ class RootFinder {
 }  // namespace
 
 std::vector<Root> find_roots(const Compile& compile, const Settings& settings) {
-  if (settings.exact_paths) return {};
+  if (settings.exact_paths || !compile.unread_files.empty()) return {};
   const Command& command = compile.original;
   // cicc opens the sources by the names in its input.
   if (std::ranges::any_of(compile.arguments, [](const std::string& word) {

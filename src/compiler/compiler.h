@@ -94,7 +94,8 @@ class Compiler {
 
   // Caching it. These calls throw Error, with the reason, for what cannot be cached.
 
-  virtual void check_cacheable(const Compile&) const {}
+  /// The GPU targets that the command leaves the driver to pick here; empty if it leaves none.
+  virtual std::string targets_from_machine(const Compile&) const { return ""; }
   virtual void check_cacheable(const Step&) const {}
   /// Whether the comments at the end of the source cannot reach the object or the messages.
   virtual bool ignores_closing_comments(const Compile&) const { return false; }

@@ -13,6 +13,8 @@ Checks check_python(const Survey& survey, const Environment& env);
 Checks check_compilers(const Survey& survey, const Environment& env);
 /// The driver, the GPUs and TORCH_CUDA_ARCH_LIST.
 Checks check_gpus(const Survey& survey, const Environment& env);
+/// The installed packages that were built with `--arch` or `--lazy`.
+Checks check_packages(const Survey& survey);
 /// Limits, scratch space and the cache.
 Checks check_machine(const Settings& settings, const Environment& env);
 

@@ -43,8 +43,9 @@ std::string scratch_or_nothing(const Settings& settings, const Environment& env)
 Checks all_checks(const Survey& survey, const Settings& settings, const Environment& env) {
   const Redactor redactor(env);
   Checks all;
-  for (const Checks& part : {check_python(survey, env), check_compilers(survey, env),
-                             check_gpus(survey, env), check_machine(settings, env)}) {
+  for (const Checks& part :
+       {check_python(survey, env), check_compilers(survey, env), check_gpus(survey, env),
+        check_packages(survey), check_machine(settings, env)}) {
     all.insert(all.end(), part.begin(), part.end());
   }
   for (Check& check : all) {

@@ -123,7 +123,7 @@ StepResult Compilation::run_in_pipeline(size_t index, StepContext& context) {
   if (runs_wrapper()) {
     context.explain("shortcuts", "not taken: one of the tools is a wrapper");
   } else if (!may_take_shortcuts()) {
-    context.explain("shortcuts", "not taken: it makes only device code");
+    context.explain("shortcuts", "not taken: it makes no object");
   } else if (!pipeline_.settings.shortcuts) {
     context.explain("shortcuts", "not taken: they are turned off");
   }
@@ -212,8 +212,8 @@ void Compilation::compare_with_reference() {
   if (reference.status.ok()) {
     const std::string plain = read_file(folder_ / kReferenceObject);
     const std::string own = read_file(folder_ / kStagedObject);
-    difference = compile_.device_output.empty() ? first_difference(plain, own)
-                 : plain == own                 ? std::nullopt
+    difference = compile_.other_output.empty() ? first_difference(plain, own)
+                 : plain == own                ? std::nullopt
                                 : std::optional<std::string>("the device code differs");
   }
   if (!difference) return;

@@ -65,11 +65,14 @@ class Compilation {
 
  private:
   bool is_reference(size_t index) const { return index == plan_.steps.size(); }
-  bool may_take_shortcuts() const { return !runs_wrapper() && compile_.device_output.empty(); }
+  bool may_take_shortcuts() const { return !runs_wrapper() && compile_.other_output.empty(); }
   StepResult run_in_pipeline(size_t index, StepContext& context);
   StepResult run_deferring(const Step& step, StepContext& context);
   StepResult run_cached(const Step& step, Runner& runner, StepContext& context);
-  bool has_reference() const { return pipeline_.settings.verify && !deferral_; }
+  // No two runs give the same precompiled header.
+  bool has_reference() const {
+    return pipeline_.settings.verify && !deferral_ && compile_.other_output != "pch";
+  }
   void keep_work_folder();
   void gather_outcome();
   void compare_with_reference();

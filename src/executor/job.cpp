@@ -4,6 +4,7 @@
 
 #include "cache/stable_names.h"
 #include "compiler/read_compile.h"
+#include "compiler/split_sources.h"
 #include "executor/debug_files.h"
 #include "executor/split_job.h"
 #include "lazy/defer/deferrer.h"
@@ -113,25 +114,31 @@ void Job::request(Caller caller, OnEnd on_end) {
 
 void Job::start() {
   if (compile_.handling == Handling::kPlanned) return plan(build_.pipeline());
-  if (compile_.defers_kernels && caller_) return compile_before_link();
+  if (compile_.defers_kernels && caller_) return compile_in_parts({});
+  if (caller_ && !is_edge()) {
+    if (const auto sources = split_sources(compile_); !sources.empty())
+      return compile_in_parts(sources);
+  }
   pass_through(compile_.reason);
 }
 
-void Job::compile_before_link() {
+void Job::compile_in_parts(const std::vector<Command>& sources) {
   const auto link = [this](std::optional<Outcome> compiles) {
     const auto self = shared_from_this();
     if (!compiles) {
-      why_not_deferred_ = "a part of the command has to run in its caller";
+      const std::string reason = "a part of the command has to run in its caller";
+      if (compile_.defers_kernels) why_not_deferred_ = reason;
       compile_.handling = Handling::kLeftToCaller;
-      return pass_through(why_not_deferred_);
+      return pass_through(reason);
     }
     entry().is_compile = false;
     if (!compiles->status.ok()) return end(CommandEnd::kFailed, *compiles);
+    if (!compile_.defers_kernels) return end(CommandEnd::kBuilt, *compiles);
     of_parts_ = std::move(*compiles);
     compile_ = read_compile(parts_->link());
     pass_through(compile_.reason);
   };
-  parts_ = std::make_shared<SplitJob>(build_, compile_, caller_.value_or(Caller{}), link);
+  parts_ = std::make_shared<SplitJob>(build_, compile_, sources, caller_.value_or(Caller{}), link);
 }
 
 void Job::cancel() {
@@ -180,7 +187,9 @@ void Job::plan(Pipeline& pipeline) {
         compilation_->prepare();
       },
       [this] {
-        if (!requested_ && compilation_->runs_wrapper()) return end(CommandEnd::kCancelled, {});
+        const bool has_unseen_inputs =
+            compilation_->runs_wrapper() || !compile_.unread_files.empty();
+        if (!requested_ && has_unseen_inputs) return end(CommandEnd::kCancelled, {});
         if (const std::string why = compilation_->obstacle_to_deferring(); !why.empty()) {
           return compile_kernels_now(why);
         }

@@ -54,7 +54,7 @@ class Job : public std::enable_shared_from_this<Job> {
   void plan(Pipeline& pipeline);
   void plan_again(Pipeline& pipeline, std::string_view reason);
   void compile_kernels_now(const std::string& reason);
-  void compile_before_link();
+  void compile_in_parts(const std::vector<Command>& sources);
   void run_steps();
   void end_step(size_t index, TaskEnd how, StepResult result);
   void end_steps();

@@ -1,5 +1,6 @@
 #pragma once
-// Under `--lazy`, the compiles of a command that also links. Each is a job of its own.
+// The compiles of a command with several sources, or under `--lazy` of one that also links. Each is
+// a job of its own.
 
 #include "executor/job.h"
 
@@ -11,7 +12,9 @@ class SplitJob {
   /// There is no outcome if one of them can run only in the caller.
   using OnEnd = std::function<void(std::optional<Outcome>)>;
 
-  SplitJob(BuildContext& build, const Compile& compile, const Caller& caller, OnEnd on_end);
+  /// `sources` are the parts of a command that does not defer kernels.
+  SplitJob(BuildContext& build, const Compile& compile, const std::vector<Command>& sources,
+           const Caller& caller, OnEnd on_end);
 
   void cancel();
   /// It reads the objects, which last as long as this does.
@@ -22,6 +25,7 @@ class SplitJob {
 
   const TemporaryFolder folder_;
   const OnEnd on_end_;
+  const bool stops_at_failure_;
   Command link_;
   std::vector<std::shared_ptr<Job>> jobs_;
   std::map<size_t, Outcome> outcomes_;

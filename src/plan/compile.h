@@ -40,7 +40,9 @@ struct Compile {
   std::string source;  ///< These paths are spelled as on the command line.
   Words other_sources;
   std::string object;
-  std::string device_output;  ///< "ptx", "cubin" or "fatbin" if the object is only that.
+  std::string other_output;  ///< "ptx", "cubin", "fatbin" or "pch" if the object is really that.
+  /// Options files that are still among the arguments, because their quoting is in doubt.
+  Words unread_files;
   std::optional<Depfile> depfile;
   /// The build tool makes this object by this command alone. So a second run replaces the first
   /// one's object, and the two cannot end up in one program.

@@ -1,11 +1,14 @@
 """A plain build after one with `--arch` never gets the narrowed code."""
 
 import ctypes
+import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
 import tarfile
+import venv
 from pathlib import Path
 
 import pytest
@@ -232,6 +235,12 @@ def test_uv_shares_its_downloads_but_not_its_builds(nvcc, here):
     write({"cache/wheels-v0/download": ""})
     assert built_for(next(here.glob("narrow/k.*.so"))) == ["sm_90"]
     assert built_for(next(here.glob("plain/k.*.so"))) == FULL
+    [label] = here.glob("*/k-*.dist-info/cubake.json")
+    assert label.parts[-3] == "narrow" and json.loads(label.read_text())["arch"] == "9.0"
+    venv.create("venv")
+    shutil.copytree(label.parent, next(here.glob("venv/lib/*/site-packages")) / label.parent.name)
+    only_this = {"PATH": f"{here}/venv/bin", "VIRTUAL_ENV": here / "venv"}
+    assert "was built with --arch 9.0" in run(CUBAKE, "doctor", env=only_this, check=False).stdout
     seen = narrow("uv", "cache", "dir", env=env).stdout.strip()
     assert Path(seen, "wheels-v0/download").exists()
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from cache_support import build, is_hit, report, warm
+from cache_support import build, is_hit, report
 from helpers import cubake, need, run, write
 
 PLAIN = '#include "a.h"\nint f() { return N; }\n'
@@ -79,23 +79,3 @@ def test_another_locale_or_terminal_hits():
     coloured = cubake("gcc", "-fdiagnostics-color=always", "-c", "a.c", env={"LANG": "C.UTF-8"})
     assert "\x1b[" in coloured.stderr
     assert is_hit(build(env={"LC_ALL": "C", "LANGUAGE": "en", "GCC_COLORS": "error=01"}))
-
-
-def test_a_specs_file_is_an_input():
-    write({"a.c": "int level = LEVEL;\n"})
-    for level in (1, 2):
-        write({"site.specs": f"*cc1_options:\n+ -DLEVEL={level}\n"})
-        warm("-specs=site.specs")
-    write({"site.specs": "*cc1_options:\n+ -DLEVEL=1 -fstack-usage\n"})
-    assert build("-specs=site.specs").summary["commands"]["passed_through"] == 1
-
-
-@pytest.mark.parametrize("kind", ["ptx", "cubin", "fatbin"])
-def test_device_code_alone(kind):
-    need("nvcc")
-    write({"k.cu": "__global__ void k(int* p) { *p = 1; }\n"})
-    command = ["nvcc", "-arch=sm_80", f"-{kind}", "k.cu", "-o"]
-    run(*command, "plain")
-    for hits in (False, True):
-        assert is_hit(cubake(*command, "own")) == hits
-        assert Path("own").read_bytes() == Path("plain").read_bytes()

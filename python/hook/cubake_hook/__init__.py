@@ -29,6 +29,8 @@ PATCHES = {
     "setuptools._distutils.dist": ["unbuilt_cuda", "build_notes"],
     "distutils.file_util": ["expiry"],
     "setuptools._distutils.file_util": ["expiry"],
+    "setuptools.command.bdist_wheel": ["wheel_label"],
+    "wheel.bdist_wheel": ["wheel_label"],
     "pip._internal.cli.base_command": ["pip_cache"],
     "torch.utils.cpp_extension": ["toolkit"],
     "torch.utils.file_baton": ["torch_lock"],

@@ -12,7 +12,9 @@ LAUNCH_FOLDER = os.environ.get("_CUBAKE_FOLDER", "")
 HELPERS_FOLDER = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
 LOOK_AHEAD_VARIABLE = "_CUBAKE_LOOK_AHEAD"
 _CLIENT = os.path.join(HELPERS_FOLDER, "cubake-client")
-CHANGES_OUTPUTS = bool(os.environ.get("CUBAKE_ARCH")) or os.environ.get("CUBAKE_LAZY") == "1"
+ARCH = os.environ.get("CUBAKE_ARCH", "")
+IS_LAZY = os.environ.get("CUBAKE_LAZY") == "1"
+CHANGES_OUTPUTS = bool(ARCH) or IS_LAZY
 
 
 def note(text: str) -> None:

@@ -32,7 +32,7 @@ def expiring(build_extension: Callable[[Any, Any], Any]) -> Callable[[Any, Any],
         try:
             return build_extension(command, ext)
         finally:
-            if _date_of(library) not in (before, None) and _may_be_changed(ext):
+            if _date_of(library) not in (before, None) and may_be_changed(ext):
                 os.utime(library, (_LONG_AGO, _LONG_AGO))
             with contextlib.suppress(OSError):
                 os.unlink(marker)
@@ -66,7 +66,7 @@ def _date_of(path: str) -> float | None:
     return os.path.getmtime(path) if os.path.exists(path) else None
 
 
-def _may_be_changed(extension: Any) -> bool:
+def may_be_changed(extension: Any) -> bool:
     # Without the engine's doing, too: the launch may have given torch its list of targets.
     has_cuda = any(str(source).endswith(".cu") for source in extension.sources)
     return has_cuda or os.path.exists(os.path.join(client.LAUNCH_FOLDER, "expiring-outputs"))

@@ -25,10 +25,12 @@ class Gcc : public Compiler {
 
   bool ignores_closing_comments(const Compile& compile) const override {
     // With these options, a comment can be an error or raise a warning.
-    return !any_starts_with(
-        compile.arguments, {"-ansi", "-std=c89", "-std=c90", "-std=gnu89", "-std=gnu90", "-std=iso",
-                            "--std", "-Wc90", "-Wtrailing-", "-Wleading-", "-Werror=c90", "-Wp,",
-                            "-fpreprocessed", "-finput-charset", "-specs", "--specs"});
+    return compile.other_output.empty() &&
+           !any_starts_with(
+               compile.arguments,
+               {"-ansi", "-std=c89", "-std=c90", "-std=gnu89", "-std=gnu90", "-std=iso", "--std",
+                "-Wc90", "-Wtrailing-", "-Wleading-", "-Werror=c90", "-Wp,", "-fpreprocessed",
+                "-finput-charset", "-specs", "--specs"});
   }
 };
 

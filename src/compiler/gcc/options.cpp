@@ -64,6 +64,13 @@ Words with_response_files(const Command& command) {
   return words;
 }
 
+// The words that CMake hands to clang's front end. `i` is the index of one, after its -Xclang.
+bool is_about_precompiling(const Words& words, size_t i) {
+  return is_one_of(words[i], {"-emit-pch", "-include-pch", "-include", "-fno-pch-timestamp"}) ||
+         (i >= 3 && words[i - 3] == "-Xclang" &&
+          is_one_of(words[i - 2], {"-include-pch", "-include"}));
+}
+
 // Specs can add any option. The cache watches the file itself, and the variables that it reads.
 void check_specs(Compile& compile, const std::string& name) {
   const std::optional<std::string> text =
@@ -219,6 +226,8 @@ void read_gcc_options(Compile& compile, std::initializer_list<std::string_view> 
       depfile.target = value;
     } else if (option == "-MP") {
       depfile.phony_targets = true;
+    } else if (option == "-Xclang" && is_about_precompiling(words, i)) {
+      if (value == "-emit-pch") compile.other_output = "pch";
     } else if (starts_with_any(option, {"-specs=", "--specs="})) {
       check_specs(compile, option.substr(option.find('=') + 1));
     } else if (is_one_of(option, recording_options)) {
@@ -239,6 +248,14 @@ void read_gcc_options(Compile& compile, std::initializer_list<std::string_view> 
         is_one_of(name, {"GCC_COMPARE_DEBUG", "CCC_OVERRIDE_OPTIONS"})) {
       compile.pass_through(name + " is set");
     }
+  }
+  const bool names_header = language.empty() && inputs.size() == 1 &&
+                            is_one_of(extension_of(inputs[0]), {".h", ".hh", ".hpp", ".hxx"});
+  if ((names_header || is_one_of(language, {"c-header", "c++-header"})) &&
+      !compile.object.empty()) {
+    compile.other_output = "pch";
+    compiles_only = true;
+    language = "c++";  // So that the header counts as the source.
   }
   if (!compiles_only) compile.pass_through("it also links");
   settle_files(compile, inputs, language);

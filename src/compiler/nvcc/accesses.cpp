@@ -73,6 +73,7 @@ Accesses accesses_of_nvcc(const Compile& compile) {
     accesses.variables =
         accesses.variables + variables_used_by(try_read_file(profile).value_or(""));
   }
+  accesses.read = accesses.read + compile.unread_files;
   return accesses;
 }
 

@@ -12,6 +12,7 @@
 #include "compiler/nvcc/targets.h"
 #include "support/error.h"
 #include "support/files.h"
+#include "support/process.h"
 
 namespace cubake {
 namespace {
@@ -77,12 +78,21 @@ class Nvcc : public Compiler {
     return "";
   }
 
-  void check_cacheable(const Compile& compile) const override {
-    for (const std::string& word : compile.arguments) {
-      if (is_one_of(word, {"native", "-arch=native", "--gpu-architecture=native"})) {
-        throw Error("its targets depend on this machine's GPUs");
-      }
+  std::string targets_from_machine(const Compile& compile) const override {
+    const auto is_native = [](const std::string& word) {
+      return is_one_of(word, {"native", "-arch=native", "--gpu-architecture=native"});
+    };
+    if (std::ranges::none_of(compile.arguments, is_native)) return "";
+    const Outcome steps =
+        run_captured(nvcc_with(compile, compile.arguments + Words{"--dryrun"}), {.timeout = 120});
+    if (!steps.status.ok()) throw Error("nvcc's dry run failed");
+    // Without a GPU, nvcc warns and takes its default.
+    std::string targets = contains(steps.err, " warning ") ? "warns" : "";
+    for (const std::string_view word : split_fields(steps.err, " =\"\n")) {
+      if (starts_with_any(word, {"compute_", "sm_"})) targets.append(" ").append(word);
     }
+    if (!contains(targets, "_")) throw Error("its targets depend on this machine's GPUs");
+    return targets;
   }
   void check_cacheable(const Step& step) const override {
     if (any_starts_with(step.command.argv, {"-show-src"}))

@@ -44,7 +44,7 @@ class NvccReader {
     }
     if (writes_depfile_) compile_.depfile = depfile_;
     if (!writes_depfile_ && !depfile_.path.empty()) compile_.pass_through("it has -MF without -MD");
-    const std::string& kind = compile_.device_output;
+    const std::string& kind = compile_.other_output;
     if (!compiles_only_ && kind.empty()) compile_.pass_through(std::string(kAlsoLinks));
     if (!kind.empty() && (compiles_only_ || compile_.object.empty() ||
                           any_starts_with(compile_.arguments, {"-G", "--device-debug"}))) {
@@ -61,6 +61,33 @@ class NvccReader {
   // NVIDIA's tools are not watched, so they must not be told to read or write other files.
   void check_tool_options(std::string_view list) {
     if (const std::string option = first_unknown_tool_option(list); !option.empty()) refuse(option);
+  }
+
+  static bool has_doubtful_quoting(std::string_view text) {
+    return contains_any(text, {"\\", "'"});
+  }
+
+  // Whichever way nvcc cuts such a file, it may have only options that cubake need not see.
+  void leave_to_nvcc(const std::string& name) {
+    if (++files_ > kMaxOptionsFiles) throw Error("too many options files");
+    compile_.unread_files.push_back(name);
+    const std::string text = read_options_file(join_path(compile_.original.cwd, name));
+    for (const std::string_view line : split_fields(text, "\r\n")) {
+      if (starts_with_any(trim(line), {"--options-file ", "-optf "})) {
+        const Words words = split_nvcc_flags(line);
+        if (words.size() != 2 || contains(words[1], ","))
+          throw Error(name + " has quoting that is in doubt");
+        leave_to_nvcc(words[1]);
+        continue;
+      }
+      for (const std::string_view piece : split_fields(line, " \t\f\v\"'\\")) {
+        if (piece.starts_with('-') && !starts_with_any(piece, {"-D", "-U", "-I", "-isystem"})) {
+          throw Error(
+              name +
+              " has a backslash or a single quote, and more than macros and include folders");
+        }
+      }
+    }
   }
 
   // nvcc warns of a repeated option, and only the plain command can say that in its words.
@@ -81,6 +108,11 @@ class NvccReader {
       case NvccRole::kThreads:
         return false;
       case NvccRole::kOptionsFile:
+        if (!contains(value, ",") &&
+            has_doubtful_quoting(read_options_file(join_path(compile_.original.cwd, value)))) {
+          leave_to_nvcc(value);
+          return true;
+        }
         for (const std::string_view name : split(value, ',')) {
           if (++files_ > kMaxOptionsFiles) throw Error("too many options files");
           read(split_nvcc_flags(read_options_file(join_path(compile_.original.cwd, name))));
@@ -90,7 +122,7 @@ class NvccReader {
         compiles_only_ = true;
         break;
       case NvccRole::kDeviceOutput:
-        set_once(compile_.device_output, option, option.substr(option.find_first_not_of('-')));
+        set_once(compile_.other_output, option, option.substr(option.find_first_not_of('-')));
         break;
       case NvccRole::kLanguage:
         language_ = value;
@@ -120,15 +152,13 @@ class NvccReader {
       case NvccRole::kForwardUnknown:
         forwards_unknown_ = true;
         break;
-      case NvccRole::kTargets:
-        if (value == "native") compile_.pass_through("nvcc picks its targets from the GPU");
-        break;
       case NvccRole::kUnplannable:
         refuse(option);
         break;
       case NvccRole::kRunsProgram:
         compile_.pass_through("it runs its program", Handling::kLeftToCaller);
         break;
+      case NvccRole::kTargets:
       case NvccRole::kPlain:
         break;
     }

@@ -9,7 +9,7 @@ namespace {
 bool may_have_kernels(const Compile& compile) {
   if (!compile.compiler->traits.can_defer_kernels || compile.links) return false;
   const Words& argv = compile.original.argv;
-  if (!compile.device_output.empty()) return false;
+  if (!compile.other_output.empty()) return false;
   return compile.handling == Handling::kPlanned ||
          std::ranges::any_of(argv, [](const std::string& word) { return word.ends_with(".cu"); });
 }

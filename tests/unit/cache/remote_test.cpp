@@ -64,7 +64,13 @@ TEST(AwsSettings, VariablesComeBeforeAProfileAndKeysAreNeverMixed) {
   const AwsSettings aws = read_aws_settings(with_id.with("AWS_SECRET_ACCESS_KEY", "e"));
   EXPECT_EQ(join({aws.key_id, aws.secret, aws.token, aws.region}, ","), "d,e,,eu-west-1");
   EXPECT_THROW(read_aws_settings(with_id), Error);
-  EXPECT_THROW(read_aws_settings(env.with("AWS_PROFILE", "sso")), Error);
+  const AwsSettings signed_on = read_aws_settings(env.with("AWS_PROFILE", "sso"));
+  EXPECT_EQ(signed_on.key_command.back(), "--profile=sso");
+  EXPECT_THROW(with_keys(signed_on, env), Error);
+  write_file(home / ".aws/config", "[default]\ncredential_process=x\nendpoint_url=http://h\n");
+  EXPECT_EQ(read_aws_settings(env).key_id, "a");
+  EXPECT_EQ(read_aws_settings(env.with("AWS_IGNORE_CONFIGURED_ENDPOINT_URLS", "TRUE")).endpoint,
+            "");
   EXPECT_THROW(read_aws_settings(env.with("AWS_REGION", "a/b")), Error);
 }
 
@@ -72,6 +78,12 @@ TEST(S3Url, FindsTheBucket) {
   EXPECT_EQ(s3_url({.region = "r"}, "b/a b"), "https://b.s3.r.amazonaws.com/a%20b");
   EXPECT_EQ(s3_url({.region = "r"}, "b.c/k"), "https://s3.r.amazonaws.com/b.c/k");
   EXPECT_EQ(s3_url({.endpoint = "http://host:9/s3/"}, "b/k"), "http://host:9/s3/b/k");
+  for (const auto& [host, url] : {std::pair{"http://host:9", "http://b.host:9/k"},
+                                  {"http://127.0.0.1:9", "http://127.0.0.1:9/b/k"}}) {
+    EXPECT_EQ(s3_url({.endpoint = host, .addressing_style = "virtual"}, "b/k"), url);
+  }
+  EXPECT_EQ(s3_url({.region = "r", .addressing_style = "path"}, "b/k"),
+            "https://s3.r.amazonaws.com/b/k");
   EXPECT_THROW(s3_url({.endpoint = "host"}, "b/k"), Error);
 }
 

@@ -12,7 +12,7 @@ namespace {
 std::string stable_name_of(const std::string& path, const Words& arguments = {}) {
   Compile compile{.original = {.cwd = "/"}, .arguments = arguments, .source = path};
   compile.arguments.push_back(path);
-  return StableNames(find_roots(compile), "/work").embedded_path(path);
+  return StableNames(find_roots(compile, {}), "/work").embedded_path(path);
 }
 
 TEST(Roots, InstallersFoldersShareOneName) {
@@ -48,7 +48,7 @@ TEST(Roots, BuildBackEndsAndIsolatedEnvironmentsHaveStableNames) {
   for (const auto& [folder, kind] : cases) {
     const std::string include = root / folder + "/include";
     const Compile compile{.original = {.cwd = "/"}, .arguments = {"-I" + include}, .source = "a.c"};
-    EXPECT_EQ(StableNames(find_roots(compile), "/work").stable_path(include),
+    EXPECT_EQ(StableNames(find_roots(compile, {}), "/work").stable_path(include),
               "/__cubake__/" + kind + "/include");
   }
 }

@@ -26,7 +26,7 @@ TEST(Stored, AResultOfRules1OpensAndIsNotServed) {
   }
   const Compile compile =
       read_compile({venv / "cc", {"cc", "-O2", "-c", venv / "site-packages/a.c"}, "/", {}});
-  const StableNames names(find_roots(compile), "/work");
+  const StableNames names(find_roots(compile, {}), "/work");
   const FileDigests digests(venv / "digests");
   const Settings settings{.shortcuts = false};
   const Key key = KeyMaker(settings, digests, names).of_command(compile);
@@ -47,7 +47,7 @@ TEST(Stored, AResultOfRules2IsAHit) {
   const std::string include = venv / "site-packages/torch/include";
   Compile compile =
       read_compile({venv / "cc", {"cc", "-I" + include, "-c", "a.c"}, venv.path(), {}});
-  const StableNames names(find_roots(compile), "/work");
+  const StableNames names(find_roots(compile, {}), "/work");
   const FileDigests digests(venv / "digests");
   const Settings settings{.shortcuts = false};
   const Key key = KeyMaker(settings, digests, names).of_command(compile);

@@ -92,7 +92,6 @@ TEST(Compile, WhatIsInDoubtPassesThroughWithItsReason) {
       {"nvcc -c k.cu -forward-unknown-to-host-compiler -fnew value", "several inputs"},
       {"nvcc -c k.cu --keep", "--keep"},
       {"nvcc -c k.cu -Xcompiler -fPIC,--coverage", "--coverage"},
-      {"nvcc -c k.cu -arch=native", "GPU"},
       {"nvcc -c k.cu -o", "no value"},
       {"clang -c a.c -grecord-gcc-switches", "records"},
       {"gcc -c a.c b.c", "several inputs"},

@@ -10,11 +10,29 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::SizeIs;
 
+constexpr std::string_view kSlimRuntime = R"(#pragma once
+#include <builtin_types.h>
+#include <device_launch_parameters.h>
+namespace std { typedef decltype(sizeof 0) size_t; }
+extern "C" {
+void exit(int) throw();
+cudaError_t cudaLaunchKernel(const void*, dim3, dim3, void**, size_t, cudaStream_t);
+unsigned __cudaPushCallConfiguration(dim3, dim3, size_t = 0, struct CUstream_st* = 0);
+cudaError_t __cudaGetKernel(cudaKernel_t*, const void*);
+cudaError_t __cudaLaunchKernel_helper(cudaKernel_t, dim3, dim3, void**, size_t, cudaStream_t);
+}
+)";
+
 class SharedCuda : public SharedBuild {
  protected:
   SharedCuda() {
     compiler_ = "nvcc";
     extension_ = ".cu";
+    // Most of a small compile goes to the runtime's headers, so these stand in for them.
+    write("inc/cuda_runtime.h", kSlimRuntime);
+    write("inc/crt/host_runtime.h",
+          "#pragma GCC system_header\n#define __COMMON_FUNCTIONS_H__\n#include_next "
+          "<crt/host_runtime.h>\n");
   }
 
   void SetUp() override {
@@ -57,6 +75,7 @@ INSTANTIATE_TEST_SUITE_P(Cuda, WithFlags,
                                          Words{"-rdc=true", "-g"}));
 
 TEST_P(WithFlags, AHostileHeaderGivesThePlainObjectAndWarnings) {
+  for (const char* stand_in : {"inc/cuda_runtime.h", "inc/crt"}) remove_tree(sources_ / stand_in);
   write("shared.cuh", R"(#pragma once
 int enrol(const char*, int);
 namespace lib { inline namespace v1 { namespace {

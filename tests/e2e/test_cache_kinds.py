@@ -1,0 +1,73 @@
+"""The kinds of command that are cached besides one source to one object."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from cache_support import build, is_hit, warm
+from helpers import cubake, need, run, write
+
+
+def test_a_specs_file_is_an_input():
+    write({"a.c": "int level = LEVEL;\n"})
+    for level in (1, 2):
+        write({"site.specs": f"*cc1_options:\n+ -DLEVEL={level}\n"})
+        warm("-specs=site.specs")
+    write({"site.specs": "*cc1_options:\n+ -DLEVEL=1 -fstack-usage\n"})
+    assert build("-specs=site.specs").summary["commands"]["passed_through"] == 1
+
+
+@pytest.mark.parametrize("kind", ["ptx", "cubin", "fatbin"])
+def test_device_code_alone(kind):
+    need("nvcc")
+    write({"k.cu": "__global__ void k(int* p) { *p = 1; }\n"})
+    command = ["nvcc", "-arch=sm_80", f"-{kind}", "k.cu", "-o"]
+    run(*command, "plain")
+    for hits in (False, True):
+        assert is_hit(cubake(*command, "own")) == hits
+        assert Path("own").read_bytes() == Path("plain").read_bytes()
+
+
+def test_native_and_an_options_file_that_only_nvcc_can_read():
+    need("nvcc")
+    write({"k.cu": "#define Q(x) #x\n#define S(x) Q(x)\nconst char* tag = S(A);\n"})
+    for tag, hits in ("first", False), ("first", True), ("second", False):
+        write({"options": f'-DA=\\"{tag}\\"\r\n'})
+        result = cubake("nvcc", "-arch=native", "--options-file", "options", "-c", "k.cu")
+        assert is_hit(result) == hits and tag.encode() in Path("k.o").read_bytes()
+
+
+def test_several_sources_go_on_after_a_failure_as_gcc_does():
+    write({"a.c": "int a;\n#warning a\n", "b.c": "int b = typo;\n", "c.c": "int c;\n#warning c\n"})
+    command = ["gcc", "-MD", "-c", "a.c", "b.c", "c.c"]
+
+    def outcome(result):
+        made = {path: path.read_bytes() for path in Path().glob("?.[od]")}
+        for path in made:
+            path.unlink()
+        return result.returncode, result.stderr, made
+
+    plain = outcome(run(*command, check=False))
+    for hits in (0, 2):
+        result = cubake("--quiet", *command, check=False)
+        assert outcome(result) == plain and result.summary["commands"]["cached"] == hits
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_cmakes_precompiled_header(compiler):
+    need("cmake", "ninja", compiler)
+    lists = "cmake_minimum_required(VERSION 3.16)\nproject(p C)\nadd_executable(p a.c)\n"
+    write({"CMakeLists.txt": lists + "target_precompile_headers(p PRIVATE a.h)\n"})
+    write({"a.c": "int main() { return N; }\n", "a.h": "#define N 3\n"})
+    run("cmake", "-GNinja", f"-DCMAKE_C_COMPILER={compiler}", "-Bout", ".")
+
+    def rebuild():
+        run("ninja", "-Cout", "clean")
+        return is_hit(cubake("ninja", "-Cout")), run("out/p", check=False).returncode
+
+    assert [rebuild(), rebuild()] == [(False, 3), (True, 3)]
+    os.utime("a.h", (1e9, 1e9))
+    assert rebuild()[1] == 3
+    write({"a.h": "#define N 4\n"})
+    assert rebuild() == (False, 4)
