@@ -25,6 +25,8 @@ std::optional<Narrower::Narrowed> Narrower::narrow(const Compile& compile) {
   }
   if (selection.kept.size() == targets->images().size()) return std::nullopt;
   if (!is_prepared_for_arch(command.env, arch_)) throw Error("the build cleared its environment");
+  if (is_one_of(compile.other_output, {"ptx", "cubin"}))
+    throw Error("they are for one target each");
   if (compile.handling == Handling::kLeftToCaller) throw Error(compile.reason);
   return Narrowed{read_compile(targets->with_only(selection.kept)), targets->outputs()};
 }

@@ -75,7 +75,9 @@ void read_archive_at(const std::string& path,
 
 }  // namespace
 
-int export_command(const Settings& settings, const std::string& path, bool only_last_build) {
+int export_command(const Settings& settings, const std::string& named, bool only_last_build) {
+  if (named == "-") throw Error("an archive goes into a file, and not to the standard output");
+  const std::string path = real_path(named).value_or(named);
   const auto since_ns =
       only_last_build ? static_cast<std::int64_t>(read_usage(settings).last_start_ns) : 0;
   if (only_last_build && since_ns == 0)

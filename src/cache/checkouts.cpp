@@ -46,6 +46,46 @@ bool is_mapped(const std::string& checkout, const Compile& compile, const std::s
   return has_word(folders, checkout) || (!needs_own_name && has_word(folders, checkout + '/'));
 }
 
+// With these, a path can reach the object only through the code or through debug information.
+bool is_known_to_hide_paths(std::string_view option) {
+  if (!option.starts_with('-')) return true;
+  if (starts_with_any(option, {"-gz", "-mllvm", "-Wp", "-Wa"})) {
+    return option.size() > 3 && option[1] == 'W' && option[3] != ',';
+  }
+  return is_one_of(option, {"-c", "-w", "-pipe", "-pthread", "-fPIC", "-fpic", "-fPIE", "-fpie",
+                            "-fwrapv", "-fexceptions", "-frtti", "-ffast-math", "-fpermissive"}) ||
+         (option.starts_with("-f") && contains(option, "-prefix-map=")) ||
+         starts_with_any(option, {"-I",
+                                  "-D",
+                                  "-U",
+                                  "-O",
+                                  "-W",
+                                  "-M",
+                                  "-g",
+                                  "-m",
+                                  "-x",
+                                  "-std",
+                                  "-pedantic",
+                                  "-isystem",
+                                  "-iquote",
+                                  "-idirafter",
+                                  "-include",
+                                  "-fno-",
+                                  "-fvisibility",
+                                  "-fdiagnostics-",
+                                  "-fcolor-",
+                                  "-fstack-",
+                                  "-fstrict-",
+                                  "-fdata-sections",
+                                  "-ffunction-sections",
+                                  "-fomit-",
+                                  "-funroll-",
+                                  "-ftree-",
+                                  "-fcf-protection",
+                                  "-fasynchronous-",
+                                  "-ffp-contract"});
+}
+
 }  // namespace
 
 std::string portable_checkout_of(const Compile& compile) {
@@ -53,10 +93,7 @@ std::string portable_checkout_of(const Compile& compile) {
       compile.compiler->traits.records_source_path)
     return "";
   const Words options = loose_options(compile.arguments);
-  if (any_starts_with(options,
-                      {"-flto", "-fsanitize", "-gz", "--compress-debug", "-specs", "--specs",
-                       "-fcanon-prefix-map", "-fopenmp", "-fopenacc", "-fcontract", "-Xclang"}))
-    return "";
+  if (!std::ranges::all_of(options, is_known_to_hide_paths)) return "";
   std::string checkout = top_folder_of(compile);
   if (checkout.empty() || contains(checkout + '/', "/../") || contains(checkout + '/', "/./"))
     return "";
@@ -75,10 +112,11 @@ std::string portable_checkout_of(const Compile& compile) {
   return !records_folder(options) || is_mapped(checkout, compile, "debug") ? checkout : "";
 }
 
-bool has_namesake(const std::string& checkout, const Words& files) {
-  return std::ranges::any_of(files, [&](const std::string& path) {
-    return path.starts_with(checkout) && !is_inside(path, checkout);
-  });
+bool has_namesake(const std::string& checkout, const Command& command, const Words& files) {
+  return std::ranges::any_of(files + Words{command.cwd, command.env.get("PWD")},
+                             [&](const std::string& path) {
+                               return path.starts_with(checkout) && !is_inside(path, checkout);
+                             });
 }
 
 bool is_code_free_of(const std::string& checkout, const Compile& compile) try {

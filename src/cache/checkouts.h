@@ -12,9 +12,9 @@ namespace cubake {
 /// options put that folder into the object.
 std::string portable_checkout_of(const Compile& compile);
 
-/// Whether a file beside the checkout has a path that only starts like the checkout's. A prefix map
-/// renames it too.
-bool has_namesake(const std::string& checkout, const Words& files);
+/// Whether one of the files, or the current folder, has a path that only starts like the
+/// checkout's. A prefix map renames it too.
+bool has_namesake(const std::string& checkout, const Command& command, const Words& files);
 
 /// Whether the code cannot learn the path of that checkout, as through `__FILE__`. This may run the
 /// preprocessor.

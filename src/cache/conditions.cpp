@@ -118,17 +118,34 @@ bool Conditions::may_be_skipped_as_alias(const std::string& path) const {
   return !compile_.links && (root == nullptr || root->kind != RootKind::kLibrary);
 }
 
-// `#include "/one/venv/x.h"` reads that venv's header whichever venv the command names. Installed
-// headers cannot know where they will be, so only the project's own files are searched.
+// `#include "/one/venv/x.h"` reads that venv's header whichever venv the command names. The headers
+// of the system and of known libraries cannot know where they will be, so they are not searched.
 bool Conditions::spells_out_a_root(const std::string& path) const {
-  if (names_.roots().empty() || compile_.links || path.starts_with("/usr/") ||
-      contains(path, "/site-packages/") || contains(path, "/dist-packages/")) {
+  const Root* holder = names_.root_of(path);
+  if (names_.roots().empty() || compile_.links ||
+      (holder != nullptr && holder->kind == RootKind::kLibrary) ||
+      starts_with_any(path, {"/usr/include/", "/usr/lib/gcc/", "/usr/local/cuda"}) ||
+      contains(path, "-packages/torch/include/")) {
     return false;
   }
   const std::string text = try_read_file(path).value_or("");
-  return std::any_of(names_.roots().begin(), names_.roots().end(), [&](const Root& root) {
+  return std::ranges::any_of(names_.roots(), [&](const Root& root) {
+    if (root.is_users()) return contains(text, root.real + '/');
     return contains(text, '"' + root.real) || contains(text, '<' + root.real);
   });
+}
+
+// The same holds for a macro or an option whose path keeps its spelling in the key.
+bool Conditions::inputs_spell_out_a_root(const Accesses& accesses) const {
+  const auto has_root = [&](const std::string& word) {
+    const std::string stable = names_.stable_argument(word);
+    return std::ranges::any_of(names_.roots(),
+                               [&](const Root& root) { return contains(stable, root.real); });
+  };
+  return std::ranges::any_of(compile_.arguments, has_root) ||
+         std::ranges::any_of(accesses.read, [&](const std::string& path) {
+           return spells_out_a_root(join_path(command_.cwd, path));
+         });
 }
 
 FileState Conditions::unchanged_state(const std::string& path, DigestScope scope,
@@ -230,7 +247,7 @@ std::string Conditions::record_embedded_names(const Accesses& accesses) const {
     };
     if (root.kind == RootKind::kCheckout) {
       const bool is_portable =
-          !has_namesake(root.real, accesses.read) &&
+          !has_namesake(root.real, command_, accesses.read) &&
           std::ranges::none_of(accesses.read, [&](const std::string& path) {
             return adds_options(compile_, path) || path.ends_with(".gch") || path.ends_with(".pch");
           });
@@ -259,9 +276,7 @@ std::string Conditions::record(const Accesses& accesses, std::int64_t started_ns
   recorded += record_environment(accesses);
   recorded += record_paths(accesses, started_ns);
   recorded += record_embedded_names(accesses);
-  if (tied_to_roots || std::ranges::any_of(accesses.read, [&](const std::string& path) {
-        return spells_out_a_root(join_path(command_.cwd, path));
-      })) {
+  if (tied_to_roots || inputs_spell_out_a_root(accesses)) {
     add_condition(recorded, kSameRoots, "", real_roots());
   }
   return recorded;
@@ -370,8 +385,8 @@ std::optional<std::string> Conditions::first_broken(std::string_view recorded,
   // Last, because it may run the preprocessor.
   const Root* checkout = names_.checkout();
   if (!other_checkout.empty() &&
-      (checkout == nullptr || has_namesake(checkout->real, accesses.read) ||
-       !is_code_free_of(checkout->real, compile_))) {
+      (checkout == nullptr || has_namesake(checkout->real, command_, accesses.read) ||
+       inputs_spell_out_a_root(accesses) || !is_code_free_of(checkout->real, compile_))) {
     return "it was built in " + printable(other_checkout) +
            ", and may hold that path; --base-dir shares it";
   }

@@ -51,6 +51,7 @@ class Conditions {
   std::string where_search_leads(std::string_view name) const;
   std::string object_name() const;
   std::string real_roots() const;
+  bool inputs_spell_out_a_root(const Accesses& accesses) const;
   bool spells_out_a_root(const std::string& path) const;
 
   const Compile& compile_;

@@ -62,10 +62,13 @@ Key KeyMaker::of_tool_and_flags(const Command& command, const Words& flags,
     throw Error("it uses a compiler plugin or modules");
   }
   if (asks_for_this_processor(options)) key.add("the processor", this_processor());
-  if (records_folder(options)) {
-    key.add("the current folder", recorded_folder(command, names_));
-    // gcc translates this file name in debug information too.
-    key.add("the language of gcc", gccs_name_for_built_ins());
+  if (records_folder(options)) key.add("the current folder", recorded_folder(command, names_));
+  // gcc translates the file name <built-in> in debug information, and iconv follows the locale.
+  const bool may_debug = records_folder(options) || any_starts_with(options, {"-specs", "--specs"});
+  if ((may_debug && gcc_has_translation(command.env)) ||
+      any_starts_with(options, {"-fexec-charset", "-fwide-exec-charset", "-finput-charset"})) {
+    for (const std::string name : {"LANGUAGE", "LC_ALL", "LC_CTYPE", "LC_MESSAGES", "LANG"})
+      key.add("the variable " + name, command.env.get(name));
   }
   return key;
 }
@@ -114,7 +117,8 @@ Key KeyMaker::of_command(const Compile& compile) const {
 }
 
 std::optional<Key> KeyMaker::of_command_in_any_order(const Compile& compile) const {
-  if (settings_.exact_paths || compile.defers_kernels) return std::nullopt;
+  if (settings_.exact_paths || compile.defers_kernels || !compile.other_output.empty())
+    return std::nullopt;
   const std::optional<SortedTargets> sorted = compile.compiler->sort_targets(compile);
   if (!sorted) return std::nullopt;
   Key key = of_command_with(compile, sorted->other_arguments);

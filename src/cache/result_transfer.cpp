@@ -120,10 +120,13 @@ std::string ResultTransfer::keep(const CacheItem& item, const StepResult& result
     if (!result.accesses) return "the compiler could not be watched";
     if (std::ranges::count(item.outputs, kStagedObject) != 0)
       refuse_use_of_staged_name(names_.work().real);
+    // A sanitizer's data, for one, is out of the reach of prefix maps.
     const bool is_tied =
-        names_.checkout() != nullptr &&
-        contains(try_read_file(join_path(names_.work().real, kStagedObject)).value_or(""),
-                 names_.checkout()->real);
+        std::ranges::count(item.outputs, kStagedObject) != 0 &&
+        std::ranges::any_of(names_.roots(), [&](const Root& root) {
+          return root.is_users() &&
+                 contains(read_file(join_path(names_.work().real, kStagedObject)), root.real);
+        });
     Accesses accesses = *result.accesses;
     // clang refuses a precompiled header whose inputs have other dates.
     const bool is_header = compile_.other_output == "pch";

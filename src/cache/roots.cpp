@@ -27,14 +27,6 @@ bool is_environment(const std::string& folder) {
   return is_overlay(folder) || exists(folder + "/pyvenv.cfg") || exists(folder + "/conda-meta");
 }
 
-// Other characters are escaped in depfiles and line markers, or end a value in a compiler's option.
-bool needs_no_escapes(std::string_view path) {
-  return std::all_of(path.begin(), path.end(), [](char letter) {
-    return std::isalnum(static_cast<unsigned char>(letter)) != 0 ||
-           contains("/._-+@~", {&letter, 1});
-  });
-}
-
 class RootFinder {
  public:
   void look_along(std::string_view path) {
@@ -44,7 +36,7 @@ class RootFinder {
     std::string folder;
     for (const std::string_view name : split(path.substr(1), '/')) {
       folder.append("/").append(name);
-      if (is_one_of(name, {"", ".", ".."}) || !needs_no_escapes(name)) return;
+      if (is_one_of(name, {"", ".", ".."}) || !can_have_stable_name(name)) return;
       if (environment && is_one_of(name, {"site-packages", "dist-packages"})) {
         // Apart from its environment, since an isolated build takes the two from different places.
         const Root packages = add(folder, "site-packages", *environment);
@@ -66,7 +58,7 @@ class RootFinder {
   }
 
   void add_own(const std::string& folder, std::string_view name, RootKind kind) {
-    if (!folder.empty() && folder != "/" && needs_no_escapes(folder)) add(folder, name, kind);
+    if (!folder.empty() && folder != "/" && can_have_stable_name(folder)) add(folder, name, kind);
   }
 
   bool holds(const std::string& path) const {
@@ -116,6 +108,14 @@ class RootFinder {
 };
 
 }  // namespace
+
+// Other characters are escaped in depfiles and line markers, or end a value in a compiler's option.
+bool can_have_stable_name(std::string_view path) {
+  return std::all_of(path.begin(), path.end(), [](char letter) {
+    return std::isalnum(static_cast<unsigned char>(letter)) != 0 ||
+           contains("/._-+@~", {&letter, 1});
+  });
+}
 
 std::vector<Root> find_roots(const Compile& compile, const Settings& settings) {
   if (settings.exact_paths || !compile.unread_files.empty()) return {};

@@ -23,12 +23,22 @@ Words prefix_maps(const StableNames& names, const Command& command) {
     // The compiler matches characters, not folders: /include must not claim /include2. The other
     // roots have random names, and may be the current folder, which is recorded with no slash.
     const bool is_base = root.kind == RootKind::kBase;
+    // clang would let this map beat the user's own.
+    if (is_base && any_starts_with(argv, {"-ffile-prefix-map=" + root.real + "="})) continue;
     const char* end = root.kind == RootKind::kLibrary || is_base ? "/" : "";
     for (const std::string& kind : kinds) {
       options.insert(options.begin(), "-f" + kind + "-prefix-map=" + root.real + end + "=" +
                                           (is_base ? "." : root.stable) + end);
     }
     if (is_base && is_current_folder(root.real, command)) {
+      // That map would also claim a neighbour whose name only starts alike.
+      for (const std::string& word : argv) {
+        const std::string path = word.substr(std::min(start_of_search_path(word), word.size()));
+        if (!path.starts_with(root.real) || is_inside(path, root.real) || contains(path, "="))
+          continue;
+        const std::string neighbour = path.substr(0, path.find('/', root.real.size()));
+        options.insert(options.begin(), "-fdebug-prefix-map=" + neighbour + "=" + neighbour);
+      }
       options.insert(options.begin(), "-fdebug-prefix-map=" + root.real + "=.");
     }
   }

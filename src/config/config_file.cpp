@@ -56,6 +56,21 @@ toml::table parse_toml(std::string_view text, const std::string& path, size_t mo
                           error.description()));
 }
 
+// Every other line becomes empty, so that errors name the right line.
+std::string own_section_of(std::string_view text) {
+  std::string section;
+  bool is_inside = false;
+  for (std::string_view line : split(text, '\n')) {
+    if (line.starts_with("\xef\xbb\xbf")) line.remove_prefix(3);
+    if (trim(line).starts_with('[')) {
+      is_inside =
+          split_fields(line.substr(0, line.find(']')), " \t.[\"'") == split_fields("tool cubake");
+    }
+    section.append(is_inside ? line : "") += '\n';
+  }
+  return section;
+}
+
 ConfigEntries entries_of(const toml::table& table, const std::string& path) {
   ConfigEntries entries;
   for (const auto& [key, node] : table) {
@@ -81,15 +96,15 @@ ConfigEntries parse_config(std::string_view text, const std::string& path) {
 }
 
 ConfigEntries read_project_table(const std::string& path) {
-  // A fault in the file is cubake's business only if it has such a table.
   const std::string text = try_read_file(path, kMiB).value_or("");
-  const auto may_open_table = [](std::string_view line) {
-    const auto words = split_fields(line.substr(0, line.find('=')), " \t\r.[]\"'\xef\xbb\xbf");
-    return (words.size() > 1 && words[0] == "tool" && words[1] == "cubake") ||
-           (!words.empty() && words[0] == "cubake" && contains(line, "{"));
-  };
-  if (std::ranges::none_of(split(text, '\n'), may_open_table)) return {};
-  const toml::table project = parse_toml(text, path, kMostInProject);
+  if (!contains(text, "cubake")) return {};
+  toml::table project;
+  try {
+    project = parse_toml(text, path, kMostInProject);
+  } catch (const Error&) {
+    // The rest is not cubake's business, and may be in a newer TOML.
+    project = parse_toml(own_section_of(text), path, kMostInProject);
+  }
   const auto own = project["tool"]["cubake"];
   if (own && !own.is_table()) throw Error(path + ": tool.cubake should be a table");
   return own ? entries_of(*own.as_table(), path) : ConfigEntries();

@@ -113,6 +113,12 @@ Settings read_settings(const Environment& env, const Flags& flags, const std::st
   settings.compile_commands = absolute_setting(settings.compile_commands, env);
   settings.debug_dir = absolute_setting(settings.debug_dir, env);
   if (!settings.base_dir.empty()) {
+    // Commands spell the current folder as the shell does.
+    const std::string pwd = env.get("PWD");
+    if (!settings.base_dir.starts_with('~') && pwd.starts_with('/') &&
+        !contains(settings.base_dir, "..") && real_path(pwd) == real_path(".")) {
+      settings.base_dir = join_path(pwd, settings.base_dir);
+    }
     const std::filesystem::path folder(absolute_setting(settings.base_dir, env) + "/.");
     settings.base_dir = folder.lexically_normal().parent_path();
   }

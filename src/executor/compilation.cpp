@@ -277,6 +277,10 @@ void Compilation::stage_remaining_outputs() {
 void Compilation::conclude(bool stamp_inputs) {
   gather_outcome();
   if (outcome().status.ok()) refuse_use_of_staged_name(folder_.path());
+  if (outcome().status.ok() && is_one_of(compile_.other_output, {"ptx", "cubin", "fatbin"}) &&
+      contains(read_file(folder_ / kStagedObject), kStagedObject)) {
+    throw Error("it records its output's name");
+  }
   if (outcome().status.ok() && has_reference()) compare_with_reference();
   stage_remaining_outputs();
   if (debug_.is_on() && total_.accesses) {

@@ -11,6 +11,7 @@
 #include "arch/launch_setup.h"
 #include "cache/cache_folder.h"
 #include "cache/remote/address.h"
+#include "cache/roots.h"
 #include "capture/session.h"
 #include "compiler/compilers.h"
 #include "engine/engine.h"
@@ -236,6 +237,13 @@ int launch(Settings settings, const Words& words, const Environment& given) {
 
   if (const std::string wish = env.get(kExpectEditsVariable); !is_one_of(wish, {"", "0", "1"})) {
     throw Error(std::string(kExpectEditsVariable) + " is '" + wish + "', but takes 0 or 1");
+  }
+  if (!settings.base_dir.empty() && !exists(settings.base_dir + "/.")) {
+    throw Error("--base-dir is " + settings.base_dir + ", which is not a folder");
+  }
+  if (!settings.quiet && !can_have_stable_name(settings.base_dir)) {
+    complain(
+        "--base-dir has no effect, because its path has more than letters, digits and /._-+@~");
   }
   if (!settings.remote_cache.empty()) parse_remote_address(settings.remote_cache);
   for (const auto& [what, file] :

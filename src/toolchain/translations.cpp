@@ -7,6 +7,7 @@
 #include <clocale>
 #include <map>
 
+#include "support/files.h"
 #include "support/text.h"
 
 namespace cubake {
@@ -144,16 +145,22 @@ std::vector<Phrase> read_phrases() {
 
 }  // namespace
 
-const std::string& gccs_name_for_built_ins() {
-  static const std::string name = []() -> std::string {
-    constexpr const char* kEnglish = "<built-in>";
-    const UsersLocale locale;
-    for (const std::string& catalog : catalogs_of_gcc()) {
-      if (const char* text = ::dgettext(catalog.c_str(), kEnglish); text != kEnglish) return text;
+bool gcc_has_translation(const Environment& env) {
+  for (const char* variable : {"LANGUAGE", "LC_ALL", "LC_MESSAGES", "LANG"}) {
+    const std::string value = env.get(variable);
+    for (const std::string_view locale : split_fields(value, ":")) {
+      for (const char* ends : {".@", "_.@"}) {
+        for (const char* folder : {"locale", "locale-langpack"}) {
+          const std::string_view language = locale.substr(0, locale.find_first_of(ends));
+          if (any_starts_with(
+                  list_folder(fmt::format("/usr/share/{}/{}/LC_MESSAGES", folder, language)),
+                  {"gcc"}))
+            return true;
+        }
+      }
     }
-    return kEnglish;
-  }();
-  return name;
+  }
+  return false;
 }
 
 std::string in_english(std::string_view messages) {

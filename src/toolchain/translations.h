@@ -4,13 +4,15 @@
 #include <string>
 #include <string_view>
 
+#include "support/environment.h"
+
 namespace cubake {
 
 /// The messages, with the phrases that cubake looks for turned back into English. It goes by this
 /// process's locale and the tools' own catalogs. The lines stay in place. Thread-safe.
 std::string in_english(std::string_view messages);
 
-/// "<built-in>", in that locale.
-const std::string& gccs_name_for_built_ins();
+/// Whether the system's gcc may speak another language under these variables.
+bool gcc_has_translation(const Environment& env);
 
 }  // namespace cubake

@@ -39,6 +39,7 @@ def in_checkout(name, text, flags, options=(), source="a.cpp", compiler="g++"):
         (MEASURED, [], False),
         (BUILT_IN, [], False),
         (PLAIN, ["-g"], False),
+        (MEASURED, ["-fdirectives-only"], False),
         (MEASURED, ["-g", "-fdebug-prefix-map=@=."], False),
         (PLAIN, ["-g", "-fmacro-prefix-map=@=."], False),
         (MEASURED, [MAPPED, "-ffile-prefix-map=/=/x/"], False),
@@ -63,6 +64,22 @@ def test_a_base_folder_gives_relative_names(here, compiler, source):
         assert f"./src/{source}\0".encode() in made.read_bytes()
 
 
+@pytest.mark.parametrize("options", [[], ["--base-dir=@"]])
+def test_a_header_of_the_first_checkout_stays_an_input_of_the_second(here, options):
+    flags, text = [f'-DOTHER="{here}/one/v.h"'], PLAIN + "#include OTHER\n"
+    write({"one/v.h": 'char v[] = "old value";', "second/v.h": 'char v[] = "old value";'})
+    in_checkout("one", text, flags, options)
+    write({"one/v.h": 'char v[] = "new value";'})
+    assert b"new value" in in_checkout("second", text, flags, options)[1].read_bytes()
+
+
+def test_an_object_that_keeps_its_path_under_a_base_folder_stays_there(here):
+    for name in ("one", "second"):
+        text = PLAIN + "int add(int a, int b) { return a + b; }"
+        made = in_checkout(name, text, ["-fsanitize=undefined"], ["--base-dir=@"])[1]
+    assert os.fsencode(here / "one") not in made.read_bytes()
+
+
 def test_a_miss_names_the_nearest_entry_also_on_another_machine(here):
     os.mkdir("shared")
     for name in ("one", "second"):
@@ -79,3 +96,9 @@ def test_another_locale_or_terminal_hits():
     coloured = cubake("gcc", "-fdiagnostics-color=always", "-c", "a.c", env={"LANG": "C.UTF-8"})
     assert "\x1b[" in coloured.stderr
     assert is_hit(build(env={"LC_ALL": "C", "LANGUAGE": "en", "GCC_COLORS": "error=01"}))
+
+
+def test_the_locale_counts_where_it_converts_text():
+    write({"a.c": 'char s[] = "\\u00e4";\n'})
+    for locale in ("C", "C.UTF-8"):
+        build("-fexec-charset=ASCII//TRANSLIT", env={"LC_ALL": locale})

@@ -28,3 +28,12 @@ def test_it_cannot_say_where_code_comes_from_or_goes(key):
 def test_that_of_a_package_or_one_without_the_table_is_not_read():
     write({"pyproject.toml": "not TOML, cubake", "package/pyproject.toml": "[tool.cubake]\nx = 1"})
     run(CUBAKE, "sh", "-c", "cd package && cubake true")
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["[tool]\ncubake.jobs = 7\n", "[tool.other]\nx = {\n a = 1,\n}\n[tool.cubake]\njobs = 7\n"],
+)
+def test_other_spellings_and_a_newer_toml_beside_it(text):
+    write({"pyproject.toml": text})
+    assert jobs() == 7

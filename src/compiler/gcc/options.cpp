@@ -77,7 +77,7 @@ void check_specs(Compile& compile, const std::string& name) {
       try_read_file(join_path(compile.original.cwd, name), kMiB);
   const auto is_doubtful = [](std::string_view word) {
     return has_side_effects(word) ||
-           starts_with_any(word, {"-flto", "-X", "-Wp,", "-Wa,", "-o", "-specs"});
+           starts_with_any(word, {"--", "-flto", "-X", "-Wp,", "-Wa,", "-o", "-specs"});
   };
   // A `%` before a letter stands for a file's name, or includes other specs.
   const auto has_letter = [&](const char* letter) {
