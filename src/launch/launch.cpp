@@ -55,6 +55,15 @@ sigset_t supervised_signals() {
   return signals;
 }
 
+// Returns the mask from before. A signal that came while the scratch folder was being made would
+// leave it behind.
+sigset_t block_supervised_signals() {
+  const sigset_t signals = supervised_signals();
+  sigset_t before;
+  ::sigprocmask(SIG_BLOCK, &signals, &before);
+  return before;
+}
+
 class Launch {
  public:
   Launch(const Settings& settings, const Command& command)
@@ -72,9 +81,11 @@ class Launch {
     ::prctl(PR_SET_CHILD_SUBREAPER, 1);
     ExitStatus status;
     try {
-      const sigset_t signals = supervised_signals();
-      ::sigprocmask(SIG_BLOCK, &signals, nullptr);
+      sigset_t early;
+      ::sigpending(&early);
       child_ = spawn(captured_, {.signal_mask = &inherited_mask_});
+      // The command was not yet there for the terminal to signal.
+      if (sigismember(&early, SIGINT) == 1) ::kill(child_, SIGINT);
       tell({.kind = LaunchEvent::kStarted, .pid = child_});
       status = supervise();
     } catch (const Error& error) {
@@ -93,7 +104,6 @@ class Launch {
 
  private:
   void start_engine() {
-    ::sigprocmask(SIG_SETMASK, nullptr, &inherited_mask_);
     ::signal(SIGCHLD, SIG_DFL);  // If it were ignored, no exit status could be read.
     Fd listener = listen_for_clients(folder_.path());
     LaunchChannel engines_end;
@@ -177,6 +187,7 @@ class Launch {
 
   void tell(const LaunchEvent& event) { channel_.send(event); }
 
+  const sigset_t inherited_mask_ = block_supervised_signals();
   const Settings& settings_;
   const Command& command_;
   const Machine machine_;
@@ -185,7 +196,6 @@ class Launch {
   const Command captured_;
   StepGroups groups_;
   LaunchChannel channel_;
-  sigset_t inherited_mask_{};
   pid_t engine_ = 0;
   pid_t child_ = 0;
   bool interrupted_ = false;

@@ -77,13 +77,15 @@ std::string summary_json(const BuildRecord& record) {
   "wall_s": {:.3f},
   "cpu_s": {:.3f},
   "peak_memory_bytes": {},
-  "commands": {{"total": {}, "cached": {}, "remote_hits": {}, "passed_through": {}}},
-  "steps": {{"run": {}, "cached": {}, "retried": {}, "remote": {}}}
+  "commands": {{"total": {}, "cached": {}, "passed_through": {}}},
+  "steps": {{"run": {}, "cached": {}, "retried": {}, "remote": {}}},
+  "remote_cache": {{"hits": {}, "downloaded_bytes": {}, "uploaded_bytes": {}}}
 }}
 )",
                      kSummaryVersion, record.wall, record.cpu, record.peak_memory, tally.compiles,
-                     tally.cached, tally.fetched, tally.passed_through, tally.steps_run,
-                     tally.steps_cached, tally.steps_retried, tally.steps_remote);
+                     tally.cached, tally.passed_through, tally.steps_run, tally.steps_cached,
+                     tally.steps_retried, tally.steps_remote, tally.fetched,
+                     record.traffic.downloaded, record.traffic.uploaded);
 }
 
 }  // namespace cubake

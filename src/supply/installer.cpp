@@ -17,6 +17,8 @@ struct Installer {
   std::string uv;  ///< Empty for pip.
   Words options;
   std::string cwd = current_folder();  ///< uv finds its settings from there.
+  Words index_lines;  ///< From files of requirements. They add to the user's settings only in such
+                      ///< a file.
 };
 
 Installer find_installer(const std::string& requirement, const std::string& python,
@@ -24,9 +26,8 @@ Installer find_installer(const std::string& requirement, const std::string& pyth
   if (const auto running = find_running_installer()) {
     const Command& command = running->command;
     return {running->is_uv ? command.program : "",
-            index_options_in(command.argv) + read_requirement_files(*running).index_options +
-                index_of_locked_torch(*running, requirement),
-            running->folder};
+            index_options_in(command.argv) + index_of_locked_torch(*running, requirement),
+            running->folder, read_requirement_files(*running).index_lines};
   }
   return {ask({python, "-m", "pip", "--version"}, env).status.ok() ? ""
                                                                    : program_on_path("uv", env)};
@@ -71,19 +72,20 @@ void install_into(const std::string& target, const Words& requirements, const st
   const auto run = [&](const Words& argv) {
     run_or_throw(argv + installer.options, installer.cwd, env);
   };
+  const std::string wanted = join_path(work, "wanted.in"), pinned = join_path(work, "pinned.txt");
+  const std::string indexes = join(installer.index_lines, "\n") + '\n';
+  write_file(wanted, indexes + join(requirements, "\n") + '\n');
   if (installer.uv.empty()) {
-    run(Words{python, "-m", "pip", "install", "--quiet", "--disable-pip-version-check",
-              "--no-input", "--only-binary=:all:", "--no-warn-conflicts", "--no-user", "--target",
-              target} +
-        requirements);
+    run({python, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--no-input",
+         "--only-binary=:all:", "--no-warn-conflicts", "--no-user", "--target", target,
+         "--requirement", wanted});
     return;
   }
   // uv checks only the hashes that a list of requirements has.
-  const std::string wanted = join_path(work, "wanted.in"), pinned = join_path(work, "pinned.txt");
-  write_file(wanted, join(requirements, "\n") + '\n');
   const Words common{"--quiet", "--python", python, "--only-binary=:all:"};
   run(Words{installer.uv, "pip", "compile", wanted, "--generate-hashes", "--output-file", pinned} +
       common);
+  write_file(pinned, indexes + read_file(pinned));
   run(Words{installer.uv, "pip", "install", "--requirements", pinned, "--link-mode=copy",
             "--target", target} +
       common);

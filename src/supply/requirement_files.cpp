@@ -66,10 +66,11 @@ class ListReader {
     const auto fields = split_fields(line);
     const Words words = Words{""} + Words(fields.begin(), fields.end());
     for (const std::string& name : lists_named_by({{.argv = words}})) read(name, folder);
-    for (const std::string& word : index_options_in(words)) {
-      const bool is_folder_beside = !word.starts_with('-') && exists(join_path(folder, word));
-      found.index_options.push_back(is_folder_beside ? join_path(folder, word) : word);
+    Words options = index_options_in(words);
+    for (std::string& word : options) {
+      if (!word.starts_with('-') && exists(join_path(folder, word))) word = join_path(folder, word);
     }
+    if (!options.empty()) found.index_lines.push_back(join(options, " "));
   }
 
   const Environment& env_;

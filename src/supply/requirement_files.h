@@ -7,7 +7,7 @@ namespace cubake::supply {
 
 struct RequirementFiles {
   Words requirements;       ///< And constraints, each without its comment and options.
-  Words index_options;      ///< As for a command line.
+  Words index_lines;        ///< The options that say where packages come from, with absolute paths.
   bool has_stream = false;  ///< One of them can be read only once, so it was not read.
 };
 

@@ -70,6 +70,6 @@ def test_stats_count_hits_misses_and_traffic(here):
     assert (stats["hits"], stats["misses"], stats["remote_hits"]) == (1, 1, 0)
     assert stats["uploaded_bytes"] > 0
     cache("clear")
-    assert build(options=remote).summary["commands"]["remote_hits"] == 1
+    assert build(options=remote).summary["remote_cache"]["hits"] == 1
     stats = json.loads(cache("stats", "--json").stdout)
     assert (stats["hits"], stats["remote_hits"]) == (1, 1) and stats["downloaded_bytes"] > 0

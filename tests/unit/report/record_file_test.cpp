@@ -64,8 +64,7 @@ TEST(Summary, CountsOnlyCompilesThatTheBuildAskedFor) {
   record.steps[0].end = StepEnd::kRetried;
   record.steps[1].end = StepEnd::kCached;
   const std::string json = summary_json(record);
-  EXPECT_TRUE(contains(json, R"({"total": 3, "cached": 1, "remote_hits": 0, "passed_through": 1})"))
-      << json;
+  EXPECT_TRUE(contains(json, R"({"total": 3, "cached": 1, "passed_through": 1})")) << json;
   EXPECT_TRUE(contains(json, R"({"run": 3, "cached": 1, "retried": 1, "remote": 0})")) << json;
 }
 
