@@ -22,6 +22,8 @@ lines = ['', 'ANSWERS', '%d.%d' % sys.version_info[:2], paths['include'], paths[
 torch = folders('torch')  # First, since in an isolated build that decides where the others are.
 lines += [folders(name) for name in ('nvidia', 'pip', 'setuptools')] + [torch]
 lines += [site.getusersitepackages() if site.ENABLE_USER_SITE else '']
+is_managed = sys.prefix == sys.base_prefix and os.path.exists(paths['stdlib'] + '/EXTERNALLY-MANAGED')
+lines += ['managed' if is_managed else '']
 sys.stdout.flush()
 os.write(1, os.fsencode('\n'.join(lines) + '\n'))
 )";
@@ -33,7 +35,7 @@ std::optional<Python> examine_python(const std::string& program, const Environme
   const size_t start = out.rfind("\nANSWERS\n");
   if (start == std::string::npos) return std::nullopt;
   const auto lines = split(std::string_view(out).substr(start + 1), '\n');
-  if (lines.size() < 9) return std::nullopt;
+  if (lines.size() < 10) return std::nullopt;
   const auto nvidia = split_fields(lines[4], ":");
   Python python{.program = program,
                 .version = parse_version(lines[1]).value_or(Version{}),
@@ -42,7 +44,8 @@ std::optional<Python> examine_python(const std::string& program, const Environme
                 .user_site_packages = std::string(lines[8]),
                 .nvidia_folders = {nvidia.begin(), nvidia.end()},
                 .has_pip = !lines[5].empty(),
-                .has_setuptools = !lines[6].empty()};
+                .has_setuptools = !lines[6].empty(),
+                .is_managed = !lines[9].empty()};
   python.torch_folder = lines[7];
   python.torch = read_torch(python.torch_folder);
   return python;

@@ -14,6 +14,7 @@ struct Python {
   Words nvidia_folders;            ///< Of the `nvidia` package, which NVIDIA's wheels share.
   bool has_pip = false;
   bool has_setuptools = false;
+  bool is_managed = false;  ///< By the system, so pip refuses to install for it.
   std::optional<Torch> torch;
   std::string torch_folder;
 };

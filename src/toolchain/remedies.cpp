@@ -90,6 +90,10 @@ std::string pip_install(const Words& arguments, const std::optional<Python>& pyt
   if (is_in_project && !program_on_path("uv", env).empty()) {
     return "uv add " + replace_all(rest, "--force-reinstall", "--reinstall");
   }
+  if (python && python->is_managed && !python->torch) {
+    return fmt::format("{} -m venv .venv && . .venv/bin/activate && python -m pip install {}",
+                       program, rest);
+  }
   if (!python || python->has_pip) return fmt::format("{} -m pip install {}", program, rest);
   if (!program_on_path("uv", env).empty()) {
     return fmt::format("uv pip install --python {} {}", in_shell(python->program), rest);

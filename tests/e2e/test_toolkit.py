@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from helpers import CUBAKE, ROOT, need, run, wait_until, write
+from helpers import CUBAKE, ROOT, missing, need, run, wait_until, write
 
 # No machine has this version.
 TORCH = {
@@ -186,3 +186,10 @@ def test_the_doctor_finds_a_uv_projects_environment(here, monkeypatch):
     answer = json.loads(run(CUBAKE, "doctor", "--json", cwd="src", check=False).stdout)
     assert answer["python"] == f"{here}/.venv/bin/python" and answer["torch_cuda"] == "77.1"
     assert answer["checks"][0]["fix"] == "uv add setuptools"
+
+
+def test_the_doctor_gives_the_systems_own_python_a_venv(here):
+    if not list(Path("/usr/lib").glob("python3*/EXTERNALLY-MANAGED")):
+        missing("a Python that the system manages")
+    result = run(CUBAKE, "doctor", env={"PATH": "/usr/bin:/bin"}, check=False)
+    assert "-m venv .venv && . .venv/bin/activate && python -m pip install torch" in result.stdout
