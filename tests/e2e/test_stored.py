@@ -53,3 +53,10 @@ def test_a_library_of_format_1_is_counted_and_cleared_but_not_served():
     assert run(*load, env={"PYTHONPATH": ROOT / "python"}).stdout == f"{library}\n"
     run(CUBAKE, "cache", "clear")
     assert not old.exists()
+
+
+def test_an_archive():
+    run(CUBAKE, "cache", "import", ROOT / "tests/stored/2/archive")
+    run(CUBAKE, "cache", "verify")
+    originals = sorted((ROOT / "tests/stored/2/compiles-v1").glob("??/*"))
+    assert [path.name for path in entries()] == [path.name for path in originals]
