@@ -45,6 +45,8 @@ def test_uv_add_and_pip_need_nothing_but_torch(here, monkeypatch):
     monkeypatch.setenv("PATH", f"{here}/.venv/bin:{here}/bin:/usr/bin:/bin")
     # The test's own cache would mean a download of torch.
     monkeypatch.setenv("UV_CACHE_DIR", os.path.expanduser("~/.cache/uv"))
+    # A new hard link would count as a change to the headers that other tests are compiling.
+    monkeypatch.setenv("UV_LINK_MODE", "symlink")
     for name in ("CUBAKE_TOOLKIT", "CUDA_HOME", "CUDA_PATH", "VIRTUAL_ENV", "CONDA_PREFIX"):
         monkeypatch.delenv(name, raising=False)
     write({"ops/setup.py": SETUP, "ops/ops.cu": SOURCE})
