@@ -71,3 +71,10 @@ def test_cmakes_precompiled_header(compiler):
     assert rebuild()[1] == 3
     write({"a.h": "#define N 4\n"})
     assert rebuild() == (False, 4)
+
+
+def test_nvcc_makes_no_object_after_a_source_that_fails():
+    need("nvcc")
+    write({"a.c": "int a = typo;\n", "b.c": "int b;\n"})
+    assert cubake("nvcc", "-c", "a.c", "b.c", check=False).returncode != 0
+    assert not list(Path().glob("*.o"))
