@@ -28,6 +28,7 @@ struct Root {
   std::string stable;
   RootKind kind = RootKind::kTemporary;
 
+  /// Whether it holds the user's own sources.
   bool is_users() const { return kind == RootKind::kCheckout || kind == RootKind::kBase; }
   bool stays_real() const { return kind == RootKind::kEnvironment || kind == RootKind::kCheckout; }
 };

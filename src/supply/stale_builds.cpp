@@ -22,7 +22,8 @@ std::string normal_name(std::string_view name) {
   return to_lower(replace_all(replace_all(name, "-", "_"), ".", "_"));
 }
 
-// The hook's build_notes.py adds a package and a version of torch, each ended by a NUL.
+// The hook's build_notes.py adds a package and a version of torch, each ended by a NUL. A "?"
+// before the version means that the build had that torch but may not have used it.
 std::map<std::string, std::string> take_notes(const std::string& path) {
   const std::string text = try_read_file(path).value_or("");
   remove_tree(path);

@@ -12,7 +12,8 @@
 namespace cubake {
 namespace {
 
-// After the name of the notes. The hook looks for this file too.
+// A file with the name of the notes and this ending marks a `uv run` that has not been checked yet.
+// The hook looks for it too.
 constexpr const char* kUnchecked = ".unchecked";
 
 ExitStatus rebuild(const std::vector<Command>& commands, const Launch& launch) {
