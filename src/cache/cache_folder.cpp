@@ -3,6 +3,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "cache/layout.h"
 #include "cache/parts.h"
 #include "config/settings.h"
@@ -33,14 +35,23 @@ void set_mode_of_own(const std::string& path, mode_t mode) {
   }
 }
 
+// Whoever may write to one of these could put a cache of their own in this one's place.
+void make_folders_above(const std::string& folder) {
+  const std::string above = folder_of(folder);
+  if (exists(above) || above == folder) return;
+  make_folders_above(above);
+  ::mkdir(above.c_str(), kReadableByAll);
+}
+
 }  // namespace
 
 void prepare_cache_folder(const Settings& settings, const Environment& env) {
   const std::string& folder = settings.cache_dir;
+  // A path may end in a slash, and its last folder must not count as one above it.
+  const std::string trimmed = folder.substr(0, folder.find_last_not_of('/') + 1);
   try {
-    // A path may end in a slash, and its last folder must not count as one above it.
-    const std::string above = folder_of(folder.substr(0, folder.find_last_not_of('/') + 1));
-    is_default(settings, env) ? make_private_folders(above) : make_folders(above);
+    is_default(settings, env) ? make_private_folders(folder_of(trimmed))
+                              : make_folders_above(trimmed);
   } catch (const Error&) {
     return;
   }
@@ -51,10 +62,39 @@ void prepare_cache_folder(const Settings& settings, const Environment& env) {
 void protect_cache_folder(const Settings& settings, const Environment& env) {
   if (is_default(settings, env)) set_mode_of_own(settings.cache_dir, S_IRWXU);
   const std::string libraries = CacheLayout(settings).libraries;
-  for (const CachePart& part : parts_of_cache(settings.cache_dir)) {
+  const std::vector<CachePart> parts = parts_of_cache(settings.cache_dir);
+  // Version 0.1.0 left these to the umask. They hold nothing to read, but parts can be swapped
+  // there.
+  for (const char* name : {"libraries", "self-tests"}) {
+    const std::string path = join_path(settings.cache_dir, name);
+    const auto is_below = [&](const CachePart& part) { return folder_of(part.path) == path; };
+    if (std::ranges::any_of(parts, is_below)) {
+      set_mode_of_own(path, private_folder_mode(path) | kReadableByAll);
+    }
+  }
+  for (const CachePart& part : parts) {
     // This part is created with the right permissions, so different ones are the user's choice.
     if (part.path != libraries) set_mode_of_own(part.path, private_folder_mode(part.path));
   }
+}
+
+std::string why_cache_is_untrusted(const Settings& settings) {
+  const CacheLayout layout(settings);
+  for (const std::string& path : {layout.folder, layout.headers, folder_of(layout.libraries),
+                                  join_path(settings.cache_dir, "self-tests")}) {
+    if (is_from_stranger(path)) {
+      return path + " is another user's, and its folder is not shared on purpose";
+    }
+  }
+  return "";
+}
+
+Settings with_trusted_cache(Settings settings, const Environment& env) {
+  const std::string why = why_cache_is_untrusted(settings);
+  if (why.empty()) return settings;
+  settings.cache_dir = spare_cache_folder(env, true);
+  if (settings.cache_dir.empty()) throw Error(why + "; set CUBAKE_CACHE_DIR to another folder");
+  return settings;
 }
 
 unsigned prepare_library_folder(const Settings& settings, const Environment& env) {

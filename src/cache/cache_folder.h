@@ -16,6 +16,11 @@ void prepare_cache_folder(const Settings& settings, const Environment& env);
 /// Closes the default folder to other users, and in any folder the parts that are open to them.
 void protect_cache_folder(const Settings& settings, const Environment& env);
 
+/// Empty, unless a stranger has made one of the cache's parts, as anybody can in `/tmp`.
+std::string why_cache_is_untrusted(const Settings& settings);
+/// Puts the spare folder in the place of such a cache. Throws Error if there is none.
+Settings with_trusted_cache(Settings settings, const Environment& env);
+
 /// Prepares the cache folder and `CacheLayout::libraries`. When root fills a folder that it named,
 /// as in an image, other users may read that one. So it must hold only what a warm load needs,
 /// with the permissions that this returns (`& 0666` for a file). Source text and compilers'

@@ -16,6 +16,13 @@ bool file_starts_with(const std::string& path, std::string_view start) {
   return file && ::pread(file.get(), bytes.data(), bytes.size(), 0) > 0 && bytes == start;
 }
 
+// A second user's record has that user's number in its name.
+bool is_record_name(std::string_view name) {
+  return name == "last-build.json" ||
+         (name.starts_with("last-build-") && name.ends_with(".json") &&
+          parse_number<unsigned>(text_after(name, "last-build-", ".json")));
+}
+
 }  // namespace
 
 bool is_hex_of_size(std::string_view name, size_t size) {
@@ -53,8 +60,12 @@ std::vector<CachePart> parts_of_cache(const std::string& cache_dir) {
       S_ISREG(info.st_mode) && info.st_size == 0) {
     parts.push_back({Kind::kFile, lock});
   }
-  const std::string record = join_path(cache_dir, "last-build.json");
-  if (file_starts_with(record, R"({"version":1,"build":)")) parts.push_back({Kind::kFile, record});
+  for (const std::string& name : list_folder(cache_dir)) {
+    const std::string path = join_path(cache_dir, name);
+    if (is_record_name(name) && file_starts_with(path, R"({"version":1,"build":)")) {
+      parts.push_back({Kind::kFile, path});
+    }
+  }
   return parts;
 }
 

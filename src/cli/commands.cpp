@@ -10,6 +10,7 @@
 #include "background/commands.h"
 #include "cache/archive_commands.h"
 #include "cache/cache_command.h"
+#include "cache/cache_folder.h"
 #include "cli/completion.h"
 #include "cli/help.h"
 #include "cli/reference.h"
@@ -86,7 +87,11 @@ Command report() {
                          [=](Value v) { options->memory = read_size(v); }, "enough"},
                         {"nodes", "N", "estimate it on a cluster of N such machines",
                          [=](Value v) { options->nodes = read_count(v, kMostNodes); }, "1"}},
-          .run = [=](const Settings& settings) { return report_command(settings, *options); },
+          .run =
+              [=](const Settings& settings) {
+                return report_command(with_trusted_cache(settings, Environment::current()),
+                                      *options);
+              },
           .details = R"(Examples:
   cubake report --html build.html
   cubake report --cores 48 --memory 192G
@@ -122,13 +127,16 @@ Command cache() {
                      [=](Value v) { options->last_build = read_switch(v); }},
                     archive},
       .run = [=](const Settings& settings) {
-        return export_command(settings, options->archive, options->last_build);
+        return export_command(with_trusted_cache(settings, Environment::current()),
+                              options->archive, options->last_build);
       }};
-  const Command unpack{
-      .name = "import",
-      .summary = "add the contents of an exported file to the cache",
-      .arguments = {archive},
-      .run = [=](const Settings& settings) { return import_command(settings, options->archive); }};
+  const Command unpack{.name = "import",
+                       .summary = "add the contents of an exported file to the cache",
+                       .arguments = {archive},
+                       .run = [=](const Settings& settings) {
+                         return import_command(with_trusted_cache(settings, Environment::current()),
+                                               options->archive);
+                       }};
   return {.name = "cache",
           .summary = "inspect, clean, export or import the local cache",
           .subcommands = {

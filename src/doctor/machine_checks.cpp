@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "background/processes.h"
+#include "cache/cache_folder.h"
 #include "cache/layout.h"
 #include "config/capacity.h"
 #include "doctor/checks.h"
@@ -80,6 +81,12 @@ Check check_scratch(const Settings& settings, const Environment& env) {
 
 Check check_cache(const Settings& settings) {
   if (!settings.cache) return {"cache", Verdict::kOk, "turned off"};
+  if (const std::string why = why_cache_is_untrusted(settings); !why.empty()) {
+    return {"cache",
+            Verdict::kWarning,
+            why + ", so a temporary cache stands in",
+            {"name a folder of your own", "export CUBAKE_CACHE_DIR=/var/tmp/cubake-$(id -u)"}};
+  }
   std::string existing = CacheLayout(settings).folder;
   while (!exists(existing) && existing != folder_of(existing)) existing = folder_of(existing);
   if (::access((existing + "/.").c_str(), W_OK | X_OK) != 0) {

@@ -269,6 +269,10 @@ int launch(Settings settings, const Words& words, const Environment& given) {
       throw system_error("cannot write to the debug folder " + settings.debug_dir);
     }
   }
+  if (const std::string why = why_cache_is_untrusted(settings); !why.empty()) {
+    settings = with_trusted_cache(settings, env);
+    if (!settings.quiet) complain("warning: " + why + ", so this build uses " + settings.cache_dir);
+  }
   // As a compiler launcher, cubake prints what the compiler prints and no more.
   settings.quiet |= compiler_named(base_name(command.program)) != nullptr;
   prepare_cache_folder(settings, env);

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "cache/cache_folder.h"
 #include "cache/layout.h"
 #include "cache/store/range_lock.h"
 #include "capture/session.h"
@@ -132,7 +133,7 @@ void hand_over(const Extension& extension, const Build& build, const Store& stor
 }  // namespace
 
 void serve(const Request& request, const Environment& given) {
-  const Settings settings = read_settings(without_capture(given));
+  const Settings settings = with_trusted_cache(read_settings(without_capture(given)), given);
   Environment env = supply::with_named_toolkit(settings, given);
   Environment plain = without_capture(env);
   const Store store(settings, plain);

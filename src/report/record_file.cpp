@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <array>
 #include <cmath>
@@ -20,7 +21,6 @@ using nlohmann::json;
 
 constexpr int kRecordVersion = 1;
 constexpr Bytes kLargestRecord = 256 * kMiB;
-constexpr std::string_view kRecordName = "last-build.json";
 
 constexpr std::array<std::string_view, 6> kCommandEnds = {"running",        "built",  "cached",
                                                           "passed_through", "failed", "cancelled"};
@@ -180,6 +180,15 @@ void read_field(const json& in, std::string_view name, Type& value) {
   }
 }
 
+// A record is private, and in a sticky folder nobody can replace another user's.
+std::string path_of_record(const std::string& cache_dir) {
+  const std::string usual = join_path(cache_dir, "last-build.json");
+  const std::string own = join_path(cache_dir, fmt::format("last-build-{}.json", ::geteuid()));
+  struct stat info {};
+  const bool is_taken = ::lstat(usual.c_str(), &info) == 0 && info.st_uid != ::geteuid();
+  return is_taken || exists(own) ? own : usual;
+}
+
 // A record outlives its build and travels with the cache, so more is hidden than on the terminal.
 BuildRecord without_unknown_values(BuildRecord record) {
   const Redactor redactor = Redactor::of_unknown_values();
@@ -225,12 +234,12 @@ BuildRecord decode_record(std::string_view text) {
 
 void save_last_record(const BuildRecord& record, const std::string& cache_dir) {
   make_private_folders(cache_dir);
-  write_file_atomically(join_path(cache_dir, kRecordName),
-                        encode_record(without_unknown_values(record)), 0600);
+  write_file_atomically(path_of_record(cache_dir), encode_record(without_unknown_values(record)),
+                        0600);
 }
 
 BuildRecord load_last_record(const std::string& cache_dir) {
-  const std::string path = join_path(cache_dir, kRecordName);
+  const std::string path = path_of_record(cache_dir);
   struct stat info {};
   if (::stat(path.c_str(), &info) != 0 && errno == ENOENT) {
     throw Error("no build is recorded in " + cache_dir + "; run one with `cubake COMMAND` first");

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <pwd.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <array>
 #include <tuple>
@@ -13,28 +14,59 @@
 namespace cubake {
 namespace {
 
+// Whether a plain mkdir may have given the folder its group.
 bool has_owners_group(const struct stat& folder) {
   passwd user{};
   passwd* found = nullptr;
   std::array<char, 4096> room{};
   ::getpwuid_r(folder.st_uid, &user, room.data(), room.size(), &found);
-  return folder.st_gid == (found != nullptr ? user.pw_gid : folder.st_uid);
+  if (found != nullptr) return folder.st_gid == user.pw_gid;
+  // Containers run users without an account, often in root's group and with the umask 000.
+  return folder.st_gid == folder.st_uid || folder.st_gid == 0 || (folder.st_mode & S_IWOTH) != 0;
 }
 
+// Permissions alone prove nothing, since some umask gives each of them to every new folder.
 bool is_team_folder(const struct stat& folder) {
-  const mode_t mode = folder.st_mode;
-  if ((mode & S_IWGRP) == 0) return false;
-  if ((mode & S_ISGID) != 0) return true;
-  // /tmp is sticky, and the umask 002 gives every new folder the mode 775.
-  return (mode & S_ISVTX) == 0 && ((mode & ACCESSPERMS) != 0775 || !has_owners_group(folder));
+  if ((folder.st_mode & S_IWGRP) == 0) return false;
+  return (folder.st_mode & S_ISGID) != 0 || !has_owners_group(folder);
+}
+
+// The setgid bit is inherited, so only the topmost folder that has it shows somebody's choice.
+bool is_for_everybody(const std::string& folder) {
+  bool is_open = false;
+  struct stat info {};
+  for (std::string path = real_path(folder).value_or("/");
+       path != "/" && ::stat(path.c_str(), &info) == 0 && (info.st_mode & S_ISGID) != 0;
+       path = folder_of(path)) {
+    is_open = (info.st_mode & S_IRWXO) == S_IRWXO;
+    if (!is_open) break;
+  }
+  return is_open;
 }
 
 }  // namespace
 
-unsigned private_folder_mode(const std::string& path) {
+bool is_team_folder(const std::string& folder) {
+  struct stat info {};
+  return ::stat(folder.c_str(), &info) == 0 && is_team_folder(info);
+}
+
+bool is_from_stranger(const std::string& path) {
+  struct stat file {};
   struct stat above {};
-  const bool is_shared = ::stat(folder_of(path).c_str(), &above) == 0 && is_team_folder(above);
-  return is_shared ? S_ISGID | (above.st_mode & ACCESSPERMS) : S_IRWXU;
+  if (::lstat(path.c_str(), &file) != 0 || ::stat(folder_of(path).c_str(), &above) != 0 ||
+      (above.st_mode & (S_IWGRP | S_IWOTH)) == 0) {
+    return false;
+  }
+  if (file.st_uid == 0 || file.st_uid == ::geteuid() || file.st_uid == above.st_uid) return false;
+  return !is_team_folder(above) || ((above.st_mode & S_IWOTH) != 0 && file.st_gid != above.st_gid);
+}
+
+unsigned private_folder_mode(const std::string& path) {
+  const std::string folder = folder_of(path);
+  struct stat above {};
+  if (::stat(folder.c_str(), &above) != 0 || !is_team_folder(above)) return S_IRWXU;
+  return S_ISGID | S_IRWXU | (above.st_mode & S_IRWXG) | (is_for_everybody(folder) ? S_IRWXO : 0);
 }
 
 unsigned private_file_mode(const std::string& path) {

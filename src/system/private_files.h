@@ -1,6 +1,6 @@
 #pragma once
 // What cubake stores is its owner's alone, whatever the umask. The exception is a *team folder*,
-// one that others were allowed to write to on purpose. New files there get its group and mode.
+// one that others were allowed to write to on purpose. New files there are open to that team.
 
 #include <string>
 #include <string_view>
@@ -8,6 +8,11 @@
 #include "support/fd.h"
 
 namespace cubake {
+
+/// Its group may write to it, and it has the setgid bit or a group that is not its owner's own.
+bool is_team_folder(const std::string& folder);
+/// Whether another user has put it into a folder that is open to them, but not as a team folder.
+bool is_from_stranger(const std::string& path);
 
 /// The permissions that a folder should have at `path`.
 unsigned private_folder_mode(const std::string& path);

@@ -68,7 +68,7 @@ def test_another_user_reads_nothing(public, user, is_named, is_old):
     assert is_named or folder.stat().st_mode & 0o777 == 0o700
 
 
-@pytest.mark.parametrize("mode", [0o2770, 0o770, 0o775], ids=oct)
+@pytest.mark.parametrize("mode", [0o2770, 0o770, 0o775, 0o3770, 0o1770], ids=oct)
 @pytest.mark.parametrize("option", ["--cache-dir", "--remote-cache"])
 def test_a_team_shares_a_folder_whatever_the_umask(public, mode, option):
     folder = public / "team"
@@ -83,6 +83,45 @@ def test_a_team_shares_a_folder_whatever_the_umask(public, mode, option):
         assert "warning" not in result.stderr
         assert json.loads(Path(summary).read_text())["commands"]["cached"] == cached
         Path("a.o").unlink()
+    if option == "--cache-dir":
+        for user in OWNER, OTHER:
+            record = json.loads(as_user(user, "cubake", option, folder, "report", "--json").stdout)
+            assert record["commands"][0]["outcome"] == ("built" if user == OWNER else "cached")
+        assert not [path for path in folder.rglob("*") if path.stat().st_mode & 0o007]
+
+
+@pytest.mark.parametrize("umask", [0o000, 0o002, 0o007], ids=oct)
+def test_no_umask_shares_a_folder(public, umask):
+    as_user(OWNER, "mkdir", "made", umask=umask)
+    for folder in public / "made", public / "new/below":
+        as_user(OWNER, "cubake", "--cache-dir", folder, *COMPILE, umask=umask)
+        assert list(folder.glob("compiles-v*/??/*"))
+        assert not [path for path in folder.rglob("*") if path.stat().st_mode & 0o077]
+    assert not (public / "new").stat().st_mode & 0o022
+
+
+@pytest.mark.parametrize(("above", "is_open"), [(0o755, True), (0o2775, False)])
+def test_only_a_setgid_bit_of_its_own_opens_a_folder_to_everybody(public, above, is_open):
+    folder = public / "above/cache"
+    folder.mkdir(parents=True)
+    folder.parent.chmod(above)
+    folder.chmod(0o2777)
+    as_user(OWNER, "cubake", "--cache-dir", folder, *COMPILE)
+    assert bool(readable_by_other(folder)) == is_open
+
+
+def test_what_a_stranger_put_into_an_open_folder_is_not_used(public):
+    folder = public / "like-tmp"
+    folder.mkdir()
+    folder.chmod(0o1777)
+    options = ["cubake", "--cache-dir", folder]
+    as_user(OTHER, *options, *COMPILE)
+    as_user(OTHER, "chmod", "-R", "a+rwX,g+s", folder / "compiles-v1")
+    before = set(folder.rglob("*"))
+    result = as_user(OWNER, *options, *COMPILE, env={"TMPDIR": public})
+    assert "compiles-v1 is another user's" in result.stderr and set(folder.rglob("*")) == before
+    record = as_user(OWNER, *options, "report", "--json", env={"TMPDIR": public}).stdout
+    assert json.loads(record)["commands"][0]["outcome"] == "built"
 
 
 def test_a_cache_that_cannot_be_written_is_named(public):

@@ -25,6 +25,7 @@ Digest key_of_use(const Recipe& recipe, const std::string& kernel) {
 }
 
 bool prepare(const Settings& settings, const Environment& env) try {
+  if (!why_cache_is_untrusted(settings).empty()) return false;
   prepare_cache_folder(settings, env);
   make_private_folders(CacheLayout(settings).folder);
   return ::access(CacheLayout(settings).folder.c_str(), W_OK) == 0;
@@ -48,6 +49,7 @@ KernelCache::KernelCache(const Settings& settings, const Environment& env)
   const Settings writable = with_writable_cache(settings, env);
   if (writable.cache) claims_ = CacheLayout(writable).claims;
   for (const Settings* place : {&writable, &settings}) {
+    if (!why_cache_is_untrusted(*place).empty()) break;
     stores_.push_back(std::make_unique<FolderStore>(CacheLayout(*place).folder, place->cache_size));
     if (writable.cache_dir == settings.cache_dir) break;
   }
