@@ -1,6 +1,7 @@
 #include "cache/checkouts.h"
 
 #include "cache/debug_options.h"
+#include "cache/input_record.h"
 #include "cache/stable_names.h"
 #include "compiler/gcc/gcc.h"
 #include "support/error.h"
@@ -24,6 +25,18 @@ Words mapped_folders(const Compile& compile, const std::string& kind) {
   return folders;
 }
 
+// The source's folder, or the one above it if that or a neighbour is an include folder.
+std::string folder_around_sources(const Compile& compile, const std::string& source) {
+  const std::string own = folder_of(source);
+  const std::string above = folder_of(own);
+  const bool has_neighbour = std::ranges::any_of(compile.arguments, [&](const std::string& word) {
+    if (!word.starts_with("-I/")) return false;
+    const std::string folder = word.substr(2);
+    return folder != own && (folder == above || folder_of(folder) == above);
+  });
+  return has_neighbour && above != "/" ? above : own;
+}
+
 std::string top_folder_of(const Compile& compile) {
   const std::string& cwd = compile.original.cwd;
   const std::string source = join_path(cwd, compile.source);
@@ -36,7 +49,9 @@ std::string top_folder_of(const Compile& compile) {
     if (exists(folder + "/.git")) return folder;
     if (around_both.empty() && is_inside(cwd, folder)) around_both = folder;
   }
-  return around_both;
+  // `cubake.load` compiles in a folder that has nothing to do with the sources.
+  const bool is_loaded = compile.original.env.find(kInputRecordsVariable).has_value();
+  return is_loaded ? folder_around_sources(compile, source) : around_both;
 }
 
 bool is_mapped(const std::string& checkout, const Compile& compile, const std::string& kind) {

@@ -231,6 +231,11 @@ class CompileCache : public CachedCompile {
       context.keep_failure("stable paths", result.outcome);
       context.explain("stable paths", "undone: the step failed with them");
       result = inner.run(without_stable_names(step, names_), context);
+    } else if (result.accesses && opens_stable_name(step, *result.accesses, names_) &&
+               !context.stopped()) {
+      tied_to_folder_ = true;
+      context.explain("stable paths", "undone: the code opens a file by such a name");
+      result = inner.run(without_stable_names(step, names_), context);
     }
     if (runs_host_compiler(step)) {
       if (result.accesses) {

@@ -4,6 +4,7 @@
 #include <cctype>
 
 #include "cache/checkouts.h"
+#include "cache/input_record.h"
 #include "support/files.h"
 #include "system/installer_folders.h"
 
@@ -52,9 +53,22 @@ class RootFinder {
       } else if (is_environment(folder)) {
         const bool is_deleted = in_package || is_temporary_environment(folder);
         environment = is_deleted ? RootKind::kTemporary : RootKind::kEnvironment;
-        if (!is_overlay(folder)) add_conda_libraries(add(folder, "venv", *environment));
+        if (is_overlay(folder)) continue;
+        if (contains(path.substr(folder.size()), "-packages") && !exists(folder + "/conda-meta")) {
+          lenders_.push_back({folder, "", *environment});
+        } else {
+          add_conda_libraries(add(folder, "venv", *environment));
+        }
       }
     }
+  }
+
+  // uv builds in a venv of its own and pip in the user's, and both may take torch from the user's.
+  // So a venv that only lends its packages gets a name only if the command has no other.
+  void add_lending_environments() {
+    const std::string name = std::string(kStablePrefix) + "venv";
+    if (std::ranges::count(roots_, name, &Root::stable) != 0) return;
+    for (const Root& lender : lenders_) add(lender.real, "venv", lender.kind);
   }
 
   void add_own(const std::string& folder, std::string_view name, RootKind kind) {
@@ -105,6 +119,7 @@ class RootFinder {
   }
 
   std::vector<Root> roots_;
+  std::vector<Root> lenders_;
 };
 
 }  // namespace
@@ -137,6 +152,11 @@ std::vector<Root> find_roots(const Compile& compile, const Settings& settings) {
   for (const char* variable : {"CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"}) {
     const std::string folders = command.env.get(variable);
     for (const std::string_view folder : split(folders, ':')) finder.look_along(folder);
+  }
+  finder.add_lending_environments();
+  // `cubake.load` links objects from a folder with a random name.
+  if (compile.links) {
+    finder.add_own(command.env.get(kInputRecordsVariable), "objects", RootKind::kTemporary);
   }
   if (!settings.base_dir.empty()) {
     // Commands spell it as the user does, and the current folder has no links.

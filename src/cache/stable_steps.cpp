@@ -45,6 +45,45 @@ Words prefix_maps(const StableNames& names, const Command& command) {
   return options;
 }
 
+// The names that `__FILE__` has for the files below the base folder, such as `./src/a.cu`.
+Words relative_names(const Accesses& accesses, const StableNames& names) {
+  Words relative;
+  for (const std::string& path : accesses.read) {
+    const Root* root = names.root_of(path);
+    if (root == nullptr || root->kind != RootKind::kBase) continue;
+    relative.push_back('.' + path.substr(root->real.size()));
+  }
+  return relative;
+}
+
+// Whether the tool looked for a file by such a name, and did not get the file that it stands for.
+bool missed_by_relative_name(const Step& step, const Accesses& accesses, const StableNames& names) {
+  const auto base = std::ranges::find(names.roots(), RootKind::kBase, &Root::kind);
+  if (base == names.roots().end()) return false;
+  const Words relative = relative_names(accesses, names);
+  const auto is_missed = [&](const std::string& path, bool is_assemblers) {
+    // The preprocessor puts a folder in front of the name, and the assembler takes it as it is.
+    const size_t dot = is_assemblers ? 0 : path.rfind("/./") + 1;
+    if (dot == 0 && !is_assemblers) return false;
+    const std::string name = path.substr(dot);
+    // Of an absent path, only the part up to its first missing folder is known.
+    return std::ranges::any_of(relative, [&](const auto& file) { return is_inside(file, name); }) &&
+           real_path(join_path(step.command.cwd, path)) != real_path(join_path(base->real, name));
+  };
+  return std::ranges::any_of(accesses.absent + accesses.read,
+                             [&](const auto& path) { return is_missed(path, false); }) ||
+         std::ranges::any_of(accesses.embedded,
+                             [&](const auto& path) { return is_missed(path, true); });
+}
+
+// nvcc's assembler runs in a later step, when the name can no longer be changed.
+bool embeds_by_stable_name(const Step& step) {
+  if (step.kind != StepKind::kPreprocess || step.outputs.empty()) return false;
+  const std::string text =
+      try_read_file(join_path(step.work_folder, step.outputs.front())).value_or("");
+  return contains(text, ".incbin") && contains_any(text, {"\"./", kStablePrefix});
+}
+
 }  // namespace
 
 void give_stable_names(const Compiler& compiler, Step& step, const StableNames& names) {
@@ -90,6 +129,21 @@ bool failed_for_stable_names(const Step& step, const Outcome& outcome, const Sta
   // All of the host step's messages have stable names, from its input's line markers.
   return step.kind == StepKind::kHostCompile ? contains(outcome.err, "-prefix-map=")
                                              : contains(outcome.err, kStablePrefix);
+}
+
+bool opens_stable_name(const Step& step, const Accesses& accesses, const StableNames& names) {
+  const auto renames_sources = [](const Root& root) {
+    return root.kind == RootKind::kBase || root.kind == RootKind::kTemporary;
+  };
+  if ((step.kind != StepKind::kPreprocess && step.kind != StepKind::kCompile) ||
+      std::ranges::none_of(names.roots(), renames_sources)) {
+    return false;
+  }
+  const auto is_stable = [](const std::string& path) {
+    return (path + '/').starts_with(kStablePrefix);
+  };
+  return std::ranges::any_of(accesses.absent, is_stable) ||
+         missed_by_relative_name(step, accesses, names) || embeds_by_stable_name(step);
 }
 
 Step without_stable_names(Step step, const StableNames& names) {

@@ -13,9 +13,11 @@ void give_stable_names(const Compiler& compiler, Step& step, const StableNames& 
 Step with_own_private_names(const Compiler& compiler, Step step);
 
 /// Whether stable names may have caused the failure: the compiler is too old for them, or the
-/// source has
-/// `#include __FILE__`.
+/// source has `#include __FILE__`.
 bool failed_for_stable_names(const Step& step, const Outcome& outcome, const StableNames& names);
+/// Whether the code takes such a name for a file, as in `__has_include(__FILE__)` or `.incbin`. It
+/// then needs its real paths even if the step succeeded.
+bool opens_stable_name(const Step& step, const Accesses& accesses, const StableNames& names);
 Step without_stable_names(Step step, const StableNames& names);
 
 /// Rewrites the line markers in what the step wrote, since no compiler option changes them. False

@@ -2,12 +2,13 @@
 
 import json
 import os
+import sys
 from pathlib import Path
 
 import pytest
 
 from cache_support import build, is_hit, report
-from helpers import cubake, need, run, write
+from helpers import ROOT, cubake, need, run, write
 
 PLAIN = '#include "a.h"\nint f() { return N; }\n'
 NAMED = PLAIN + "const char* name() { return __FILE__; }\n"
@@ -62,6 +63,32 @@ def test_a_base_folder_gives_relative_names(here, compiler, source):
         result, made, _ = in_checkout(name, text, flags, ["--base-dir=@/"], source, compiler)
         assert is_hit(result) == hits and os.fsencode(here) not in made.read_bytes()
         assert f"./src/{source}\0".encode() in made.read_bytes()
+
+
+FINDS_ITSELF = '#if __has_include(__FILE__)\nchar found[] = "it is there";\n#endif\n'
+EMBEDS_ITSELF = '// it is there\nasm(".data; .incbin \\"" __FILE__ "\\"; .text");\n'
+
+
+@pytest.mark.parametrize("text", [FINDS_ITSELF, EMBEDS_ITSELF], ids=["has_include", "incbin"])
+@pytest.mark.parametrize(("compiler", "source"), [("g++", "a.cpp"), ("nvcc", "a.cu")])
+def test_a_file_that_opens_itself_keeps_its_real_paths(text, compiler, source):
+    need(compiler)
+    write(
+        {f"one/build/src/{source}": "a file with the same relative name"} if "asm" in text else {}
+    )
+    made = in_checkout("one", PLAIN + text, [], ["--base-dir=@"], source, compiler)[1]
+    assert b"it is there" in made.read_bytes()
+
+
+@pytest.mark.parametrize(("text", "travels"), [(PLAIN, True), (NAMED, False)])
+def test_a_loaded_library_follows_its_sources(here, text, travels):
+    options = "extra_include_paths=['include'], is_python_module=False"
+    code = f"import cubake; print(cubake.load('m', 'src/a.c', {options}))"
+    for name, hits in ("one", False), ("second", travels):
+        write({"src/a.c": text, "include/a.h": "#define N 1\n"}, name)
+        result = cubake(sys.executable, "-c", code, cwd=name, env={"PYTHONPATH": ROOT / "python"})
+        assert (is_hit(result), result.summary["steps"]["run"] == 0) == (hits, hits)
+    assert os.fsencode(here / "one") not in Path(result.stdout.strip()).read_bytes()
 
 
 @pytest.mark.parametrize("options", [[], ["--base-dir=@"]])

@@ -83,6 +83,22 @@ def test_another_install_hits_and_is_told_its_own_paths(here, command):
         assert after == moved.replace(str(first.venv), str(second.venv))
 
 
+def test_pip_and_uv_give_the_same_names_to_an_isolated_build(here):
+    by_pip = Install(here, 1)
+    of_uv = here / "builds-v0/.tmpAbC123"
+    write({"pyvenv.cfg": ""}, of_uv)
+    for own, hits in (by_pip.venv, False), (of_uv, True):
+        folders = [f"-I{by_pip.venv}/{INCLUDE}", f"-I{own}/include"]
+        assert is_hit(cubake("gcc", *folders, "-c", "a.c", cwd=by_pip.package)) == hits
+
+
+def test_a_file_in_a_temporary_folder_finds_itself(here):
+    source = '#if __has_include(__FILE__)\nchar found[] = "it is there";\n#endif\n'
+    install = Install(here, 1, source)
+    install.compile("gcc", install.package / "a.c")
+    assert b"it is there" in install.object
+
+
 def test_another_version_of_a_library_is_compiled_against(here):
     Install(here, 1).compile("gcc", "a.c")
     second = Install(here, 2, library=LIBRARY.replace("1", "2"))
