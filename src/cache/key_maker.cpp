@@ -23,6 +23,23 @@ bool asks_for_this_processor(const Words& options) {
   return any_starts_with(options, {"-march=native", "-mtune=native", "-mcpu=native"});
 }
 
+// nvlink copies its options and the toolkit's folders into the code, and the host compiler's debug
+// information has the current folder. Both may be compressed, so no search would find them.
+void add_real_paths_of_device_link(Key& key, const Compile& link) {
+  Words options = {link.original.program};
+  for (const std::string& word : link.arguments) {
+    if (is_one_of(word, {"native", "-arch=native", "--gpu-architecture=native"}))
+      throw Error("its targets depend on this machine's GPUs");
+    const bool is_input = !word.starts_with('-') && is_one_of(extension_of(word), {".o", ".a"});
+    if (!is_input && !is_style_option(word)) options.push_back(word);
+  }
+  key.add("a folder that nvlink records", join(options, "\n"));
+  if (records_folder(loose_options(link.arguments))) {
+    key.add("the real name of the current folder",
+            recorded_folder(link.original, StableNames({}, kStableWorkFolder)));
+  }
+}
+
 }  // namespace
 
 void KeyMaker::add_file(Key& key, std::string_view name, const std::string& path,
@@ -162,6 +179,7 @@ Key KeyMaker::of_link(const Compile& link) const {
   key.add("the compiler's path", names_.stable_path(real_path(command.program).value_or("")));
   key.add("the output's name",
           (contains(link.object, "/") ? "/" : "") + std::string(base_name(link.object)));
+  if (link.is_device_link) add_real_paths_of_device_link(key, link);
   // Conditions would check the objects too, but one key holds only a few results, and links of many
   // different objects would then evict each other.
   for (const std::string& word : link.arguments) {

@@ -91,7 +91,8 @@ class CachedLink {
     const std::optional<Result> found = transfer_.find(item_, reason, accesses);
     if (!found) return std::nullopt;
     input_record_.write(accesses);
-    write_file_atomically(output_, found->files.front().second, 0777 & ~link_.umask);
+    write_file_atomically(output_, found->files.front().second,
+                          (link_.compile.is_device_link ? 0666 : 0777) & ~link_.umask);
     return StepResult{
         .outcome = {.out = names_.real_text(found->out),
                     .err = styled_for(link_.compile.arguments, names_.real_text(found->err))},
@@ -103,7 +104,8 @@ class CachedLink {
     try {
       struct stat info {};
       if (!result.accesses) return "the linker could not be watched";
-      if (::lstat(output_.c_str(), &info) != 0 || (info.st_mode & S_IXUSR) == 0) {
+      if (::lstat(output_.c_str(), &info) != 0 ||
+          ((info.st_mode & S_IXUSR) == 0 && !link_.compile.is_device_link)) {
         return "it makes neither a library nor a program";
       }
       if (static_cast<Bytes>(info.st_size) > kLargestLinked) {
@@ -118,7 +120,9 @@ class CachedLink {
       const bool names_a_root =
           std::any_of(names_.roots().begin(), names_.roots().end(),
                       [&](const Root& root) { return contains(linked, root.real); });
-      Result kept{transfer_.conditions().record(*result.accesses, started_ns, names_a_root),
+      const Accesses accesses =
+          link_.compile.compiler->link_accesses(link_.compile, *result.accesses);
+      Result kept{transfer_.conditions().record(accesses, started_ns, names_a_root),
                   names_.stable_text(result.outcome.out), names_.stable_text(result.outcome.err)};
       kept.cpu = result.outcome.usage.cpu;
       kept.files.emplace_back(kLinkedName, std::move(linked));
@@ -139,7 +143,8 @@ class CachedLink {
 };
 
 bool can_be_cached(const Compile& compile) {
-  if (!compile.compiler->traits.has_cacheable_links || compile.object.empty()) return false;
+  if (!compile.compiler->traits.has_cacheable_links && !compile.is_device_link) return false;
+  if (compile.object.empty()) return false;
   // A linker replaces any other file, but writes into an empty one, which keeps its mode.
   struct stat info {};
   return ::lstat(join_path(compile.original.cwd, compile.object).c_str(), &info) != 0 ||

@@ -18,9 +18,10 @@ bool file_starts_with(const std::string& path, std::string_view start) {
 
 // A second user's record has that user's number in its name.
 bool is_record_name(std::string_view name) {
+  constexpr std::string_view kStart = "last-build-";
   return name == "last-build.json" ||
-         (name.starts_with("last-build-") && name.ends_with(".json") &&
-          parse_number<unsigned>(text_after(name, "last-build-", ".json")));
+         (name.starts_with(kStart) && name.ends_with(".json") &&
+          parse_number<unsigned>(without_extension(name).substr(kStart.size())));
 }
 
 }  // namespace

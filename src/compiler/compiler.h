@@ -31,7 +31,7 @@ struct CompilerTraits {
   /// It replaces an empty file at the object's path. Other compilers write into that file, which
   /// then keeps its mode.
   bool replaces_empty_object = false;
-  /// The programs that it runs for a link can be watched, so the cache can keep its links.
+  /// The cache can keep the programs and libraries that it links.
   bool has_cacheable_links = false;
   /// The shortcuts that precompile and preprocess headers give exact results with it.
   bool can_share_headers = false;
@@ -107,6 +107,8 @@ class Compiler {
   virtual Accesses tool_accesses(const Step& step) const {
     return {.programs = {step.command.program}};
   }
+  /// What a link depends on, given all that its programs were seen to look at.
+  virtual Accesses link_accesses(const Compile&, Accesses watched) const { return watched; }
   /// Nothing if there is only one order of targets, or if the order decides which code a GPU loads.
   virtual std::optional<SortedTargets> sort_targets(const Compile&) const { return {}; }
   /// Whether what these steps wrote shows that another order of targets gives the same program.

@@ -21,7 +21,7 @@ Words signatures_of(const std::string& program) {
   const std::string_view name = base_name(program);
   if (is_one_of(name, {"cc1", "cc1plus", "lto1"})) return {"GGC heuristics"};
   if (is_one_of(name, {"collect2", "lto-wrapper"})) return {"COLLECT_GCC_OPTIONS"};
-  if (is_one_of(name, {"cudafe++", "cicc", "ptxas", "fatbinary"})) {
+  if (is_one_of(name, {"cudafe++", "cicc", "ptxas", "fatbinary", "nvlink"})) {
     return {"Cuda compilation tools"};
   }
   const std::string_view tool = name.substr(name.rfind('-') + 1);

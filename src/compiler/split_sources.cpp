@@ -2,7 +2,6 @@
 
 #include <set>
 
-#include "compiler/compiler.h"
 #include "compiler/read_compile.h"
 
 namespace cubake {
@@ -10,8 +9,8 @@ namespace cubake {
 std::vector<Command> split_sources(const Compile& compile) {
   const Words sources = Words{compile.source} + compile.other_sources;
   const Words& argv = compile.original.argv;
-  // nvcc stops at the first source that fails, so the later ones must leave no object.
-  if (compile.compiler == nullptr || compile.compiler->traits.splits_into_steps) return {};
+  // nvcc's threads work on several sources at once, and go on after one of them fails.
+  if (compile.has_own_threads) return {};
   // The meaning of -x depends on where it stands, and the sources would share a named depfile.
   if (sources.size() < 2 || compile.handling != Handling::kPassedThrough ||
       !compile.object.empty() ||

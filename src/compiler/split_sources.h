@@ -6,8 +6,8 @@
 
 namespace cubake {
 
-/// For a `-c` of gcc or clang with several sources, a command for each that cubake can plan. Empty
-/// if they might not do what the whole command does.
+/// For a `-c` with several sources, a command for each that cubake can plan. Empty if they might
+/// not do what the whole command does.
 std::vector<Command> split_sources(const Compile& compile);
 
 }  // namespace cubake

@@ -113,7 +113,10 @@ std::optional<std::string> ProcessState::obstacle(const ProcessState& launch,
                       {"-flto", "--jobserver", "-jobserver"})) {
     return "it uses the build's jobserver";
   }
-  if (has_own_descriptors(launch)) return "it inherits open files from the build";
+  // CMake's makefiles leave a file open for every link, and a device link is known to use none.
+  if (!compile.is_device_link && has_own_descriptors(launch)) {
+    return "it inherits open files from the build";
+  }
   return std::nullopt;
 }
 

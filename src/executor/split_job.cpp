@@ -3,31 +3,50 @@
 #include "compiler/read_compile.h"
 
 namespace cubake {
+namespace {
+
+// nvcc warns of its options once, however many sources it has.
+std::string without_repeated_warnings(std::string_view text, std::string_view earlier) {
+  while (text.starts_with("nvcc warning")) {
+    const std::string_view line = text.substr(0, text.find('\n') + 1);
+    if (line.empty() || !contains(earlier, line)) break;
+    text.remove_prefix(line.size());
+  }
+  return std::string(text);
+}
+
+}  // namespace
 
 SplitJob::SplitJob(BuildContext& build, const Compile& compile, const std::vector<Command>& sources,
                    const Caller& caller, OnEnd on_end)
-    : folder_(build.executor.setup().scratch, "o"),
+    : build_(build),
+      folder_(build.executor.setup().scratch, "o"),
       on_end_(std::move(on_end)),
-      stops_at_failure_(compile.compiler->traits.splits_into_steps) {
-  const SplitLink parts =
-      compile.defers_kernels
-          ? compile.compiler->split_link(compile, folder_.path()).value_or(SplitLink{})
-          : SplitLink{sources};
-  link_ = parts.link;
-  // The caller knows only the whole command, so it cannot run a part itself.
-  const Caller without_loans{
-      .umask = caller.umask, .group = caller.group, .descriptor_limit = caller.descriptor_limit};
-  for (const Command& command : parts.compiles) {
-    Compile part = read_compile(command);
-    part.defers_kernels = compile.defers_kernels && part.handling == Handling::kPlanned;
-    const size_t index = jobs_.size();
-    jobs_.push_back(std::make_shared<Job>(build, std::move(part)));
-    jobs_.back()->request(without_loans, [this, index](Job& job, std::optional<Outcome> outcome) {
-      needs_caller_ |= job.record().end == CommandEnd::kCancelled;
-      end_part(index, std::move(outcome).value_or(Outcome{{1}}));
-    });
-  }
-  for (const auto& job : jobs_) job->start();
+      stops_at_failure_(compile.compiler->traits.splits_into_steps),
+      // The objects of `--lazy` are in a private folder, where nobody sees the later ones.
+      runs_in_order_(stops_at_failure_ && !compile.defers_kernels),
+      defers_kernels_(compile.defers_kernels),
+      // The caller knows only the whole command, so it cannot run a part itself.
+      caller_{.umask = caller.umask,
+              .group = caller.group,
+              .descriptor_limit = caller.descriptor_limit},
+      parts_(compile.defers_kernels
+                 ? compile.compiler->split_link(compile, folder_.path()).value_or(SplitLink{})
+                 : SplitLink{sources}) {
+  const size_t count = runs_in_order_ ? 1 : parts_.compiles.size();
+  while (jobs_.size() < count) add_part();
+  for (size_t i = 0; i < count; ++i) jobs_[i]->start();
+}
+
+void SplitJob::add_part() {
+  const size_t index = jobs_.size();
+  Compile part = read_compile(parts_.compiles.at(index));
+  part.defers_kernels = defers_kernels_ && part.handling == Handling::kPlanned;
+  jobs_.push_back(std::make_shared<Job>(build_, std::move(part)));
+  jobs_.back()->request(caller_, [this, index](Job& job, std::optional<Outcome> outcome) {
+    needs_caller_ |= job.record().end == CommandEnd::kCancelled;
+    end_part(index, std::move(outcome).value_or(Outcome{{1}}));
+  });
 }
 
 void SplitJob::cancel() {
@@ -36,14 +55,19 @@ void SplitJob::cancel() {
 
 // nvcc stops at the first source that fails, and gcc goes on.
 void SplitJob::end_part(size_t index, Outcome outcome) {
+  const bool goes_on = outcome.status.ok() && jobs_.size() < parts_.compiles.size();
   outcomes_[index] = std::move(outcome);
+  if (goes_on) {
+    add_part();
+    return jobs_.back()->start();
+  }
   if (outcomes_.size() < jobs_.size()) return;
   if (needs_caller_) return on_end_(std::nullopt);
   Outcome total;
   for (const auto& [number, part] : outcomes_) {
     if (!total.status.ok() && stops_at_failure_) break;
     total = {total.status.ok() ? part.status : total.status, total.out + part.out,
-             total.err + part.err};
+             total.err + without_repeated_warnings(part.err, total.err)};
   }
   on_end_(std::move(total));
 }

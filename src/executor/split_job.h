@@ -2,6 +2,7 @@
 // The compiles of a command with several sources, or under `--lazy` of one that also links. Each is
 // a job of its own.
 
+#include "compiler/compiler.h"
 #include "executor/job.h"
 
 namespace cubake {
@@ -18,15 +19,20 @@ class SplitJob {
 
   void cancel();
   /// It reads the objects, which last as long as this does.
-  const Command& link() const { return link_; }
+  const Command& link() const { return parts_.link; }
 
  private:
+  void add_part();
   void end_part(size_t index, Outcome outcome);
 
+  BuildContext& build_;
   const TemporaryFolder folder_;
   const OnEnd on_end_;
   const bool stops_at_failure_;
-  Command link_;
+  const bool runs_in_order_;
+  const bool defers_kernels_;
+  const Caller caller_;
+  const SplitLink parts_;
   std::vector<std::shared_ptr<Job>> jobs_;
   std::map<size_t, Outcome> outcomes_;
   bool needs_caller_ = false;

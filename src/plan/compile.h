@@ -33,6 +33,8 @@ struct Compile {
   Handling handling = Handling::kPassedThrough;
   std::string reason;  ///< Why it is passed through.
   bool links = false;  ///< It has no source file, so it is not counted as a compile.
+  /// It links only device code, into an object, and all of its options are known.
+  bool is_device_link = false;
   Command original;
   /// The arguments that decide the object: no argv[0], option files and NVCC_*_FLAGS folded in,
   /// and without `-o`, `-MF` and `--threads`.
@@ -44,6 +46,7 @@ struct Compile {
   /// Options files that are still among the arguments, because their quoting is in doubt.
   Words unread_files;
   std::optional<Depfile> depfile;
+  bool has_own_threads = false;  ///< The command has nvcc's `--threads`, with a value other than 1.
   /// The build tool makes this object by this command alone. So a second run replaces the first
   /// one's object, and the two cannot end up in one program.
   bool replaces_its_object = false;

@@ -38,16 +38,17 @@ def test_native_and_an_options_file_that_only_nvcc_can_read():
         assert is_hit(result) == hits and tag.encode() in Path("k.o").read_bytes()
 
 
+def outcome(result):
+    """All that the command printed and made. The files are removed."""
+    made = {path: path.read_bytes() for path in Path().glob("?.[od]")}
+    for path in made:
+        path.unlink()
+    return result.returncode, result.stderr, made
+
+
 def test_several_sources_go_on_after_a_failure_as_gcc_does():
     write({"a.c": "int a;\n#warning a\n", "b.c": "int b = typo;\n", "c.c": "int c;\n#warning c\n"})
     command = ["gcc", "-MD", "-c", "a.c", "b.c", "c.c"]
-
-    def outcome(result):
-        made = {path: path.read_bytes() for path in Path().glob("?.[od]")}
-        for path in made:
-            path.unlink()
-        return result.returncode, result.stderr, made
-
     plain = outcome(run(*command, check=False))
     for hits in (0, 2):
         result = cubake("--quiet", *command, check=False)
@@ -73,8 +74,42 @@ def test_cmakes_precompiled_header(compiler):
     assert rebuild() == (False, 4)
 
 
-def test_nvcc_makes_no_object_after_a_source_that_fails():
+@pytest.mark.parametrize(("second", "hits"), [("int b;", 3), ("int b = typo;", 1)])
+def test_several_sources_stop_at_a_failure_as_nvcc_does(second, hits):
     need("nvcc")
-    write({"a.c": "int a = typo;\n", "b.c": "int b;\n"})
-    assert cubake("nvcc", "-c", "a.c", "b.c", check=False).returncode != 0
-    assert not list(Path().glob("*.o"))
+    write({"a.c": "int a;\n#warning a\n", "b.c": second, "c.c": "int c;\n#warning c\n"})
+    # nvcc warns once of the repeated option.
+    command = ["nvcc", "-O1", "-O2", "-MD", "-c", "a.c", "b.c", "c.c"]
+    plain = outcome(run(*command, check=False))
+    for cached in (0, hits):
+        result = cubake("--quiet", *command, check=False)
+        assert outcome(result) == plain and result.summary["commands"]["cached"] == cached
+
+
+def test_a_device_link_depends_on_all_that_nvlink_reads():
+    need("nvcc", "ar")
+    kernel = "__device__ int f();\n__global__ void k(int* p) { *p = f(); }\n"
+    write({"k.cu": kernel, "f.cu": "__device__ int f() { return 1; }\n", "early/x": ""})
+    write({"g.cu": "__device__ int f() { return 2; }\n", "options": "k.o -Learly -L. -lf"})
+    run("nvcc", "-arch=sm_80", "-dc", "k.cu", "f.cu", "g.cu")
+    command = ["nvcc", "-arch=sm_80", "-dlink", "--options-file", "options", "-o"]
+
+    def link_hits():
+        result = cubake(*command, "own.o")
+        run(*command, "plain.o")
+        own, plain = Path("own.o"), Path("plain.o")
+        assert (own.read_bytes(), own.stat().st_mode) == (plain.read_bytes(), plain.stat().st_mode)
+        own.unlink()
+        return result.summary["steps"]["cached"] == 1
+
+    run("ar", "rc", "libf.a", "f.o")
+    assert [link_hits(), link_hits()] == [False, True]
+    os.unlink("libf.a")
+    run("ar", "rc", "libf.a", "g.o")
+    assert not link_hits()
+    run("ar", "rc", "early/libf.a", "f.o")
+    assert not link_hits()
+    write({"options": "k.o g.o"})
+    assert not link_hits()
+    os.replace("f.o", "g.o")
+    assert not link_hits()

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from cache_support import cache_folder, report
-from helpers import BUILD, CUBAKE, ROOT, missing, need, run, write
+from helpers import BUILD, CUBAKE, ROOT, missing, need, run, toolkit_root, write
 
 OWNER, OTHER, TEAM = 61001, 61002, 61003
 COMPILE = ["gcc", "-c", "a.c", "-o", "a.o"]
@@ -117,11 +117,66 @@ def test_what_a_stranger_put_into_an_open_folder_is_not_used(public):
     options = ["cubake", "--cache-dir", folder]
     as_user(OTHER, *options, *COMPILE)
     as_user(OTHER, "chmod", "-R", "a+rwX,g+s", folder / "compiles-v1")
+    Path("a.o").unlink()
     before = set(folder.rglob("*"))
     result = as_user(OWNER, *options, *COMPILE, env={"TMPDIR": public})
     assert "compiles-v1 is another user's" in result.stderr and set(folder.rglob("*")) == before
     record = as_user(OWNER, *options, "report", "--json", env={"TMPDIR": public}).stdout
     assert json.loads(record)["commands"][0]["outcome"] == "built"
+
+
+SEPARABLE = {
+    "CMakeLists.txt": """\
+cmake_minimum_required(VERSION 3.18)
+project(p CUDA)
+set(CMAKE_CUDA_SEPARABLE_COMPILATION ON)
+add_library(f STATIC f.cu)
+add_executable(p p.cu)
+target_link_libraries(p f)
+""",
+    "f.cu": "__device__ int f() { return 1; }\n",
+    "p.cu": "__device__ int f();\n__global__ void k(int* p) { *p = f(); }\nint main() {}\n",
+}
+
+
+@pytest.fixture(scope="module")
+def tools(installed):
+    """A search path that has nvcc too."""
+    return f"{installed}/bin:{toolkit_root()}/bin:{os.defpath}"
+
+
+def test_a_second_user_builds_a_cmake_project_from_an_archive(public, tools):
+    need("cmake", "make")
+    for user, locale in (OWNER, "C"), (OTHER, "C.UTF-8"):
+        home = public / f"home-{user}"
+        write(SEPARABLE, home / "checkout")
+        run("chown", "-R", f"{user}:{user}", home)
+        env = {"HOME": home, "XDG_CACHE_HOME": home / "cache", "LC_ALL": locale, "PATH": tools}
+        place = {"cwd": home / "checkout", "env": env}
+        options = ["-DCMAKE_CUDA_ARCHITECTURES=80", "-DCMAKE_CUDA_COMPILER_WORKS=1"]
+        if user == OTHER:
+            as_user(user, "cubake", "cache", "import", public / "archive", **place)
+            # To examine the compiler again would take CMake longer than the build.
+            [facts] = public.glob("*/checkout/out/CMakeFiles/[0-9]*")
+            as_user(user, "mkdir", "-p", "out/CMakeFiles", **place)
+            as_user(user, "cp", "-r", facts, "out/CMakeFiles", **place)
+            options.append("-DCMAKE_PLATFORM_INFO_INITIALIZED=1")
+            options += [f"-DCMAKE_{tool.upper()}={shutil.which(tool)}" for tool in ("ar", "ranlib")]
+        as_user(user, "cmake", "-Bout", *options, **place)
+        as_user(user, "cubake", "--base-dir=.", "cmake", "--build", "out", **place)
+        if user == OWNER:
+            as_user(user, "cubake", "cache", "export", "--last-build", public / "archive", **place)
+            (public / "archive").chmod(0o644)
+
+    record = json.loads(as_user(OTHER, "cubake", "report", "--json", **place).stdout)
+    assert [one["outcome"] for one in record["commands"] if one["compile"]] == ["cached"] * 2
+    [link] = [
+        step
+        for step in record["steps"]
+        if record["commands"][step["command"]]["source"].endswith("cmake_device_link.o")
+    ]
+    assert link["outcome"] == "cached", link["note"]
+    run(home / "checkout/out/p")
 
 
 def test_a_cache_that_cannot_be_written_is_named(public):

@@ -4,6 +4,7 @@
 
 #include "compiler/nvcc/accesses.h"
 #include "compiler/nvcc/depfile.h"
+#include "compiler/nvcc/device_link.h"
 #include "compiler/nvcc/for_clang.h"
 #include "compiler/nvcc/options.h"
 #include "compiler/nvcc/plan.h"
@@ -103,6 +104,9 @@ class Nvcc : public Compiler {
     return accesses_of_nvcc(compile);
   }
   Accesses tool_accesses(const Step& step) const override { return accesses_of_nvidia_tool(step); }
+  Accesses link_accesses(const Compile& link, Accesses watched) const override {
+    return accesses_of_device_link(link, std::move(watched));
+  }
 
   std::optional<SortedTargets> sort_targets(const Compile& compile) const override {
     return sort_gencodes(compile.arguments);

@@ -29,7 +29,7 @@ constexpr NvccOption kNvccOptions[] = {
     {"preprocess", "E", false, kUnplannable},
     {"generate-dependencies", "M", false, kUnplannable},
     {"generate-nonsystem-dependencies", "MM", false, kUnplannable},
-    {"device-link", "dlink", false, kUnplannable},
+    {"device-link", "dlink", false, kDeviceLink},
     {"link", "link", false, kUnplannable},
     {"lib", "lib", false, kUnplannable},
     {"dryrun", "dryrun", false, kUnplannable},

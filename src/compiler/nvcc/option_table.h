@@ -9,6 +9,7 @@ enum class NvccRole : std::uint8_t {
   kPlain,  ///< Only changes the steps that a dry run lists.
   kCompile,
   kDeviceOutput,  ///< It stops at device code, in a file whose extension is the option.
+  kDeviceLink,
   kOutput,
   kLanguage,
   kDepfile,

@@ -35,6 +35,7 @@ class NvccReader {
 
   void finish() {
     for (const std::string& option : unknown_) {
+      if (!device_link_.empty() && option.starts_with("-l")) continue;
       // The value of an unknown option shows up as a second input, which passes it through too.
       if (!forwards_unknown_ || !is_plain_gcc_option(option)) refuse(option);
     }
@@ -44,6 +45,7 @@ class NvccReader {
     }
     if (writes_depfile_) compile_.depfile = depfile_;
     if (!writes_depfile_ && !depfile_.path.empty()) compile_.pass_through("it has -MF without -MD");
+    if (!device_link_.empty()) return finish_device_link();
     const std::string& kind = compile_.other_output;
     if (!compiles_only_ && kind.empty()) compile_.pass_through(std::string(kAlsoLinks));
     if (!kind.empty() && (compiles_only_ || compile_.object.empty() ||
@@ -56,6 +58,15 @@ class NvccReader {
   }
 
  private:
+  void finish_device_link() {
+    if (compiles_only_ || writes_depfile_ || !compile_.other_output.empty()) refuse(device_link_);
+    const std::string obstacle = compile_.reason;
+    refuse(device_link_);
+    settle_files(compile_, inputs_, language_, "cu");
+    compile_.is_device_link = compile_.links && obstacle.empty();
+    if (!obstacle.empty()) compile_.reason = obstacle;
+  }
+
   void refuse(const std::string& option) { compile_.pass_through("it has the option " + option); }
 
   // NVIDIA's tools are not watched, so they must not be told to read or write other files.
@@ -106,6 +117,7 @@ class NvccReader {
         set_once(depfile_.path, option, value);
         return false;
       case NvccRole::kThreads:
+        compile_.has_own_threads |= value != "1";
         return false;
       case NvccRole::kOptionsFile:
         if (!contains(value, ",") &&
@@ -123,6 +135,9 @@ class NvccReader {
         break;
       case NvccRole::kDeviceOutput:
         set_once(compile_.other_output, option, option.substr(option.find_first_not_of('-')));
+        break;
+      case NvccRole::kDeviceLink:
+        device_link_ = option;
         break;
       case NvccRole::kLanguage:
         language_ = value;
@@ -169,6 +184,7 @@ class NvccReader {
   Words inputs_;
   Words unknown_;
   std::string language_;
+  std::string device_link_;  ///< The option, as it is spelled.
   Depfile depfile_;
   int files_ = 0;
   bool compiles_only_ = false;

@@ -10,8 +10,6 @@
 namespace cubake {
 namespace {
 
-constexpr Seconds kDryRunTimeout = 120;
-
 Plan dry_run(const Compile& compile, const Words& arguments, const std::string& work_folder) {
   const Command driver =
       nvcc_with(compile, writing_to(arguments, compile, join_path(work_folder, kStagedObject)) +
