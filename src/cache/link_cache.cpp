@@ -15,7 +15,7 @@ namespace {
 
 // A larger output takes too much memory to store, and restoring it is hardly faster than linking.
 constexpr Bytes kLargestLinked = 256 * kMiB;
-// Above this size, linking is faster than downloading.
+// Above this size, a link of host code is faster than downloading.
 constexpr Bytes kLargestSharedLink = 32 * kMiB;
 constexpr std::string_view kLinkedName = "linked";
 
@@ -51,7 +51,8 @@ class CachedLink {
     std::string reason;
     try {
       item_.key = KeyMaker(parts_.settings, parts_.digests, names_).of_link(link_.compile);
-      item_.is_shared = size_of_objects(link_.compile) <= kLargestSharedLink;
+      item_.is_shared =
+          link_.compile.is_device_link || size_of_objects(link_.compile) <= kLargestSharedLink;
       has_key = true;
       if (context.is_debugging()) context.explain_key(item_.key.describe());
       std::optional<StepResult> found = restore(reason);
