@@ -31,25 +31,12 @@ bool is_team_folder(const struct stat& folder) {
   return (folder.st_mode & S_ISGID) != 0 || !has_owners_group(folder);
 }
 
-// The setgid bit is inherited, so only the topmost folder that has it shows somebody's choice.
-bool is_for_everybody(const std::string& folder) {
-  bool is_open = false;
-  struct stat info {};
-  for (std::string path = real_path(folder).value_or("/");
-       path != "/" && ::stat(path.c_str(), &info) == 0 && (info.st_mode & S_ISGID) != 0;
-       path = folder_of(path)) {
-    is_open = (info.st_mode & S_IRWXO) == S_IRWXO;
-    if (!is_open) break;
-  }
-  return is_open;
+// Nobody else can give a file that group, or keep the setgid bit on a folder.
+bool is_member_of(gid_t group) {
+  return ::geteuid() == 0 || ::getegid() == group || ::group_member(group) != 0;
 }
 
 }  // namespace
-
-bool is_team_folder(const std::string& folder) {
-  struct stat info {};
-  return ::stat(folder.c_str(), &info) == 0 && is_team_folder(info);
-}
 
 bool is_from_stranger(const std::string& path) {
   struct stat file {};
@@ -63,10 +50,11 @@ bool is_from_stranger(const std::string& path) {
 }
 
 unsigned private_folder_mode(const std::string& path) {
-  const std::string folder = folder_of(path);
   struct stat above {};
-  if (::stat(folder.c_str(), &above) != 0 || !is_team_folder(above)) return S_IRWXU;
-  return S_ISGID | S_IRWXU | (above.st_mode & S_IRWXG) | (is_for_everybody(folder) ? S_IRWXO : 0);
+  const bool is_shared = ::stat(folder_of(path).c_str(), &above) == 0 && is_team_folder(above) &&
+                         is_member_of(above.st_gid);
+  // What the folder allows all other users may be the work of a umask, so it is not handed down.
+  return is_shared ? S_ISGID | S_IRWXU | (above.st_mode & S_IRWXG) : S_IRWXU;
 }
 
 unsigned private_file_mode(const std::string& path) {

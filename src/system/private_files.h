@@ -1,6 +1,7 @@
 #pragma once
 // What cubake stores is its owner's alone, whatever the umask. The exception is a *team folder*,
-// one that others were allowed to write to on purpose. New files there are open to that team.
+// one whose group may write to it, and that has the setgid bit or a group other than its owner's.
+// What the group's members store there is open to that group.
 
 #include <string>
 #include <string_view>
@@ -9,8 +10,6 @@
 
 namespace cubake {
 
-/// Its group may write to it, and it has the setgid bit or a group that is not its owner's own.
-bool is_team_folder(const std::string& folder);
 /// Whether another user has put it into a folder that is open to them, but not as a team folder.
 bool is_from_stranger(const std::string& path);
 

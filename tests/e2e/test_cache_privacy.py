@@ -68,7 +68,7 @@ def test_another_user_reads_nothing(public, user, is_named, is_old):
     assert is_named or folder.stat().st_mode & 0o777 == 0o700
 
 
-@pytest.mark.parametrize("mode", [0o2770, 0o770, 0o775, 0o3770, 0o1770], ids=oct)
+@pytest.mark.parametrize("mode", [0o2770, 0o770, 0o775, 0o3770, 0o1770, 0o2777], ids=oct)
 @pytest.mark.parametrize("option", ["--cache-dir", "--remote-cache"])
 def test_a_team_shares_a_folder_whatever_the_umask(public, mode, option):
     folder = public / "team"
@@ -100,14 +100,15 @@ def test_no_umask_shares_a_folder(public, umask):
     assert not (public / "new").stat().st_mode & 0o022
 
 
-@pytest.mark.parametrize(("above", "is_open"), [(0o755, True), (0o2775, False)])
-def test_only_a_setgid_bit_of_its_own_opens_a_folder_to_everybody(public, above, is_open):
-    folder = public / "above/cache"
-    folder.mkdir(parents=True)
-    folder.parent.chmod(above)
-    folder.chmod(0o2777)
-    as_user(OWNER, "cubake", "--cache-dir", folder, *COMPILE)
-    assert bool(readable_by_other(folder)) == is_open
+@pytest.mark.parametrize("mode", [0o770, 0o2777], ids=oct)
+def test_somebody_outside_the_team_shares_nothing(public, mode):
+    folder = public / "team"
+    folder.mkdir()
+    os.chown(folder, OWNER, TEAM + 1)
+    folder.chmod(mode)
+    as_user(OWNER, "cubake", "--cache-dir", folder, *COMPILE, umask=0)
+    assert list(folder.glob("compiles-v*/??/*"))
+    assert not [path for path in folder.rglob("*") if path.stat().st_mode & 0o077]
 
 
 def test_what_a_stranger_put_into_an_open_folder_is_not_used(public):
