@@ -6,6 +6,7 @@
 #include "cache/input_record.h"
 #include "cache/key_maker.h"
 #include "cache/program_search.h"
+#include "cache/remote/remote_cache.h"
 #include "cache/result_transfer.h"
 #include "cache/roots.h"
 #include "cache/stable_steps.h"
