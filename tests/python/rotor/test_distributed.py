@@ -27,7 +27,7 @@ def test_two_processes(native, tmp_path):
     command = [sys.executable, __file__, str(tmp_path / "store")]
     result = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=500)
     assert result.returncode == 0, result.stderr
-    assert result.stdout.split() == ["equal"] * 2
+    assert result.stdout.count("equal") == 2  # The two processes' lines may interleave.
 
 
 class Block(nn.Module):
