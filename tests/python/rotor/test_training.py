@@ -222,7 +222,7 @@ def test_the_peak_is_within_the_plan_and_near_it(name, device):
                 loss = planned(sample.clone()).square().mean()
                 loss.backward()
 
-        steps()
+        planned(sample.clone()).square().mean().backward()  # Gradients and workspaces stay.
         gc.disable()
         try:
             peak = allocator_peak(steps, device)
