@@ -9,6 +9,7 @@ import json
 import random
 import weakref
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -325,6 +326,96 @@ def test_measures_again_only_for_a_larger_input_or_other_arguments():
     large = sample.repeat(8, 1)
     with pytest.warns(UserWarning, match="smallest budget that works"):
         assert_same(train(planned, large, {}), train(model, large, {}))
+
+
+class Noting(Net):
+    def __init__(self):
+        super().__init__()
+        self.noted, self.gain = 0, 1
+        self.layers[1].register_forward_hook(self.note)
+
+    def note(self, _, __, output):
+        self.noted = self.gain * output.mean()
+
+    def forward(self, x):
+        output, self.noted = super().forward(x) + self.noted, 0
+        return output
+
+
+def test_a_hook_that_is_bound_to_the_original_shares_the_attributes():
+    model, (sample, _) = Noting(), inputs()
+    planned = rotor.checkpointed(original := copy.deepcopy(model), sample, "90%")
+    planned = copy.deepcopy(rotor.checkpointed(planned, sample, "80%"))
+    planned.gain = model.gain = 3
+    assert_same(train(planned, sample, {}), train(model, sample, {}))
+    with torch.no_grad():
+        assert_same(torch.compile(planned, backend="eager")(sample), model(sample))
+    assert original.gain == 1 and "forward" not in vars(original)
+
+
+def test_blocks_that_the_sample_skipped_are_in_the_plan():
+    def drop(model, x, side, mask):
+        for layer in model.layers:
+            x = layer(x, side) if random.random() >= model.rate else x
+        return x
+
+    model, sample = Net(loop=drop, depth=8), torch.randn(1024, WIDTH)
+    model.rate = 0.5
+    random.seed(4)  # It skips the first five blocks.
+    profile = rotor.measure(model, sample)
+    assert [stage.layers[0] for stage in profile.stages] == [f"layers.{i}" for i in range(8)]
+    planned = rotor.checkpointed(model, sample, least_budget(profile), profile=profile)
+    planned.rate = 0
+    with meter_for(sample.device) as meter:
+        planned(sample.clone()).sum().backward()
+    assert meter.peak() <= planned.plan.peak
+
+    model.loop = lambda model, x, side, _: model.layers[1](model.layers[0](x, side), side)
+    assert len(rotor.measure(model, sample).stages) == 2
+
+
+def test_calls_that_have_nothing_to_plan_run_as_they_are():
+    model, sample = Net(), torch.randn(64, WIDTH)
+    planned, large = rotor.checkpointed(copy.deepcopy(model), sample, "80%"), sample.repeat(2, 1)
+    with torch.autograd.graph.save_on_cpu():
+        assert_same(train(planned, large, {}), train(model, large, {}))
+    with pytest.raises(RuntimeError, match="Net cannot follow a plan under"):
+        torch.vmap(planned)(sample)
+    assert_same(planned.requires_grad_(False)(sample), model(sample))
+
+
+def test_a_batch_that_is_an_object_is_measured_again_when_it_grows():
+    class Unpacking(Net):
+        def forward(self, batch):
+            return super().forward(batch.x)
+
+    planned = rotor.checkpointed(Unpacking(), SimpleNamespace(x=torch.randn(64, WIDTH)), "99%")
+    planned(SimpleNamespace(x=torch.randn(66, WIDTH))).sum().backward()
+    assert planned.profile.shapes == ((66, WIDTH),)
+
+
+def test_batch_norm_without_weights_under_autocast():
+    model, (sample, _) = Net(lambda s, y: s.held(y.bfloat16())), inputs()
+    for layer in model.layers:
+        layer.held = nn.BatchNorm1d(WIDTH, affine=False)
+    with torch.autocast("cpu", cache_enabled=False):
+        profile = rotor.measure(model, sample)
+        budget = least_budget(profile)
+        planned = rotor.checkpointed(copy.deepcopy(model), sample, budget, profile=profile)
+        assert_same(train(planned, sample, {}), train(model, sample, {}))
+
+
+def test_a_result_that_comes_back_in_another_layout_is_refused():
+    class Transposing(TorchDispatchMode):
+        def __torch_dispatch__(self, func, types, args=(), kwargs=None):
+            result = func(*args, **(kwargs or {}))
+            return result.t().contiguous().t() if func is torch.ops.aten.tanh.default else result
+
+    model, (sample, _) = Net(), inputs()
+    profile = rotor.measure(model, sample)
+    loss = rotor.checkpointed(model, sample, least_budget(profile), profile=profile)(sample).sum()
+    with Transposing(), pytest.raises(RuntimeError, match=r"tanh.* another size or layout"):
+        loss.backward()
 
 
 def test_a_saved_profile_has_the_choices(tmp_path):

@@ -66,7 +66,7 @@ def checkpointed(
     size = bytes_for(profile.chain, model, device)
     if _is_sequential(model, kwargs) and not profile.blocks:
         return planned_sequential(model, profile, size)
-    return planned_twin(without_plan(model), profile, size)
+    return planned_twin(model, profile, size)
 
 
 def _checked(model: object, sequential: object) -> nn.Module:

@@ -19,7 +19,8 @@ class Arguments:
         self.args, self.kwargs = args, dict(kwargs)
         named = [*enumerate(args), *sorted(kwargs.items(), key=lambda item: item[0])]
         leaves = [(key, leaf) for key, value in named for leaf in tree_leaves(value)]
-        self._given = [leaf for _, leaf in leaves if isinstance(leaf, Tensor)]
+        self._passed = [leaf for _, leaf in leaves if isinstance(leaf, Tensor)]
+        self._given = [*self._passed, *(t for _, leaf in leaves for t in _tensors_inside(leaf))]
         # Each is an object of its own, so that `labels=input_ids` looks like any two tensors.
         self.tensors = [t.detach().requires_grad_(t.requires_grad) for t in self._given]
         self.shapes = tuple(tuple(tensor.shape) for tensor in self.tensors)
@@ -28,17 +29,24 @@ class Arguments:
         )
 
     @property
-    def repeated(self) -> int:
-        """The bytes that a call would take more if no tensor were given twice."""
+    def uncopied(self) -> int:
+        """The bytes that a copy of the arguments lacks: tensors given twice, or inside objects."""
         every, once = (
             sum(worst_case(t.numel() * t.element_size(), t.device) for t in tensors)
-            for tensors in (self._given, tensors_in(self._given))
+            for tensors in (self._given, tensors_in(self._passed))
         )
         return every - once
 
     def conditions(self, modules: Sequence[nn.Module], device: torch.device) -> str:
         # The model is named twice, because `describe` leaves out the first module.
         return f"{describe([modules[0], *modules], self.tensors, device)}; {self.signature}"
+
+
+def _tensors_inside(leaf: Any) -> list[Tensor]:
+    """A batch may be an object, such as a dataclass or a tokeniser's result."""
+    if isinstance(leaf, (Tensor, nn.Module)) or callable(leaf):
+        return []
+    return tensors_in(getattr(leaf, "__dict__", None))
 
 
 def _spelled(leaf: Any) -> str:

@@ -27,6 +27,7 @@ from ..timing import Clock
 from ..values import Checkpoint, cloned, objects_in, tensors_in
 from .arguments import Arguments
 from .finding import Survey, tensors_of_output
+from .skipping import any_runs, completed, with_skipped
 from .step import Layout, Script, Step
 from .studying import Findings, Study
 
@@ -50,19 +51,28 @@ def measure_blocks(
         survey = Survey(model, undo)
         with trials.without_trace():
             blocks = survey.find_blocks(trials.forward)
+        # A process that ran more often than the others would wait for them for ever.
+        is_alone = not survey.communicates and not sharded_among(modules)
+        names = with_skipped(model, blocks) if is_alone else blocks
+        with trials.without_trace():
+            if names != blocks and not any_runs(model, {*names} - {*blocks}, trials.forward):
+                names = blocks
         layout = Layout.of(model, blocks, survey.updated, device)
         study = Study(layout)
         with trials.without_trace(), study.following():
             output = trials.forward()
             found = [study.findings(i) for i in range(len(blocks))]
         del output, study
-        # Times first: the first step tunes kernels and allocates workspaces that stay.
+        # The first step tunes kernels and allocates workspaces that stay.
         timed = _Probe(layout, found, None)
         trials.step(timed)
         metered = _Probe(layout, found, meter_for(device))
         room = trials.step(metered)
-    chain, details = _chain_of(found, timed.seconds(), metered.phases, room, arguments.repeated)
-    return Profile(
+    # Tuning slows the first step, and on the CPU the meter slows the second.
+    second = metered.seconds()
+    seconds = {label: min(time, second.get(label, time)) for label, time in timed.seconds().items()}
+    chain, details = _chain_of(found, seconds, metered.phases, room, arguments.uncopied)
+    profile = Profile(
         chain,
         tuple(StageLayout((name,)) for name in blocks),
         arguments.conditions(modules, device),
@@ -71,6 +81,7 @@ def measure_blocks(
         survey.communicates,
         tuple(survey.updated),
     )
+    return completed(profile, names)
 
 
 class _Phase(NamedTuple):

@@ -5,6 +5,8 @@ from __future__ import annotations
 import copy
 import inspect
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any, Callable, NamedTuple
 
@@ -17,9 +19,10 @@ from ...profile import Profile
 from ..compiling import uncompiled
 from ..conditions import SCHEDULES_REMEMBERED, Snapshot, device_of, no_larger
 from ..sharding import sharded_among, share_sharding
+from ..state import is_installed
 from .arguments import Arguments
 from .measuring import measure_blocks
-from .step import Layout, Script, Step
+from .step import Layout, Script, Step, saving_is_taken
 
 _SHARED_TABLES = ("_parameters", "_buffers", "_modules", "_non_persistent_buffers_set")
 
@@ -30,8 +33,10 @@ def planned_twin(model: nn.Module, profile: Profile, budget: int) -> nn.Module:
         raise ValueError("the profile is of another model: it is of a Sequential's layers")
     _layout_of(model, profile, torch.device("cpu"))  # Refuses the profile of another model.
     plan = best_plan(profile, budget, may_nest=not sharded_among(model.modules()))
-    twin = _twin_of(model)
-    vars(twin)["forward"] = _Forward(twin, budget, _Schedule.of(profile, plan))
+    twin = _twin_of(without_plan(model))
+    forward = vars(model).get("forward")
+    original = forward.original if isinstance(forward, _Forward) else model
+    vars(twin)["forward"] = _Forward(twin, original, budget, _Schedule.of(profile, plan))
     return twin
 
 
@@ -55,6 +60,26 @@ def _twin_of(model: nn.Module) -> nn.Module:
         vars(twin)[name] = copy.copy(vars(model)[name])
     share_sharding(model, twin)
     return twin
+
+
+@contextmanager
+def _same_attributes(original: nn.Module, twin: nn.Module) -> Iterator[None]:
+    """A hook or a layer that is bound to the original must see and set the twin's attributes."""
+    own = vars(original)
+    if isinstance(own.get("forward"), _Forward):  # Another call will put the attributes back.
+        yield
+        return
+    object.__setattr__(original, "__dict__", vars(twin))
+    try:
+        yield
+    finally:
+        object.__setattr__(original, "__dict__", own)
+
+
+def _has_own_hooks(model: nn.Module) -> bool:
+    tables = (t for m in model.modules() for t in (m._forward_hooks, m._forward_pre_hooks))
+    hooks = (getattr(hook, "func", hook) for table in tables for hook in table.values())
+    return not all(is_installed(getattr(hook, "__module__", None)) for hook in hooks)
 
 
 def _layout_of(model: nn.Module, profile: Profile, device: torch.device) -> Layout:
@@ -83,10 +108,13 @@ class _Prepared(NamedTuple):
 class _Forward:
     """An object and not a closure, so that the model can be copied and pickled."""
 
-    def __init__(self, model: nn.Module, budget: int, schedule: _Schedule) -> None:
+    def __init__(
+        self, model: nn.Module, original: nn.Module, budget: int, schedule: _Schedule
+    ) -> None:
         self.own: Callable[..., Any] | None = vars(model).get("forward")
         self.shown = [name for name in ("plan", "profile") if not hasattr(model, name)]
-        self._model, self._budget = model, budget
+        self._model, self.original, self._budget = model, original, budget
+        self._may_reach_original = bool(self.own) or _has_own_hooks(model)
         self._schedules = [schedule]  # The one used last comes first.
         self._prepared: _Prepared | None = None
         self._lightest: _Schedule | None = None
@@ -98,7 +126,8 @@ class _Forward:
         return inspect.signature(self._plain())
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        if not torch.is_grad_enabled():
+        is_traced = torch.compiler.is_compiling() and not self._may_reach_original
+        if is_traced and not torch.is_grad_enabled():
             return self._plain()(*args, **kwargs)
         return self._step(args, kwargs)
 
@@ -107,12 +136,23 @@ class _Forward:
 
     @uncompiled
     def _step(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        with _same_attributes(self.original, self._model):
+            if not torch.is_grad_enabled() or saving_is_taken():
+                return self._plain()(*args, **kwargs)
+            return self._planned_step(args, kwargs)
+
+    def _planned_step(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        if torch._C._are_functorch_transforms_active():
+            name = type(self._model).__name__
+            raise RuntimeError(f"{name} cannot follow a plan under torch.func's grad or vmap")
         arguments, prepared = Arguments(args, kwargs), self._prepared
         if not (
             prepared
             and prepared.signature == arguments.signature
             and prepared.snapshot.holds(self._model, arguments.tensors)
         ):
+            if not any(t.requires_grad for t in [*arguments.tensors, *self._model.parameters()]):
+                return self._plain()(*args, **kwargs)  # Nothing is saved, so there is no chain.
             prepared = self._prepared = self._prepare(arguments)
         with Step(prepared.layout, prepared.script).following():
             return self._plain()(*args, **kwargs)

@@ -26,6 +26,7 @@ _BATCH_NORMS = {"native_batch_norm", "cudnn_batch_norm", "miopen_batch_norm"}
 # Recurrent kernels keep a generator of their own. A GPU runs the others in any order.
 _UNREPEATABLE = ("rnn", "lstm", "scatter", "index_add", "index_put", "index_copy", "index_reduce")
 _UNREPEATABLE_NAMES = {"put", "put_", "cumsum", "cumsum_", "bincount", "histc"}
+_UNREPEATABLE_NAMES |= {"kthvalue", "median", "nanmedian", "max_unpool2d", "max_unpool3d"}
 
 
 class Traits(NamedTuple):

@@ -18,7 +18,7 @@ from torch.autograd.graph import saved_tensors_hooks
 from ..compiling import uncompiled
 from ..values import tensors_in
 from .operators import Intercepting, Traits, flat, has_storage, is_plain, traits_of
-from .tape import Draw, Operation, Place, Tape, Value, View
+from .tape import Draw, Operation, Place, Spare, Tape, Value, View
 
 
 class _Unreliable(Exception):
@@ -102,7 +102,9 @@ class Recorder:
         written, statistics = traits.written(args, kwargs), traits.statistics(args)
         operation = None
         if not written or self._can_write_again(traits, written, flat([args, *kwargs.values()])):
-            needed = (*args[:3], None, None, *args[5:]) if statistics else args
+            # Their type decides that of the results, so a recomputation updates copies of them.
+            spare = [Spare(tensor) for tensor in args[3:5]] if len(statistics) == 2 else [None] * 2
+            needed = (*args[:3], *spare, *args[5:]) if statistics else args
             operation = self._describe(operator, traits, needed, kwargs)
         old = [self._overwrite(tensor) for tensor in filter(has_storage, written + statistics)]
         result = operator(*args, **kwargs)
@@ -133,7 +135,8 @@ class Recorder:
         self, operator: Any, traits: Traits, args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> Operation | None:
         """None if the call cannot be repeated."""
-        if not traits.is_repeatable or not torch.is_grad_enabled():
+        # The model waits for a non-blocking copy by itself, which a tape would not repeat.
+        if not traits.is_repeatable or not torch.is_grad_enabled() or kwargs.get("non_blocking"):
             return None
         inputs: list[Value] = []
         try:
@@ -172,6 +175,7 @@ class Recorder:
         for i, tensor in enumerate(flat([result])):
             if is_plain(tensor) and not self._find(tensor.untyped_storage()):
                 operation.results[self._make(tensor, traits)] = i
+                operation.strides[i] = tensor.stride()
         self.tape.operations.append(operation)
 
     def _overwrite(self, tensor: Tensor) -> Value | None:

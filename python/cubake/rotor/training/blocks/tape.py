@@ -9,6 +9,7 @@ from __future__ import annotations
 import weakref
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack
+from functools import partial
 from typing import Any, Callable
 
 import torch
@@ -58,6 +59,13 @@ class View:
         return torch.empty(0, dtype=self.dtype, device=storage.device).set_(storage, *self.layout)
 
 
+class Spare:
+    """Stands for a tensor that an operator updates, and that its results do not depend on."""
+
+    def __init__(self, tensor: Tensor) -> None:
+        self.new = partial(torch.zeros, tensor.shape, dtype=tensor.dtype, device=tensor.device)
+
+
 class Place:
     """Stands for one saved tensor. The graph owns it, and frees it as it would the tensor."""
 
@@ -95,6 +103,8 @@ class Operation:
         self.draw: Draw | None = None
         self.results: dict[Value, int] = {}
         """Each new value, and its position among the tensors that the operator returns."""
+        self.strides: dict[int, tuple[int, ...]] = {}
+        """Of the results at those positions."""
         self.updates: dict[Value, Value] = {}
         """Each value that it makes in place, and the one that this overwrites."""
 
@@ -102,7 +112,8 @@ class Operation:
     def outputs(self) -> list[Value]:
         return [*self.results, *self.updates]
 
-    def run(self, made: dict[Value, UntypedStorage]) -> None:
+    def run(self, made: dict[Value, UntypedStorage]) -> bool:
+        """Returns whether the results lie in memory as they first did. The views rely on that."""
         args = _real(self.args, made)
         kwargs = {key: _real(value, made) for key, value in self.kwargs.items()}
         present = self.draw and self.draw.present()
@@ -115,11 +126,24 @@ class Operation:
                 present.restore()
         made.update((value, results[i].untyped_storage()) for value, i in self.results.items())
         made.update((new, made[old]) for new, old in self.updates.items())
+        return all(
+            made[value].nbytes() == value.size and _has_strides(results[i], self.strides[i])
+            for value, i in self.results.items()
+        )
+
+
+def _has_strides(tensor: Tensor, strides: tuple[int, ...]) -> bool:
+    now = tensor.stride()
+    if now == strides or not tensor.numel():
+        return True
+    return all(size == 1 or new == old for size, new, old in zip(tensor.shape, now, strides))
 
 
 def _real(argument: Any, made: dict[Value, UntypedStorage]) -> Any:
     if isinstance(argument, View):
         return argument.on(argument.value.found_in(made))
+    if isinstance(argument, Spare):
+        return argument.new()
     return [_real(member, made) for member in argument] if isinstance(argument, list) else argument
 
 
@@ -206,11 +230,11 @@ class Tape:
             for kind in {"cpu", self.device.type}:
                 stack.enter_context(torch.autocast(kind, enabled=False))
             for operation, freed in steps:
-                operation.run(made)
-                if any(made[value].nbytes() != value.size for value in operation.results):
+                if not operation.run(made):
                     raise RuntimeError(
-                        f"{operation.operator} in {self.name} gave a result of another size when "
-                        "it ran again, so the block cannot be recomputed"
+                        f"{operation.operator} in {self.name} gave a result of another size or "
+                        "layout when it ran again, so the block cannot be recomputed; a setting "
+                        "such as torch.backends.cudnn.flags must last through the backward"
                     )
                 for value in freed:
                     del made[value]
