@@ -133,14 +133,17 @@ Outcome run_program(const Words& argv, const RunSetup& setup) {
   return {.status = status, .out = read_file(output)};
 }
 
-// It starts in another folder, and has to agree on what `native` stands for.
+// It starts in another folder, and has to agree on paths and on what `native` stands for.
 Words launcher_for(const RunSetup& setup) {
   const Settings& settings = setup.extension.settings;
   Words words = {join_path(bin_folder(), "cubake"), "--cache-dir", setup.cache_dir, "--arch",
                  settings.arch};
-  if (!settings.summary.empty()) words = words + Words{"--summary", settings.summary};
-  if (!settings.compile_commands.empty()) {
-    words = words + Words{"--compile-commands", settings.compile_commands};
+  for (const auto& [option, path] : {std::pair{"--summary", settings.summary},
+                                     {"--compile-commands", settings.compile_commands},
+                                     {"--base-dir", settings.base_dir},
+                                     {"--debug", settings.debug_dir},
+                                     {"--toolkit", settings.toolkit}}) {
+    if (!path.empty()) words = words + Words{option, path};
   }
   return words + Words{"--"};
 }

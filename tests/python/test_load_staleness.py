@@ -52,6 +52,13 @@ def test_new_header_that_shadows(project, include, new):
     assert project.value("src/a.c", **options) == 1
 
 
+def test_a_relative_base_folder_starts_where_the_caller_is(project, monkeypatch):
+    monkeypatch.setenv("CUBAKE_BASE_DIR", ".")
+    write({"a.c": project.plain("sizeof __FILE__")})
+    assert [project.value("a.c"), project.value("a.c")] == [len("./a.c") + 1] * 2
+    assert project.builds == 1
+
+
 def test_changes_behind_a_stamp(project):
     """Files that have rested are vouched for by their identity."""
     names = ("written", "shadowed", "relinked", "embedded", "archived")
