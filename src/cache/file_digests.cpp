@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -116,6 +117,10 @@ std::optional<FileState> FileDigests::state_of(const std::string& path, DigestSc
   const FileIdentity identity = identity_of(info);
   if (S_ISDIR(info.st_mode)) return FileState{digest_of_listing(path), identity};
   if (!S_ISREG(info.st_mode)) return std::nullopt;
+  // In a team folder, the digest may be from somebody who can read more than this user.
+  static const uid_t user = ::geteuid();
+  const mode_t needed = info.st_uid == user ? S_IRUSR : S_IRGRP | S_IROTH;
+  if ((info.st_mode & needed) != needed && ::access(path.c_str(), R_OK) != 0) return std::nullopt;
 
   Slot slot;
   const auto is_remembered = [&] {

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -124,6 +125,19 @@ def test_what_a_stranger_put_into_an_open_folder_is_not_used(public):
     assert "compiles-v1 is another user's" in result.stderr and set(folder.rglob("*")) == before
     record = as_user(OWNER, *options, "report", "--json", env={"TMPDIR": public}).stdout
     assert json.loads(record)["commands"][0]["outcome"] == "built"
+
+
+def test_a_team_mate_gets_no_hit_from_a_file_that_is_closed_to_them(public):
+    folder = public / "team"
+    run("install", "-d", "-m2770", f"-g{TEAM}", folder)
+    write({"a.c": '#include "own.h"\n', "own.h": "int own;\n"})
+    os.chown("own.h", OWNER, OWNER)
+    os.chmod("own.h", 0o600)
+    time.sleep(2.1)  # The digest of a younger file is not remembered.
+    command = ["cubake", "--cache-dir", folder, *COMPILE]
+    as_user(OWNER, *command)
+    Path("a.o").unlink()
+    assert "Permission denied" in as_user(OTHER, *command, check=False).stderr
 
 
 SEPARABLE = {
