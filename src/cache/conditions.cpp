@@ -364,7 +364,8 @@ std::optional<std::string> Conditions::first_broken(std::string_view recorded,
       accesses.resolved.push_back(std::move(name));
     } else if (kind == kFileDated) {
       if (size_and_time_of(identity_at(join_path(command_.cwd, fields[i + 1]))) != value) {
-        return name + " has another size or date, which the kernels' line table records";
+        return name +
+               " has another size or date, which a line table or a precompiled header records";
       }
       accesses.dated.emplace_back(fields[i + 1]);
     } else if (kind == kVariableRead) {

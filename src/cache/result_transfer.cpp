@@ -12,6 +12,29 @@
 #include "support/files.h"
 
 namespace cubake {
+namespace {
+
+// clang refuses a precompiled header whose inputs have other dates. That concerns the command that
+// makes it, and each one that uses it.
+Words files_dated_by_clang(const Compile& compile, Words read) {
+  if (compile.compiler != &clang_compiler()) return {};
+  if (compile.other_output == "pch") return read;
+  const auto is_precompiled = [](const std::string& path) {
+    return is_one_of(extension_of(path), {".pch", ".gch"});
+  };
+  if (has_word(compile.arguments, "-fno-pch-timestamp") ||
+      (!has_word(compile.arguments, "-include-pch") &&
+       std::ranges::none_of(read, is_precompiled))) {
+    return {};
+  }
+  // A hit gives the precompiled header itself a new date, which nothing checks.
+  std::erase_if(read, [&](const std::string& path) {
+    return is_precompiled(path) || path == compile.source;
+  });
+  return read;
+}
+
+}  // namespace
 
 std::string ResultTransfer::stable_depfile(std::string_view text) const {
   if (depfile_names_object(compile_)) {
@@ -128,10 +151,8 @@ std::string ResultTransfer::keep(const CacheItem& item, const StepResult& result
                  contains(read_file(join_path(names_.work().real, kStagedObject)), root.real);
         });
     Accesses accesses = *result.accesses;
-    // clang refuses a precompiled header whose inputs have other dates.
     const bool is_header = compile_.other_output == "pch";
-    if (is_header && compile_.compiler == &clang_compiler())
-      accesses.dated = accesses.dated + accesses.read;
+    accesses.dated = accesses.dated + files_dated_by_clang(compile_, accesses.read);
     Result kept{conditions_.record(accesses, started_ns, is_tied || is_header),
                 names_.stable_text(result.outcome.out), names_.stable_text(result.outcome.err),
                 result.shortcuts};

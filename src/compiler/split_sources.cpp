@@ -2,7 +2,9 @@
 
 #include <set>
 
+#include "compiler/gcc/gcc.h"
 #include "compiler/read_compile.h"
+#include "support/files.h"
 
 namespace cubake {
 
@@ -22,6 +24,13 @@ std::vector<Command> split_sources(const Compile& compile) {
   std::set<std::string> objects;
   for (const std::string& source : sources) {
     if (std::ranges::count(argv, source) != 1) return {};
+    // clang compiles nothing if a source is missing. It calls an option unused, which can be an
+    // error, only if none of the languages takes it.
+    if (compile.compiler == &clang_compiler() &&
+        (!exists(join_path(compile.original.cwd, source)) ||
+         (extension_of(source) == ".c") != (extension_of(compile.source) == ".c"))) {
+      return {};
+    }
     Command& command = commands.emplace_back(compile.original);
     std::erase_if(command.argv, [&](const std::string& word) {
       return word != source && has_word(sources, word);

@@ -1,15 +1,26 @@
 #include "executor/split_job.h"
 
 #include "compiler/read_compile.h"
+#include "support/files.h"
 
 namespace cubake {
 namespace {
 
-// nvcc warns of its options once, however many sources it has.
-std::string without_repeated_warnings(std::string_view text, std::string_view earlier) {
-  while (text.starts_with("nvcc warning")) {
+// gcc gives the name that it was called by, and some versions of clang give their own.
+bool is_drivers_message(std::string_view line, const Command& command) {
+  const std::string text = strip_escapes(line);
+  const std::string_view speaker = std::string_view(text).substr(0, text.find(": "));
+  return text.starts_with("nvcc warning") || speaker == base_name(command.argv.front()) ||
+         speaker == "clang" ||
+         (speaker.starts_with("clang-") && parse_number<unsigned>(speaker.substr(6)));
+}
+
+// A driver speaks of its options first, and once, however many sources it has.
+std::string without_repeated_messages(std::string_view text, std::string_view earlier,
+                                      const Command& command) {
+  while (true) {
     const std::string_view line = text.substr(0, text.find('\n') + 1);
-    if (line.empty() || !contains(earlier, line)) break;
+    if (line.empty() || !is_drivers_message(line, command) || !contains(earlier, line)) break;
     text.remove_prefix(line.size());
   }
   return std::string(text);
@@ -67,7 +78,7 @@ void SplitJob::end_part(size_t index, Outcome outcome) {
   for (const auto& [number, part] : outcomes_) {
     if (!total.status.ok() && stops_at_failure_) break;
     total = {total.status.ok() ? part.status : total.status, total.out + part.out,
-             total.err + without_repeated_warnings(part.err, total.err)};
+             total.err + without_repeated_messages(part.err, total.err, parts_.compiles[number])};
   }
   on_end_(std::move(total));
 }

@@ -14,8 +14,9 @@ def test_a_specs_file_is_an_input():
     for level in (1, 2):
         write({"site.specs": f"*cc1_options:\n+ -DLEVEL={level}\n"})
         warm("-specs=site.specs")
-    write({"site.specs": "*cc1_options:\n+ -DLEVEL=1 -fstack-usage\n"})
-    assert build("-specs=site.specs").summary["commands"]["passed_through"] == 1
+    for doubtful in ("-fstack-usage", "%{!o*:-O2}", "%{S|MQ*:-O2}"):
+        write({"site.specs": f"*cc1_options:\n+ -DLEVEL=1 {doubtful}\n"})
+        assert build("-specs=site.specs").summary["commands"]["passed_through"] == 1
 
 
 @pytest.mark.parametrize("kind", ["ptx", "cubin", "fatbin"])
@@ -53,6 +54,36 @@ def test_several_sources_go_on_after_a_failure_as_gcc_does():
     for hits in (0, 2):
         result = cubake("--quiet", *command, check=False)
         assert outcome(result) == plain and result.summary["commands"]["cached"] == hits
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "gcc -fdiagnostics-color=always -fno-such-option a.c b.c",
+        "clang -lm -Wno-such-warning a.c b.c",
+        "clang a.c missing.c b.c",
+        "clang -Werror -stdlib=libc++ a.c c.cpp",
+    ],
+)
+def test_the_driver_judges_several_sources_as_one_command(command):
+    words = [*command.split(), "-c"]
+    need(words[0])
+    write({"a.c": "int a;", "b.c": "int b;", "c.cpp": "int c;"})
+    plain = outcome(run(*words, check=False))
+    assert outcome(cubake("--quiet", *words, check=False)) == plain
+
+
+def test_clang_still_refuses_a_precompiled_header_that_is_out_of_date():
+    need("clang")
+    write({"a.c": "int a = N;", "a.h": "#define N 3\n"})
+    run("clang", "a.h", "-o", "a.h.pch")
+    command = ["clang", "-include", "a.h", "-c", "a.c"]
+    cubake(*command)
+    for name in ("a.c", "a.h.pch"):
+        os.utime(name, (1e9, 1e9))
+    assert is_hit(cubake(*command))
+    os.utime("a.h", (1e9, 1e9))
+    assert "has been modified" in cubake(*command, check=False).stderr
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
@@ -112,4 +143,9 @@ def test_a_device_link_depends_on_all_that_nvlink_reads():
     write({"options": "k.o g.o"})
     assert not link_hits()
     os.replace("f.o", "g.o")
+    assert not link_hits()
+    # nvlink assembles PTX, and puts the source's date into the line table.
+    run("nvcc", "-arch=compute_80", "-lineinfo", "-dc", "g.cu")
+    assert [link_hits(), link_hits()] == [False, True]
+    os.utime("g.cu", (1e9, 1e9))
     assert not link_hits()

@@ -76,7 +76,11 @@ void check_specs(Compile& compile, const std::string& name) {
   const std::optional<std::string> text =
       try_read_file(join_path(compile.original.cwd, name), kMiB);
   const auto is_doubtful = [](std::string_view word) {
-    return has_side_effects(word) ||
+    // cubake gives the driver an -o, -MF and -MQ of its own, which a condition could see.
+    const std::string_view tested =
+        word.substr(std::min(word.find_first_not_of("!%<>"), word.size()));
+    return has_side_effects(word) || is_one_of(tested, {"o", "o*", "M*"}) ||
+           starts_with_any(tested, {"MF", "MQ"}) ||
            starts_with_any(word, {"--", "-flto", "-X", "-Wp,", "-Wa,", "-o", "-specs"});
   };
   // A `%` before a letter stands for a file's name, or includes other specs.

@@ -26,19 +26,21 @@ std::string optimiser_of(const Compile& link) {
   return steps.err.substr(start, steps.err.find('"', start) - start) + "/lib64/libnvvm.so";
 }
 
-// Optimised code gets its line table at the link, with the size and the time of each source. The
-// watch cannot tell those from other headers, but only a line table leads to the user's own files.
-Words sources_of_optimised_code(const Compile& link, const Words& read) {
-  const std::string toolkit = folder_of(folder_of(link.original.program));
-  const std::string command = join(link.original.argv, " ");
+// PTX and optimised code get their line table at the link, with the size and the time of each
+// source. Those are looked up after the first input is opened, and before the host compiler's turn.
+Words sources_in_line_tables(const Compile& link, const Accesses& watched) {
   Words sources;
-  bool has_table = false;
-  for (const std::string& path : read) {
-    if (is_one_of(extension_of(path), {".o", ".a", ".so"}) || contains(command, path)) continue;
-    sources.push_back(path);
-    has_table = has_table || !(is_inside(path, "/usr") || is_inside(path, toolkit));
+  bool has_begun = false;
+  for (const std::string& path : watched.read) {
+    if (path.ends_with("/crt/link.stub")) break;
+    if (is_one_of(extension_of(path),
+                  {".o", ".obj", ".lo", ".a", ".so", ".cubin", ".fatbin", ".ptx"})) {
+      has_begun = true;
+    } else if (has_begun && !has_word(link.arguments, path) && !has_word(watched.programs, path)) {
+      sources.push_back(path);
+    }
   }
-  return has_table ? sources : Words();
+  return sources;
 }
 
 }  // namespace
@@ -66,8 +68,8 @@ Accesses accesses_of_device_link(const Compile& link, Accesses watched) {
     // It is loaded only if an object has code to optimise.
     const std::string library = optimiser_of(link);
     (exists(library) ? watched.programs : watched.absent).push_back(library);
-    watched.dated = sources_of_optimised_code(link, watched.read);
   }
+  watched.dated = sources_in_line_tables(link, watched);
   return watched;
 }
 
