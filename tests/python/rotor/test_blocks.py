@@ -170,6 +170,7 @@ MODELS = {
         apply_held, lambda: nn.utils.parametrizations.spectral_norm(nn.Linear(WIDTH, WIDTH))
     ),
     "noise saved before it is drawn": lambda: Net(apply_held, nn.RReLU),
+    "recurrent cell": lambda: Net(apply_held, lambda: nn.GRUCell(WIDTH, WIDTH)),
     "buffer": lambda: Net(read_then_update),
     "buffer written outside": lambda: Net(lambda s, y: y + s.scale, loop=with_a_shared_buffer),
     "views": lambda: Net(write_through_views),

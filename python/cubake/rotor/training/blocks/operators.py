@@ -64,6 +64,9 @@ def traits_of(operator: Any) -> Traits:
     )
     if operator.namespace != "aten":  # A library's operator could do anything beside its work.
         return Traits(name, communicates=communicates, writes=writes)
+    if name.startswith("unsafe_split"):
+        # A recurrent cell writes to one piece after it has saved another, so all are kept.
+        return Traits(name, writes=((0, "self"),))
     varies = name in _UNREPEATABLE_NAMES or any(word in name for word in _UNREPEATABLE)
     return Traits(
         name,
