@@ -13,6 +13,7 @@
 #include "cache/store/entry.h"
 #include "cache/store/folder_store.h"
 #include "cache/usage.h"
+#include "load/record.h"
 #include "load/store.h"
 #include "support/error.h"
 #include "support/file_identity.h"
@@ -36,6 +37,13 @@ struct MemberCount {
   }
 };
 
+// It quotes the sources, so it must not be imported as a record that all may read. Its cause may
+// also be one that only this machine has.
+bool is_record_of_failure(std::string_view bytes) {
+  const std::optional<load::Record> record = load::decode_record(bytes, claimed_key(bytes));
+  return record && !record->error.empty();
+}
+
 void for_each_member(const Settings& settings, std::int64_t since_ns,
                      const std::function<void(const ArchiveMember&)>& visit) {
   const CacheLayout layout(settings);
@@ -53,7 +61,8 @@ void for_each_member(const Settings& settings, std::int64_t since_ns,
                           [](auto& name) { return !name.ends_with(".record"); });
     for (const std::string& name : names) {
       if (!is_library_member(join_path(folder, name))) continue;
-      if (auto bytes = try_read_file(join_path(path, name), kLargestEntry)) {
+      auto bytes = try_read_file(join_path(path, name), kLargestEntry);
+      if (bytes && !is_record_of_failure(*bytes)) {
         visit({MemberKind::kLibraryFile, join_path(folder, name), std::move(*bytes)});
       }
     }

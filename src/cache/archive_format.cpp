@@ -1,5 +1,6 @@
 #include "cache/archive_format.h"
 
+#include <climits>
 #include <istream>
 #include <ostream>
 
@@ -75,8 +76,9 @@ void ArchiveWriter::finish() {
 
 bool is_library_member(std::string_view name) {
   const std::vector<std::string_view> parts = split(name, '/');
-  return parts.size() == 2 && printable(name) == name && is_library_folder(parts[0]) &&
-         !parts[0].starts_with('.') && !parts[1].starts_with('.') &&
+  return parts.size() == 2 && std::max(parts[0].size(), parts[1].size()) <= NAME_MAX &&
+         printable(name) == name && is_library_folder(parts[0]) && !parts[0].starts_with('.') &&
+         !parts[1].starts_with('.') &&
          is_one_of(extension_of(parts[1]), {".record", ".messages", ".so", ".exe"});
 }
 

@@ -44,6 +44,13 @@ def test_a_loaded_library_goes_along():
     assert cubake(*load, env={"PYTHONPATH": ROOT / "python"}).summary["commands"]["total"] == 0
 
 
+def test_the_failure_of_a_load_stays_behind():
+    code = "import cubake; cubake.load('m', cpp_sources='int a = typo;', with_torch=False)"
+    failed = run(sys.executable, "-c", code, env={"PYTHONPATH": ROOT / "python"}, check=False)
+    assert "typo" in failed.stderr and list(cache_folder().rglob("*.record"))
+    assert "0 libraries" in cache("export", "all").stdout
+
+
 def test_a_damaged_archive_changes_nothing():
     write({"a.c": "int a;"})
     build()

@@ -37,6 +37,13 @@ std::string seal_entry(const Digest& key, std::string_view bytes) {
   return entry_header(key, bytes.size()).append(frame.get(), size);
 }
 
+Digest claimed_key(std::string_view entry) {
+  Digest key{};
+  entry.remove_prefix(std::min(kEntryMagic.size(), entry.size()));
+  std::ranges::copy(entry.substr(0, key.bytes.size()), key.bytes.begin());
+  return key;
+}
+
 std::optional<std::string> open_entry(const Digest& key, std::string_view entry, Bytes largest) {
   const size_t header_size = entry_header(key, 0).size();
   if (entry.size() <= header_size) return std::nullopt;
