@@ -34,8 +34,6 @@ SplitJob::SplitJob(BuildContext& build, const Compile& compile, const std::vecto
       folder_(build.executor.setup().scratch, "o"),
       on_end_(std::move(on_end)),
       stops_at_failure_(compile.compiler->traits.splits_into_steps),
-      // The objects of `--lazy` are in a private folder, where nobody sees the later ones.
-      runs_in_order_(stops_at_failure_ && !compile.defers_kernels),
       defers_kernels_(compile.defers_kernels),
       // The caller knows only the whole command, so it cannot run a part itself.
       caller_{.umask = caller.umask,
@@ -44,7 +42,8 @@ SplitJob::SplitJob(BuildContext& build, const Compile& compile, const std::vecto
       parts_(compile.defers_kernels
                  ? compile.compiler->split_link(compile, folder_.path()).value_or(SplitLink{})
                  : SplitLink{sources}) {
-  const size_t count = runs_in_order_ ? 1 : parts_.compiles.size();
+  // A source may embed an earlier one's object, except under `--lazy`, where those are private.
+  const size_t count = defers_kernels_ ? parts_.compiles.size() : 1;
   while (jobs_.size() < count) add_part();
   for (size_t i = 0; i < count; ++i) jobs_[i]->start();
 }
@@ -66,7 +65,9 @@ void SplitJob::cancel() {
 
 // nvcc stops at the first source that fails, and gcc goes on.
 void SplitJob::end_part(size_t index, Outcome outcome) {
-  const bool goes_on = outcome.status.ok() && jobs_.size() < parts_.compiles.size();
+  const bool stops =
+      needs_caller_ || outcome.status.signal != 0 || (stops_at_failure_ && !outcome.status.ok());
+  const bool goes_on = !stops && jobs_.size() < parts_.compiles.size();
   outcomes_[index] = std::move(outcome);
   if (goes_on) {
     add_part();

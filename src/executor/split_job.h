@@ -29,7 +29,6 @@ class SplitJob {
   const TemporaryFolder folder_;
   const OnEnd on_end_;
   const bool stops_at_failure_;
-  const bool runs_in_order_;
   const bool defers_kernels_;
   const Caller caller_;
   const SplitLink parts_;

@@ -62,13 +62,14 @@ def test_several_sources_go_on_after_a_failure_as_gcc_does():
         "gcc -fdiagnostics-color=always -fno-such-option a.c b.c",
         "clang -lm -Wno-such-warning a.c b.c",
         "clang a.c missing.c b.c",
+        "gcc a.c e.c",
         "clang -Werror -stdlib=libc++ a.c c.cpp",
     ],
 )
-def test_the_driver_judges_several_sources_as_one_command(command):
+def test_several_sources_act_as_one_command(command):
     words = [*command.split(), "-c"]
     need(words[0])
-    write({"a.c": "int a;", "b.c": "int b;", "c.cpp": "int c;"})
+    write({"a.c": "int a;", "b.c": "int b;", "c.cpp": "int c;", "e.c": 'asm(".incbin \\"a.o\\"");'})
     plain = outcome(run(*words, check=False))
     assert outcome(cubake("--quiet", *words, check=False)) == plain
 
