@@ -9,6 +9,7 @@
 #include "cache/store/entry.h"
 #include "support/error.h"
 #include "support/files.h"
+#include "support/text.h"
 
 namespace cubake {
 namespace {
