@@ -18,31 +18,19 @@ DEFAULT = ("plain", "threads", "parallel", "both", "ccache", "sccache", "cubake"
 WARM = {"same": "warm, same venv", "pip": "warm, second venv", "uv": "warm, second venv, uv"}
 
 
-def variable(text: str) -> tuple[str, str]:
-    name, value = text.split("=", 1)
-    return name, value
-
-
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, epilog=contenders.HELP)
     parser.add_argument("package", help="a source folder, a source archive or NAME==VERSION")
     parser.add_argument(
         "contenders", nargs="*", type=Contender.parse, help=f"default: {' '.join(DEFAULT)}"
     )
-    parser.add_argument(
-        "--env", type=variable, action="append", default=[], metavar="NAME=VALUE", help="for all"
-    )
+    contenders.add_build_options(parser)
     parser.add_argument(
         "--warm",
         choices=WARM,
         action="append",
         default=[],
         help="the caches and the floor install again: in the same venv, or a second by pip or uv",
-    )
-    parser.add_argument(
-        "--parallel-variable",
-        metavar="NAME",
-        help="the package's own variable for extensions at once, instead of build_ext's option",
     )
     add_output_options(parser)
     return parser.parse_intermixed_args()

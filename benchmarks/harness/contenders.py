@@ -37,8 +37,14 @@ done
 case $output in /*) path=$output;; *) path=$PWD/$output;; esac
 object=$(realpath -m "$path")
 object={objects}/temp.${{object##*/temp.}}
-[ -f "$object" ] || object={empty}
+[ -f "$object" ] || {{ echo "$output" >> {empty}.log; object={empty}; }}
 exec cp "$object" "$output"
+"""
+
+SCCACHE_SETTINGS = """[cache.disk.preprocessor_cache_mode]
+use_preprocessor_cache_mode = true
+hash_working_directory = false
+ignore_time_macros = true
 """
 
 
@@ -100,6 +106,22 @@ def check_tools(contenders: list[Contender]) -> dict[str, str]:
     }
 
 
+def variable(text: str) -> tuple[str, str]:
+    name, value = text.split("=", 1)
+    return name, value
+
+
+def add_build_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--env", type=variable, action="append", default=[], metavar="NAME=VALUE", help="for all"
+    )
+    parser.add_argument(
+        "--parallel-variable",
+        metavar="NAME",
+        help="the package's own variable for extensions at once, instead of build_ext's option",
+    )
+
+
 def write_program(path: Path, text: str) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(text)
@@ -108,16 +130,16 @@ def write_program(path: Path, text: str) -> Path:
 
 
 @contextlib.contextmanager
-def _sccache_server(setup: Setup) -> Iterator[None]:
+def _sccache_server(setup: Setup, base_dir: str) -> Iterator[None]:
     """A child of this process, not a daemon, so that its compiles are measured."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         address = probe.getsockname()
-    (setup.folder / "sccache.toml").touch()
+    (setup.folder / "sccache.toml").write_text(SCCACHE_SETTINGS)
     setup.env.update(
         SCCACHE_DIR=str(setup.folder / "cache"),
         SCCACHE_CONF=str(setup.folder / "sccache.toml"),
-        SCCACHE_BASEDIRS=setup.env["TMPDIR"],
+        SCCACHE_BASEDIRS=base_dir,
         SCCACHE_CACHE_SIZE="50G",
         SCCACHE_IDLE_TIMEOUT="0",
         SCCACHE_SERVER_PORT=str(address[1]),
@@ -154,21 +176,26 @@ def _free_compiler(folder: Path) -> str:
 
 
 def _keep_objects(folder: Path) -> None:
-    """From the folders that pip has left, for the floor."""
-    for build in (folder / "tmp").glob("*/build/temp.*"):
+    """From a checkout or the folders that pip has left, for the floor."""
+    for build in [*folder.glob("checkout/build/temp.*"), *folder.glob("tmp/*/build/temp.*")]:
         shutil.copytree(build, folder.parent / "objects" / build.name, dirs_exist_ok=True)
 
 
 @contextlib.contextmanager
 def set_up(
-    contender: Contender, folder: Path, parallel_variable: str | None = None
+    contender: Contender,
+    folder: Path,
+    parallel_variable: str | None = None,
+    base_dir: Path | None = None,
 ) -> Iterator[Setup]:
+    """ccache and sccache ignore where `base_dir` is. By default, it is the temporary folder."""
     (folder / "tmp").mkdir(parents=True)
     foreign = ("CCACHE_", "SCCACHE_", "CUBAKE_")
     env = {name: value for name, value in os.environ.items() if not name.startswith(foreign)}
     # Without the last, torch puts any ccache that it finds before the compilers.
     env.update(TMPDIR=str(folder / "tmp"), TORCH_NO_COMPILER_WRAPPER="1")
     setup = Setup(folder, env)
+    base = str(base_dir or folder / "tmp")
     tools, cores = contender.tools, usable_cores()
     if "threads" in tools:
         env["NVCC_APPEND_FLAGS"] = f"{env.get('NVCC_APPEND_FLAGS', '')} --threads {cores}".strip()
@@ -182,10 +209,10 @@ def set_up(
         env.update(
             CCACHE_DIR=str(folder / "cache"),
             CCACHE_CONFIGPATH=os.devnull,
-            CCACHE_BASEDIR=env["TMPDIR"],
+            CCACHE_BASEDIR=base,
             CCACHE_NOHASHDIR="1",
             CCACHE_MAXSIZE="50G",
-            CCACHE_SLOPPINESS="include_file_ctime,include_file_mtime",
+            CCACHE_SLOPPINESS="include_file_ctime,include_file_mtime,locale,time_macros,random_seed",
         )
     if "floor" in tools and "ccache" in tools:
         env["CCACHE_PREFIX"] = _free_compiler(folder)
@@ -199,7 +226,7 @@ def set_up(
     with contextlib.ExitStack() as servers:
         if "sccache" in tools:
             setup.launcher = [find_tool("sccache")]
-            servers.enter_context(_sccache_server(setup))
+            servers.enter_context(_sccache_server(setup, base))
         yield setup
     _keep_objects(folder)
     shutil.rmtree(folder / "tmp", ignore_errors=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib.util
 import os
 import re
 import shlex
@@ -10,10 +11,13 @@ import subprocess
 import sys
 import sysconfig
 import tarfile
+import tempfile
 import venv
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from .contenders import Setup, find_tool, write_program
+from .measure import usable_cores
 
 HOST_COMPILERS = ("cc", "c++", "gcc", "g++", "clang", "clang++")
 
@@ -39,23 +43,45 @@ def source_archive(package: str, work: Path) -> Path:
     return next((work / "sdist").iterdir())
 
 
-def _link_or_copy(source: str, destination: str) -> None:
-    try:
-        os.link(source, destination)
-    except OSError:
-        shutil.copy2(source, destination)
+def unpack(archive: Path, checkout: Path) -> None:
+    """Makes `checkout` from an archive that holds one folder."""
+    with tempfile.TemporaryDirectory(dir=checkout.parent) as folder:
+        shutil.unpack_archive(archive, folder)
+        entries = list(Path(folder).iterdir())
+        if len(entries) != 1 or not entries[0].is_dir():
+            raise SystemExit(f"{archive} does not hold exactly one folder")
+        entries[0].rename(checkout)
+
+
+def _link_entries(source: Path, destination: Path) -> None:
+    for entry in source.iterdir():
+        if not os.path.lexists(destination / entry.name):
+            (destination / entry.name).symlink_to(entry)
+
+
+def _copy_in_parallel(source: Path, destination: Path) -> None:
+    """On a network file system, thousands of small files take long one by one."""
+    files: list[tuple[str, str]] = []
+    shutil.copytree(source, destination, copy_function=lambda old, new: files.append((old, new)))
+    with ThreadPoolExecutor(usable_cores()) as pool:
+        list(pool.map(lambda paths: shutil.copyfile(*paths), files))
 
 
 def second_environment(folder: Path) -> str:
-    """Makes a venv with this one's packages under other paths, and returns its Python."""
+    """Makes a venv with this one's packages under other paths, and returns its Python.
+
+    The packages are links, since a copy can take minutes. But torch's headers are new files, as
+    after a real install, so that a cache which resolves links gains nothing by it.
+    """
     venv.create(folder, symlinks=True)
-    shutil.copytree(
-        sysconfig.get_path("platlib"),
-        next(folder.glob("lib/python*/site-packages")),
-        symlinks=True,
-        copy_function=_link_or_copy,
-        dirs_exist_ok=True,
-    )
+    packages = next(folder.glob("lib/python*/site-packages"))
+    if (spec := importlib.util.find_spec("torch")) and spec.origin:
+        torch = Path(spec.origin).parent
+        _copy_in_parallel(torch / "include", packages / "torch" / "include")
+        _link_entries(torch, packages / "torch")
+    for entry in map(Path, sys.path):
+        if entry.name in ("site-packages", "dist-packages") and entry.is_dir():
+            _link_entries(entry, packages)
     return str(folder / "bin" / "python")
 
 

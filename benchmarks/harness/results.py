@@ -35,11 +35,12 @@ def hardware() -> str:
     return f"{usable_cores()} cores of {model[1] if model else platform.machine()}, {memory:.0f} GB"
 
 
+def markdown_row(cells: Sequence[str]) -> str:
+    return "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |"
+
+
 def markdown_table(head: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    lines = [head, ["---"] * len(head), *rows]
-    return "\n".join(
-        "| " + " | ".join(c.replace("|", r"\|") for c in line) + " |" for line in lines
-    )
+    return "\n".join(map(markdown_row, [head, ["---"] * len(head), *rows]))
 
 
 def add_output_options(parser: argparse.ArgumentParser) -> None:
