@@ -34,19 +34,28 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def plain_cpu(build: Path, sample: int) -> float:
-    """Of all compiles. The sample is spread evenly over the sorted CUDA files."""
+    """Of all compiles. The sample has the n-th file of the n-th part of the sorted CUDA files.
+
+    A fixed stride would always meet the same variant, such as the causal one.
+    """
     commands = []
     for manifest in build.rglob("build.ninja"):
         listing = ["ninja", "-C", str(manifest.parent), "-t", "compdb", "compile", "cuda_compile"]
         commands += json.loads(subprocess.run(listing, capture_output=True, check=True).stdout)
     cuda = sorted((c for c in commands if c["file"].endswith(".cu")), key=lambda c: c["file"])
+    if not cuda:
+        raise SystemExit("the sample needs CUDA files that torch's builder compiles with ninja")
     sample = min(sample, len(cuda))
-    chosen = [cuda[(2 * i + 1) * len(cuda) // (2 * sample)] for i in range(sample)]
+    ends = [i * len(cuda) // sample for i in range(sample + 1)]
+    chosen = [cuda[ends[n] + n % (ends[n + 1] - ends[n])] for n in range(sample)]
 
     def cpu_of(entry: dict[str, str]) -> float:
         quiet = subprocess.DEVNULL
         process = subprocess.Popen(
-            entry["command"], shell=True, cwd=entry["directory"], stdout=quiet, stderr=quiet
+            ["nice", "sh", "-c", entry["command"]],
+            cwd=entry["directory"],
+            stdout=quiet,
+            stderr=quiet,
         )
         _, status, usage = os.wait4(process.pid, 0)
         if status != 0:
@@ -86,7 +95,6 @@ def main() -> int:
             ["Install, CPU", f"{lazy.cpu_s:.0f} s"],
             ["Its libraries", f"{size / 1e6:.0f} MB"],
         ]
-        print(*rows, flush=True)
         for run in ("cold", "cached") if options.use else ():
             script = [sys.executable, str(SCRIPTS / f"{options.use}.py")]
             env = {**os.environ, "PYTHONPATH": str(site)}
@@ -94,6 +102,7 @@ def main() -> int:
                 script, env=env, check=True, stdout=subprocess.PIPE, text=True
             ).stdout
             rows += [[f"{name}, {run}", value] for name, value in json.loads(output).items()]
+        print(*rows, flush=True)  # The plain compiles take long.
         if options.sample:
             plain = plain_cpu(work / "tmp", options.sample)
             rows.append(
