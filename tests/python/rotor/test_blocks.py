@@ -105,6 +105,11 @@ def route(layer, y):
     return total
 
 
+def convolve_without_mkldnn(layer, y):
+    with torch.backends.mkldnn.flags(enabled=False, allow_tf32=None):
+        return layer.held(y.reshape(2, -1, WIDTH)).reshape(y.shape)
+
+
 def overwrite_a_constant(_, y):
     offset = torch.from_numpy(torch.ones(WIDTH).numpy().copy())
     y = (y + offset).sin()
@@ -173,6 +178,9 @@ MODELS = {
     "recurrent cell": lambda: Net(apply_held, lambda: nn.GRUCell(WIDTH, WIDTH)),
     "buffer": lambda: Net(read_then_update),
     "buffer written outside": lambda: Net(lambda s, y: y + s.scale, loop=with_a_shared_buffer),
+    "another backend": lambda: Net(
+        convolve_without_mkldnn, lambda: nn.Conv1d(32, 32, 5, padding=2)
+    ),
     "views": lambda: Net(write_through_views),
     "constant": lambda: Net(overwrite_a_constant),
     "complex": lambda: Net(lambda _, y: (torch.fft.fft(y).conj() * y).imag),
@@ -251,6 +259,16 @@ def test_the_peak_is_within_the_plan_and_near_it(name, device):
                 loss.backward()
         assert 0.7 * planned.plan.peak < meter.peak() <= planned.plan.peak + 64 <= budget + 64
     assert (rotor.smallest_budget(profile.chain) < least) == name.startswith("deep")
+
+
+def test_another_backend_in_the_backward_is_refused(monkeypatch):
+    model, (sample, kwargs) = Net(), inputs()
+    profile = rotor.measure(model, sample, kwargs=kwargs)
+    planned = rotor.checkpointed(model, sample, least_budget(profile), kwargs, profile=profile)
+    loss = planned(sample, **kwargs).sum()
+    monkeypatch.setattr(torch.backends.mkldnn, "enabled", False)
+    with pytest.raises(RuntimeError, match=r"block layers.\d cannot be recomputed"):
+        loss.backward()
 
 
 class Products(TorchDispatchMode):

@@ -18,6 +18,7 @@ from torch.autograd.graph import saved_tensors_hooks
 from ..compiling import uncompiled
 from ..values import tensors_in
 from .operators import Intercepting, Traits, flat, has_storage, is_plain, traits_of
+from .settings import backend_settings, stream_of
 from .tape import Draw, Operation, Place, Spare, Tape, Value, View
 
 
@@ -39,6 +40,7 @@ class Recorder:
         updated: Container[UntypedStorage],
     ) -> None:
         self.tape, self._kept, self._passed, self._updated = tape, kept, passed, updated
+        self._stream = stream_of(tape.device)
         self.values: list[Value] = []
         self._latest: dict[int, Value] = {}
         self._counts: dict[str, int] = {}
@@ -137,6 +139,9 @@ class Recorder:
         """None if the call cannot be repeated."""
         # The model waits for a non-blocking copy by itself, which a tape would not repeat.
         if not traits.is_repeatable or not torch.is_grad_enabled() or kwargs.get("non_blocking"):
+            return None
+        # A recomputation would not switch these, as the block has done.
+        if backend_settings() != self.tape.settings or stream_of(self.tape.device) != self._stream:
             return None
         inputs: list[Value] = []
         try:

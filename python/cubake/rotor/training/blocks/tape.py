@@ -17,6 +17,7 @@ from torch import Tensor, UntypedStorage
 
 from ..replay import RandomState
 from .operators import flat
+from .settings import backend_settings
 
 
 class Value:
@@ -171,6 +172,7 @@ class Tape:
 
     def __init__(self, name: str, device: torch.device) -> None:
         self.name, self.device = name, device
+        self.settings = backend_settings()
         self.operations: list[Operation] = []
         self.places: list[tuple[weakref.ref[Place], View]] = []
         """The saved tensors that were not kept."""
@@ -225,6 +227,11 @@ class Tape:
                     f"an input, a weight or a buffer of {self.name} was modified in place before "
                     "the backward, so the block cannot be recomputed"
                 )
+        if steps and backend_settings() != self.settings:
+            raise RuntimeError(
+                "a setting of torch.backends, such as TF32 or cuDNN, changed between the forward "
+                f"and the backward, so {self.name} cannot be recomputed"
+            )
         with ExitStack() as stack:
             stack.enter_context(torch.enable_grad())  # As when the operators first ran.
             for kind in {"cpu", self.device.type}:
@@ -233,8 +240,7 @@ class Tape:
                 if not operation.run(made):
                     raise RuntimeError(
                         f"{operation.operator} in {self.name} gave a result of another size or "
-                        "layout when it ran again, so the block cannot be recomputed; a setting "
-                        "such as torch.backends.cudnn.flags must last through the backward"
+                        "layout when it ran again, so the block cannot be recomputed"
                     )
                 for value in freed:
                     del made[value]
