@@ -58,9 +58,9 @@ void run_host_steps(const Compile& compile, const Settings& settings,
       }
       continue;
     }
-    const StepResult result = run_with_late_fatbin(step, settings, guard, [&](const Step& changed) {
-      return cached->run_step(changed, *runner, guard);
-    });
+    const StepResult result = run_with_late_fatbin(
+        step, settings, {}, guard,
+        [&](const Step& changed) { return cached->run_step(changed, *runner, guard); });
     if (!result.outcome.status.ok()) return;
   }
 }

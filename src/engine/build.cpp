@@ -74,7 +74,7 @@ void Build::check() {
   // Ctrl-Z stops the launcher and the command, but not the engine.
   suspended_ = is_suspended(::getppid());
   const Progress progress = context_.executor.progress(journal_);
-  display_->update(journal_.record, progress);
+  display_->update(journal_.record, estimate_.apply(progress));
   advisor_.advise(progress);
 }
 

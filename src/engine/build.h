@@ -6,6 +6,7 @@
 #include "engine/requests.h"
 #include "engine/setup.h"
 #include "report/compile_commands.h"
+#include "report/steady_estimate.h"
 
 namespace cubake {
 
@@ -51,6 +52,7 @@ class Build {
   pid_t command_ = 0;
   std::optional<ExitStatus> interruption_;
   std::optional<Seconds> leave_at_;
+  SteadyEstimate estimate_;
   Seconds next_display_;
   bool abandoned_ = false;
   bool suspended_ = false;

@@ -23,7 +23,7 @@ void Burst::note_arrival() {
 bool Burst::is_arriving() const {
   const Seconds now = monotonic_now();
   return now < end_ ||
-         (has_look_ahead_ && now < start_ + kLongestPlanning && executor_.workers().has_backlog());
+         (has_look_ahead_ && now < start_ + kLongestPlanning && executor_.workers().is_busy());
 }
 
 }  // namespace cubake

@@ -2,6 +2,9 @@
 
 #include <sys/stat.h>
 
+#include <filesystem>
+
+#include "shortcut/shared_start/source_compile.h"
 #include "support/file_identity.h"
 
 namespace cubake {
@@ -39,6 +42,19 @@ bool object_is_newer_than_source(const Compile& compile) {
          to_nanoseconds(object.st_mtim) >= to_nanoseconds(source.st_mtim);
 }
 
+// torch's builder runs in the folder for objects, so `-Icsrc` names the `csrc` that it makes for
+// them. A result from before that folder appeared would be stale.
+void make_include_folders_of_object(const Compile& compile) {
+  namespace fs = std::filesystem;
+  const std::string& cwd = compile.original.cwd;
+  const std::string object = fs::path(join_path(cwd, compile.object)).lexically_normal();
+  for (const std::string& name : include_folders_of({.command = {.argv = compile.arguments}})) {
+    const fs::path folder = (fs::path(join_path(cwd, name)) / "").lexically_normal();
+    std::error_code ignored;
+    if (object.starts_with(folder.string())) fs::create_directories(folder, ignored);
+  }
+}
+
 }  // namespace
 
 std::shared_ptr<Job> SpeculativeJobs::announce(Compile compile, bool is_from_ninja) {
@@ -51,6 +67,7 @@ std::shared_ptr<Job> SpeculativeJobs::announce(Compile compile, bool is_from_nin
   const bool is_late = was_requested && monotonic_now() < requested->second + kLateAnnouncement;
   if (is_late || jobs_.contains(identity)) return nullptr;
   announced_.insert(identity);
+  make_include_folders_of_object(compile);
   compile.replaces_its_object = !was_requested;
   const auto forget = [this, identity](Job&, const auto&) { jobs_.erase(identity); };
   return jobs_[identity] = std::make_shared<Job>(build_, std::move(compile), forget);

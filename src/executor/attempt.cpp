@@ -8,6 +8,11 @@
 #include "system/processes.h"
 
 namespace cubake {
+namespace {
+
+constexpr std::chrono::milliseconds kPollingInterval{10};
+
+}  // namespace
 
 Attempt::Attempt(Hooks hooks, StepGroups& groups) : hooks_(std::move(hooks)), groups_(groups) {
   try {
@@ -81,8 +86,16 @@ void Attempt::set_process_group(pid_t group) {
 void Attempt::wait_without_slot(const std::function<bool()>& ready) {
   if (stopped_ || ready()) return;
   hooks_.on_suspend();
-  while (!stopped_ && !ready()) std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  while (!stopped_ && !ready()) std::this_thread::sleep_for(kPollingInterval);
   ask(hooks_.on_resume);
+}
+
+void Attempt::wait_unless_idle(const std::function<bool()>& ready, Seconds patience) {
+  if (stopped_ || ready()) return;
+  has_slot_ = false;
+  hooks_.on_park(patience);
+  while (!stopped_ && !has_slot_ && !ready()) std::this_thread::sleep_for(kPollingInterval);
+  if (!has_slot_) ask(hooks_.on_resume);
 }
 
 // A step that the cluster has finished has too little work left to need a slot.

@@ -18,6 +18,7 @@ class Attempt : private StepContext {
   struct Hooks {
     std::function<StepResult(StepContext&)> run;
     std::function<void()> on_suspend;
+    std::function<void(Seconds patience)> on_park;  ///< `grant_slot` may answer.
     std::function<void()> on_resume;  ///< Asks for the slot back; `grant_slot` answers.
     std::function<void()>
         on_offer;  ///< Offers the step to the cluster; `grant_slot` or `send_to_cluster` answers.
@@ -47,6 +48,7 @@ class Attempt : private StepContext {
   void set_process_group(pid_t group) override;
   bool stopped() const override { return stopped_; }
   void wait_without_slot(const std::function<bool()>& ready) override;
+  void wait_unless_idle(const std::function<bool()>& ready, Seconds patience) override;
   void try_remotely(const RemoteRun& run) override;
   /// Calls a hook that asks for a place to run, and waits for the answer. Returns the memory to
   /// request if that place is on the cluster.

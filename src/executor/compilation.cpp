@@ -8,8 +8,10 @@
 #include "executor/outputs.h"
 #include "lazy/defer/embed.h"
 #include "report/header_costs.h"
+#include "run/function_runner.h"
 #include "shortcut/late_fatbin/late_fatbin.h"
 #include "shortcut/own_errors.h"
+#include "shortcut/preamble/preamble.h"
 #include "support/assert.h"
 #include "support/error.h"
 #include "verify/objects.h"
@@ -19,23 +21,12 @@ namespace cubake {
 namespace {
 
 constexpr std::string_view kInputStamp = "cubake-inputs";
-constexpr size_t kCompilesOfAnEdit = 2;
+// With more compiles than this for each further slot, no single file decides when the build ends.
+constexpr size_t kFewCompiles = 4;
 
 bool reads_sources(StepKind kind) {
   return kind == StepKind::kPreprocess || kind == StepKind::kCompile;
 }
-
-class FunctionRunner : public Runner {
- public:
-  using Function = std::function<StepResult(const Step&, StepContext&)>;
-  explicit FunctionRunner(Function function) : function_(std::move(function)) {}
-  StepResult run(const Step& step, StepContext& context) override {
-    return function_(step, context);
-  }
-
- private:
-  const Function function_;
-};
 
 }  // namespace
 
@@ -89,12 +80,14 @@ void Compilation::prepare() {
     }
   }
   if (may_take_shortcuts()) pipeline_.shared->expect(plan_);
+  own_text_ = size_of_own_text(compile_.source, compile_.original.cwd);
   kept_includes_ = pipeline_.runner_for(*cached_);
-  // In a larger build, other files keep the cores busy.
   const Settings& settings = pipeline_.settings;
-  if (settings.shortcuts && may_take_shortcuts() && !deferral_ && settings.jobs > 1 &&
-      pipeline_.shared->count_compiles() <= kCompilesOfAnEdit) {
-    early_cicc_.rewrite(plan_);
+  if (settings.shortcuts && may_take_shortcuts() && !deferral_) {
+    const bool has_spare_slots =
+        pipeline_.shared->count_compiles() <= kFewCompiles * (settings.jobs.value_or(1) - 1);
+    early_cicc_.rewrite(plan_, has_spare_slots);
+    if (has_spare_slots) early_host_.rewrite(plan_);
   }
   reference_ = {.command = plan_.reference, .source = compile_.source};
   if (std::count(plan_.reference.argv.begin(), plan_.reference.argv.end(), "--keep") != 0) {
@@ -102,6 +95,19 @@ void Compilation::prepare() {
   }
   outcomes_.resize(plan_.steps.size() + (has_reference() ? 1 : 0));
   total_.accesses.emplace();
+}
+
+void Compilation::describe_size(size_t index, Task& task) const {
+  const Step& own = step(index);
+  task.name.own_text = own_text_;
+  task.name.may_prepare_header = !is_reference(index) && pipeline_.shared->is_first_of_group(own);
+  const bool parses = own.kind == StepKind::kFrontEnd || own.kind == StepKind::kHostCompile;
+  const auto front_end = std::ranges::find(plan_.steps, StepKind::kFrontEnd, &Step::kind);
+  const Step& reader = parses && front_end != plan_.steps.end() ? *front_end : own;
+  if ((!parses && own.kind != StepKind::kAssemble) || reader.inputs.empty()) return;
+  task.measure_input = [path = folder_ / reader.inputs.front()] {
+    return static_cast<Bytes>(identity_at(path).value_or(FileIdentity{}).size);
+  };
 }
 
 StepResult Compilation::run_step(size_t index, StepContext& context) {
@@ -129,11 +135,13 @@ StepResult Compilation::run_in_pipeline(size_t index, StepContext& context) {
   }
   if (deferral_) return run_deferring(step, context);
   if (!may_take_shortcuts()) return run_cached(step, *pipeline_.watching, context);
-  return early_cicc_.run(step, context, [&](const Step& early, StepContext& inner) {
-    return run_with_late_fatbin(early, pipeline_.settings, inner, [&](const Step& changed) {
-      return run_cached(changed, *kept_includes_, inner);
-    });
-  });
+  if (step.kind == StepKind::kHostCompile) {
+    return run_with_late_fatbin(
+        step, pipeline_.settings, early_host_, context,
+        [&](const Step& changed) { return run_cached(changed, *kept_includes_, context); });
+  }
+  return early_cicc_.run(step, *kept_includes_, context,
+                         std::bind_front(&Compilation::run_cached, this));
 }
 
 StepResult Compilation::run_deferring(const Step& step, StepContext& context) {
@@ -161,6 +169,7 @@ StepResult Compilation::run_cached(const Step& step, Runner& runner, StepContext
 void Compilation::set_result(size_t index, StepResult result) {
   CUBAKE_ASSERT(!outcomes_[index].has_value());
   early_cicc_.note_end(step(index));
+  early_host_.note_end(step(index));
   // NVIDIA's parsers read only preprocessed text, which no shortcut changes.
   const StepKind kind = step(index).kind;
   const bool had_full_input =
@@ -309,8 +318,8 @@ void Compilation::remove_intermediates() const {
   }
 }
 
-bool Compilation::inputs_are_unchanged() const {
-  return input_stamp_holds(folder_ / kInputStamp, compile_.original.cwd);
+std::optional<std::string> Compilation::changed_input() const {
+  return first_changed_input(folder_ / kInputStamp, compile_.original.cwd);
 }
 
 void Compilation::publish(unsigned umask) const {

@@ -11,9 +11,11 @@
 #include "compiler/compiler.h"
 #include "executor/debug_folder.h"
 #include "executor/pipeline.h"
+#include "executor/task.h"
 #include "lazy/defer/deferral.h"
 #include "report/record.h"
 #include "shortcut/early_cicc/early_cicc.h"
+#include "shortcut/late_fatbin/early_host.h"
 #include "support/files.h"
 
 namespace cubake {
@@ -32,6 +34,8 @@ class Compilation {
   /// A wrapper may see only the plain command's steps, which rules out shortcuts and look-ahead.
   bool runs_wrapper() const { return plan_.runs_wrapper; }
   const std::string& miss_reason() const { return miss_reason_; }
+  /// Tells the task of a step what shows how long that will take.
+  void describe_size(size_t index, Task& task) const;
   /// Under --verify, the last step is the plain command.
   size_t step_count() const { return outcomes_.size(); }
   const Step& step(size_t index) const {
@@ -60,7 +64,7 @@ class Compilation {
   const Outcome& outcome() const { return total_.outcome; }
   const std::vector<HeaderCost>& header_costs() const { return header_costs_; }
   const std::vector<KernelResources>& kernels() const { return kernels_; }
-  bool inputs_are_unchanged() const;
+  std::optional<std::string> changed_input() const;
   void publish(unsigned umask) const;
 
  private:
@@ -91,6 +95,7 @@ class Compilation {
   Plan plan_;
   std::optional<lazy::Deferral> deferral_;
   EarlyCicc early_cicc_;
+  EarlyHost early_host_;
   std::string obstacle_;
   Step reference_;
   std::vector<std::optional<Outcome>> outcomes_;
@@ -100,6 +105,7 @@ class Compilation {
   std::vector<HeaderCost> header_costs_;
   std::vector<KernelResources> kernels_;
   std::string miss_reason_;
+  Bytes own_text_ = 0;
   bool hit_ = false;
   bool kept_work_folder_ = false;
   bool used_own_streams_ = false;

@@ -23,6 +23,9 @@ class DebuggingContext : public StepContext {
   void wait_without_slot(const std::function<bool()>& ready) override {
     inner_.wait_without_slot(ready);
   }
+  void wait_unless_idle(const std::function<bool()>& ready, Seconds patience) override {
+    inner_.wait_unless_idle(ready, patience);
+  }
   void try_remotely(const RemoteRun& run) override { inner_.try_remotely(run); }
 
   bool is_debugging() const override { return true; }

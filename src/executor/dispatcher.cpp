@@ -59,8 +59,15 @@ void Dispatcher::suspend(TaskId id) {
   scheduler_.suspend(id);
 }
 
+void Dispatcher::park(TaskId id, Seconds patience) {
+  suspend(id);
+  scheduler_.park(id, patience);
+}
+
 void Dispatcher::resume(TaskId id) {
   TaskEntry& entry = tasks_.entries.at(id);
+  // A parked step got an idle slot just as it asked for one.
+  if (!entry.record.is_suspended()) return entry.attempt->grant_slot();
   entry.record.end_remote();
   entry.wants_slot_back = true;
   scheduler_.resume(id);
@@ -104,9 +111,13 @@ void Dispatcher::start(TaskId id, TaskEntry& entry) {
   const auto posting = [this, id](void (Dispatcher::*handler)(TaskId)) {
     return [this, id, handler] { mailbox_.post([this, id, handler] { (this->*handler)(id); }); };
   };
+  const auto on_park = [this, id](Seconds patience) {
+    mailbox_.post([this, id, patience] { park(id, patience); });
+  };
   entry.attempt = std::make_unique<Attempt>(
-      Attempt::Hooks{entry.task.run, posting(&Dispatcher::suspend), posting(&Dispatcher::resume),
-                     posting(&Dispatcher::offer_to_cluster), posting(&Dispatcher::end_attempt)},
+      Attempt::Hooks{entry.task.run, posting(&Dispatcher::suspend), on_park,
+                     posting(&Dispatcher::resume), posting(&Dispatcher::offer_to_cluster),
+                     posting(&Dispatcher::end_attempt)},
       groups_);
 }
 
@@ -152,6 +163,7 @@ void Dispatcher::close_record(TaskEntry& entry, StepEnd end, const StepResult& r
   for (const TaskId id : entry.dependents) {
     if (TaskEntry* dependent = tasks_.find(id)) dependent->record.add_predecessor(*index);
   }
+  estimator_.weigh_dependents(entry);
   if (end == StepEnd::kRan) estimator_.learn(entry.task.name, step, result.was_copied);
 }
 

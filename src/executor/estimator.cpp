@@ -9,8 +9,39 @@ void Estimator::learn(const StepName& name, const StepRecord& step, bool copied)
   if (++learned_ >= revise_at_) revise_all();
 }
 
+void Estimator::weigh_dependents(const TaskEntry& entry) {
+  for (const TaskId id : entry.dependents) {
+    TaskEntry* dependent = tasks_.find(id);
+    if (dependent == nullptr) continue;
+    Task& task = dependent->task;
+    if (task.measure_input && task.name.input == 0 && !tasks_.started.contains(id)) {
+      task.name.input = task.measure_input();
+      scheduler_.revise(id, estimate(task.name));
+    }
+    // The host compiler's text is known as soon as cudafe++'s is.
+    if (task.name.tool == name_of(StepKind::kFrontEnd)) weigh_dependents(*dependent);
+  }
+}
+
 void Estimator::check_running_steps() {
-  if (!find_overruns().empty()) revise_all();
+  const bool has_guesses = observe_guesses();
+  if (has_guesses || !find_overruns().empty()) revise_all();
+}
+
+bool Estimator::observe_guesses() {
+  memory_guesses_.begin_round();
+  bool has_any = false;
+  for (const TaskId id : tasks_.started) {
+    const auto& entry = tasks_.entries.at(id);
+    if (!entry.record.index() || entry.record.is_suspended() ||
+        estimate(entry.task.name).doubt < kDoubtOfGuess) {
+      continue;
+    }
+    memory_guesses_.observe(id, entry.task.name.tool, entry.record.time_in_slot(),
+                            entry.record.peak());
+    has_any = true;
+  }
+  return has_any;
 }
 
 Estimator::ToolOfCommand Estimator::tool_of(const TaskEntry& entry) {
@@ -18,10 +49,12 @@ Estimator::ToolOfCommand Estimator::tool_of(const TaskEntry& entry) {
 }
 
 // If a step outlasts its estimate, so will the same tool's steps for the file's other targets.
-Estimator::Overruns Estimator::find_overruns() const {
+Estimator::Overruns Estimator::find_overruns() {
   constexpr Seconds kShortest = 5;
   constexpr double kLikelyTotal = 1.25;
   Overruns overruns;
+  std::vector<std::pair<StepName, Seconds>> overdue;
+  history_.set_overdue({});
   for (const TaskId id : tasks_.started) {
     const TaskEntry& entry = tasks_.entries.at(id);
     if (!entry.record.index() || entry.record.is_suspended()) continue;
@@ -29,19 +62,31 @@ Estimator::Overruns Estimator::find_overruns() const {
     if (total < std::max(kShortest, estimate(entry.task.name).duration)) continue;
     Seconds& longest = overruns[tool_of(entry)];
     longest = std::max(longest, total);
+    overdue.emplace_back(entry.task.name, total);
   }
+  history_.set_overdue(overdue);
   return overruns;
 }
 
 // This runs after every step of a small build, and less often in a large one, so that its total
 // cost stays linear in the number of steps.
 void Estimator::revise_all() {
+  constexpr double kDoubtOfOverrun = 0.5;
   revise_at_ = learned_ + 1 + std::min(learned_ / 4, tasks_.entries.size() / 50);
   const Overruns overruns = find_overruns();
+  std::set<std::string_view> guessed_tools;
   for (const auto& [id, entry] : tasks_.entries) {
-    Estimate revised = estimate(entry.task.name);
-    const auto overrun = overruns.find(tool_of(entry));
-    if (overrun != overruns.end()) revised.duration = std::max(revised.duration, overrun->second);
+    const StepName& name = entry.task.name;
+    Estimate revised = estimate(name);
+    // A command that is not understood could be anything.
+    if (revised.doubt >= kDoubtOfGuess && !is_one_of(name.tool, {"whole", "edge", "link"})) {
+      const bool is_first = guessed_tools.insert(name.tool).second;
+      revised.memory = memory_guesses_.lowered(name.tool, revised.memory, is_first);
+    }
+    if (const auto overrun = overruns.find(tool_of(entry)); overrun != overruns.end()) {
+      revised.duration = std::max(revised.duration, overrun->second);
+      revised.doubt = std::max(revised.doubt, kDoubtOfOverrun);
+    }
     scheduler_.revise(id, revised);
   }
 }

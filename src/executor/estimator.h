@@ -4,6 +4,7 @@
 #include <map>
 #include <tuple>
 
+#include "executor/memory_guesses.h"
 #include "executor/task_table.h"
 #include "schedule/history.h"
 
@@ -11,14 +12,16 @@ namespace cubake {
 
 class Estimator {
  public:
-  Estimator(const std::string& history_file, const TaskTable& tasks, Scheduler& scheduler)
+  Estimator(const std::string& history_file, TaskTable& tasks, Scheduler& scheduler)
       : history_(history_file), tasks_(tasks), scheduler_(scheduler) {}
 
   Estimate estimate(const StepName& name) const { return history_.estimate(name); }
   /// A step has run and succeeded. A `copied` step, such as a twin, does not show what a real run
   /// costs.
   void learn(const StepName& name, const StepRecord& step, bool copied);
-  /// Raises the estimates that running steps have proved too short.
+  /// A task has ended, and may have made the inputs that show how large later ones are.
+  void weigh_dependents(const TaskEntry& entry);
+  /// Revises the estimates that running steps have proved too short, or too cautious.
   void check_running_steps();
   void save() { history_.save(); }
 
@@ -28,11 +31,14 @@ class Estimator {
   using Overruns = std::map<ToolOfCommand, Seconds>;
 
   static ToolOfCommand tool_of(const TaskEntry& entry);
-  Overruns find_overruns() const;
+  Overruns find_overruns();
+  /// False if no running step's memory is a guess.
+  bool observe_guesses();
   void revise_all();
 
   History history_;
-  const TaskTable& tasks_;
+  MemoryGuesses memory_guesses_;
+  TaskTable& tasks_;
   Scheduler& scheduler_;
   size_t learned_ = 0;
   size_t revise_at_ = 1;

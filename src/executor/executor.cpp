@@ -94,14 +94,25 @@ Progress Executor::progress(const Journal& journal) const {
                     .steps_total = journal.tasks_submitted,
                     .memory = is_idle() ? 0 : memory_.last_reading().used,
                     .budget = memory_.last_reading().budget,
-                    .time_left = scheduler_.time_left(monotonic_now())};
+                    .time_left = scheduler_.time_left(monotonic_now()),
+                    .doubt = scheduler_.doubt(monotonic_now())};
   for (const TaskId id : tasks_.started) {
     const TaskRecord& record = tasks_.entries.at(id).record;
     const std::optional<std::uint32_t> index = record.index();
     const bool works = !record.is_suspended() || record.is_remote();
     if (&record.journal() == &journal && index && works) progress.running.push_back(*index);
   }
+  progress.idle_slots = scheduler_.idle_slots();
+  progress.why_idle = why_idle();
   return progress;
+}
+
+std::string_view Executor::why_idle() const {
+  if (scheduler_.short_of_memory()) return "short of memory";
+  const bool has_suspended = tasks_.started.size() + scheduler_.idle_slots() > scheduler_.slots();
+  if (has_suspended && memory_.is_any_shortcut_preparing()) return "waiting for shared headers";
+  const bool has_more = has_suspended || tasks_.entries.size() > tasks_.started.size();
+  return has_more ? "waiting for earlier steps" : "nothing else to do yet";
 }
 
 }  // namespace cubake

@@ -59,6 +59,7 @@ class Executor {
  private:
   void check_memory();
   void check_cluster();
+  std::string_view why_idle() const;
 
   const ExecutorSetup setup_;
   const std::unique_ptr<Cluster> cluster_;

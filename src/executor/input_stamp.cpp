@@ -40,14 +40,15 @@ void write_input_stamp(const std::string& path, const Accesses& accesses) {
   write_file(path, stamp);
 }
 
-bool input_stamp_holds(const std::string& path, const std::string& cwd) {
+std::optional<std::string> first_changed_input(const std::string& path, const std::string& cwd) {
   const auto stamp = try_read_file(path);
-  if (!stamp) return false;
+  if (!stamp) return "an unknown input";
   const std::vector<std::string_view> fields = split(*stamp, '\0');
   for (size_t i = 0; i + 1 < fields.size(); i += 2) {
-    if (present_state(join_path(cwd, fields[i])) != fields[i + 1]) return false;
+    if (present_state(join_path(cwd, fields[i])) != fields[i + 1])
+      return replace_all(fields[i], kFolderMark, "/");
   }
-  return true;
+  return std::nullopt;
 }
 
 }  // namespace cubake

@@ -232,6 +232,7 @@ void Job::run_steps() {
                          [self = shared_from_this(), i](TaskEnd how, StepResult result) {
                            self->end_step(i, how, std::move(result));
                          }});
+    compilation_->describe_size(i, tasks.back());
   }
   tasks_left_ = tasks.size();
   submit(std::move(tasks));
@@ -282,15 +283,18 @@ void Job::end_steps() {
 
 void Job::hand_over() {
   if (retry_in_caller(compilation_->outcome())) return;
-  const auto stale = std::make_shared<bool>();
+  const auto stale = std::make_shared<std::optional<std::string>>();
   in_background(
       [this, stale, umask = caller_ ? caller_->umask : 0] {
-        *stale = began_early_ && !compilation_->inputs_are_unchanged();
+        if (began_early_) *stale = compilation_->changed_input();
         if (!*stale) compilation_->publish(umask);
       },
       [this, stale] {
-        if (*stale)
-          return plan_again(build_.pipeline(), "an input changed after look-ahead read it");
+        if (*stale) {
+          entry().restarted = build_.journal.now();
+          entry().reason = **stale + " changed after look-ahead read it";
+          return plan_again(build_.pipeline(), record().reason);
+        }
         build_.journal.add_kernels(record().source, compilation_->kernels());
         entry().saved = compilation_->time_saved();
         entry().was_fetched = compilation_->was_fetched();

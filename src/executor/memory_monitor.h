@@ -22,6 +22,9 @@ class MemoryMonitor {
   /// The memory of these shortcuts' paused processes counts too.
   void add(SharedStarts& shared) { shared_.push_back(&shared); }
   void remove(SharedStarts& shared) { std::erase(shared_, &shared); }
+  bool is_any_shortcut_preparing() const {
+    return std::ranges::any_of(shared_, &SharedStarts::is_preparing);
+  }
 
   void check();
   const MemoryReading& last_reading() const { return reading_; }

@@ -21,6 +21,8 @@ struct Task {
   /// Called on a thread of its own, perhaps several times. If it is empty, the slot is lent to
   /// another process instead: `on_lent` is called, and the task lasts until `end_loan`.
   std::function<StepResult(StepContext&)> run;
+  /// If set, gives `StepName::input` when a task before this one has ended.
+  std::function<Bytes()> measure_input;
   std::function<pid_t(TaskId)> on_lent;  ///< Returns the process that now has the slot.
   /// Called once, never from inside `submit` or `cancel`, and before any task that waits for this
   /// one starts.

@@ -23,6 +23,7 @@ class TaskRecord {
   bool is_suspended() const { return suspended_at_.has_value(); }
   /// It is suspended here, and runs on the cluster.
   bool is_remote() const { return is_remote_; }
+  Bytes peak() const { return peak_; }
   /// For how long the present attempt has held a slot.
   Seconds time_in_slot() const;
 

@@ -2,9 +2,9 @@
 // The tasks of all builds that have not ended. The dispatcher adds and removes them; the estimator
 // and the monitors read them.
 
+#include <map>
 #include <memory>
 #include <set>
-#include <unordered_map>
 
 #include "executor/attempt.h"
 #include "executor/task.h"
@@ -25,7 +25,7 @@ struct TaskEntry {
 };
 
 struct TaskTable {
-  std::unordered_map<TaskId, TaskEntry> entries;
+  std::map<TaskId, TaskEntry> entries;
   std::set<TaskId> started;  ///< Those with an attempt or a borrower, suspended or not.
 
   TaskEntry* find(TaskId id) {

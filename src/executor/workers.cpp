@@ -33,9 +33,9 @@ void Workers::run(bool urgent, Action work, Action then) {
   wake_.notify_one();
 }
 
-bool Workers::has_backlog() {
+bool Workers::is_busy() {
   const std::lock_guard lock(mutex_);
-  return !urgent_.empty() || !normal_.empty();
+  return !urgent_.empty() || !normal_.empty() || idle_ < threads_.size();
 }
 
 void Workers::serve() {

@@ -21,8 +21,8 @@ class Workers {
   void finish();
   /// Runs `work`, which must not throw, on a worker, and then `then` on the executor's thread.
   void run(bool urgent, Action work, Action then);
-  /// Whether any work waits for a thread.
-  bool has_backlog();
+  /// Whether any work is under way, or waits for a thread.
+  bool is_busy();
 
  private:
   void serve();

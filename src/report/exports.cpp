@@ -138,6 +138,7 @@ Json report_tree(const Report& report) {
        {{"before", rounded_time(idle.before)},
         {"between", rounded_time(idle.between)},
         {"after", rounded_time(idle.after)}}},
+      {"wasted_look_ahead_s", rounded_time(tally_of(record).wasted_look_ahead)},
       {"critical_path", {{"time_s", rounded_time(path.time)}, {"steps", path.steps}}},
       {"failure", report.failure ? failure_json(*report.failure) : Json()},
       {"notes", plain_notes(record)},

@@ -30,7 +30,8 @@ struct CommandRecord {
   Seconds ended = 0;
   std::uint64_t group = 0;  ///< The run of ninja that asked for it; 0 for none.
   CommandEnd end = CommandEnd::kRunning;
-  std::string reason;  ///< Why it missed the cache or was passed through.
+  std::string reason;     ///< Why it missed the cache or was passed through.
+  Seconds restarted = 0;  ///< When look-ahead's result was found stale; 0 if it never was.
   // Kept for failed commands only.
   Words argv;
   std::string cwd;

@@ -44,6 +44,7 @@ void for_each_field(Type& value, Visit&& field) {
     field("group", value.group);
     field("end", value.end);
     field("reason", value.reason);
+    field("restarted", value.restarted);
     field("argv", value.argv);
     field("cwd", value.cwd);
     field("status", value.status);

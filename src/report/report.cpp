@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <map>
+#include <set>
 
 #include "report/analysis.h"
 #include "report/kernels.h"
@@ -137,6 +138,21 @@ NamesByReason retried_steps(const BuildRecord& record) {
   return groups;
 }
 
+Table wasted_look_ahead(const BuildRecord& record) {
+  std::set<std::uint32_t> commands;
+  for (const StepRecord& step : record.steps) {
+    if (was_wasted(record, step)) commands.insert(step.command);
+  }
+  NamesByReason groups;
+  for (const std::uint32_t index : commands) {
+    const CommandRecord& command = record.commands[index];
+    groups[was_requested(command) ? command.reason : "the build never ran that command"]
+        .emplace_back(base_name(command.source));
+  }
+  return reason_table("Wasted look-ahead: " + format_duration(tally_of(record).wasted_look_ahead),
+                      groups);
+}
+
 // From where an #include would spell it, if that can be told.
 std::string header_name(std::string_view path, std::string_view cwd) {
   const size_t folder = path.rfind("/include/");
@@ -215,6 +231,7 @@ std::vector<Table> tables_of(const Report& report, size_t most_rows) {
       step_table("Steps with the most memory", record, largest_steps(record, memory_of)),
       reason_table("Cache misses", compiles_that_ended(record, CommandEnd::kBuilt)),
       reason_table("Retries", retried_steps(record)),
+      wasted_look_ahead(record),
       reason_table("Passed through", compiles_that_ended(record, CommandEnd::kPassedThrough)),
       savings_table(report.savings),
       kernel_table(record),

@@ -18,6 +18,9 @@ struct Progress {
   Bytes memory = 0;
   Bytes budget = 0;
   Seconds time_left = 0;
+  double doubt = 0;  ///< By what share of itself that may well be wrong.
+  size_t idle_slots = 0;
+  std::string_view why_idle;  ///< As in "short of memory".
 };
 
 class Display {

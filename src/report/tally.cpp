@@ -27,6 +27,7 @@ Tally tally_of(const BuildRecord& record) {
     tally.steps_remote += ran && !step.node.empty();
     tally.steps_cached += step.end == StepEnd::kCached;
     tally.steps_retried += step.end == StepEnd::kRetried;
+    if (was_wasted(record, step)) tally.wasted_look_ahead += busy_time(step);
   }
   return tally;
 }

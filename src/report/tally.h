@@ -19,6 +19,7 @@ struct Tally {
   size_t steps_cached = 0;
   size_t steps_retried = 0;
   size_t steps_remote = 0;
+  Seconds wasted_look_ahead = 0;
 };
 
 Tally tally_of(const BuildRecord& record);
@@ -31,6 +32,12 @@ inline Seconds lane_start(const StepRecord& step) {
 /// For how long the step held a slot.
 inline Seconds busy_time(const StepRecord& step) {
   return std::max(step.ended - step.started - step.waited, 0.0);
+}
+
+/// Whether look-ahead ran the step, and the build had no use for it.
+inline bool was_wasted(const BuildRecord& record, const StepRecord& step) {
+  const CommandRecord& command = record.commands.at(step.command);
+  return !was_requested(command) || step.started < command.restarted;
 }
 
 /// "cicc attention.cu sm_80".

@@ -50,6 +50,10 @@ class StepContext {
   virtual bool stopped() const = 0;
   /// Lets other steps have the slot until `ready`, which is polled, or until the step is stopped.
   virtual void wait_without_slot(const std::function<bool()>& ready) = 0;
+  /// The same, but it also returns once a slot has had nothing to do for `patience`.
+  virtual void wait_unless_idle(const std::function<bool()>& ready, Seconds /*patience*/) {
+    wait_without_slot(ready);
+  }
   /// Gives the step's work to a cluster, and says whether it was done there.
   using RemoteRun = std::function<bool(Bytes memory)>;
   /// Calls `run`, without the slot, if the scheduler finds that this pays. Unless the work was done

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 #include <mutex>
+#include <set>
 
 #include "schedule/history_file.h"
 #include "schedule/task_graphs.h"
@@ -18,10 +19,10 @@ namespace {
 // Memory is about the most that each tool takes on torch extensions; times are typical ones.
 Estimate default_estimate(std::string_view tool) {
   static constexpr std::pair<std::string_view, Estimate> kDefaults[] = {
-      {"preprocess", {1.5, 200 * kMiB}}, {"cudafe++", {10, 1280 * kMiB}},
-      {"cicc", {20, 3584 * kMiB}},       {"ptxas", {5, 512 * kMiB}},
-      {"fatbinary", {0.1, 64 * kMiB}},   {"host", {10, 1024 * kMiB}},
-      {"compile", {35, 1536 * kMiB}},    {"whole", {60, 3584 * kMiB}},
+      {"preprocess", {1.5, 200 * kMiB}}, {"cudafe++", {20, 1280 * kMiB}},
+      {"cicc", {15, 3584 * kMiB}},       {"ptxas", {5, 512 * kMiB}},
+      {"fatbinary", {0.1, 64 * kMiB}},   {"host", {22, 1024 * kMiB}},
+      {"compile", {42, 1536 * kMiB}},    {"whole", {60, 3584 * kMiB}},
   };
   for (const auto& [name, estimate] : kDefaults) {
     if (name == tool) return estimate;
@@ -43,10 +44,27 @@ std::string step_key(const StepName& step) {
   return file_key(step) + printable(step.target) + '\t';
 }
 
-Estimate with_margin(Estimate measured) {
+Estimate with_margin(Estimate measured, double doubt) {
   measured = scheduling::within_reason(measured);
-  return {measured.duration, measured.memory + measured.memory / 16};
+  return {measured.duration, measured.memory + measured.memory / 16, doubt};
 }
+
+// The step's likely time, as a multiple of its tool's typical one. Kernels are the package's own
+// text. The parsers' time grows faster than their input, which is mostly libraries' templates.
+double weight_of(const StepName& step) {
+  constexpr double kTypicalOwnText = 12 * 1024;
+  constexpr double kTypicalInput = 22 * kMiB;
+  const auto input = static_cast<double>(step.input);
+  if (step.tool == "ptxas" && input > 0) return input / kMiB;
+  double weight = step.may_prepare_header ? 2 : 1;
+  if (input > 0) weight *= std::clamp(std::pow(input / kTypicalInput, 2), 0.05, 3.0);
+  if (step.own_text == 0) return weight;
+  const double ratio = std::clamp(static_cast<double>(step.own_text) / kTypicalOwnText, 0.25, 6.0);
+  return weight * std::pow(ratio, is_one_of(step.tool, {"cicc", "ptxas"}) ? 0.5 : 0.1);
+}
+
+// Steps that are weighed by their input have an average of their own.
+std::string average_key(const StepName& step) { return step.tool + (step.input > 0 ? "\t" : ""); }
 
 }  // namespace
 
@@ -55,8 +73,10 @@ namespace scheduling {
 // What one tool has taken in this build.
 class ToolAverage {
  public:
-  void add(Estimate measured) {
+  void add(const StepName& step, Estimate measured) {
     const auto memory = static_cast<double>(measured.memory);
+    files_.insert(step.source);
+    weight_ += weight_of(step);
     count_ += 1;
     seconds_ += measured.duration;
     bytes_ += memory;
@@ -64,16 +84,33 @@ class ToolAverage {
     most_bytes_ = std::max(most_bytes_, memory);
   }
 
-  // This is not the maximum, because one huge step would then limit the whole build to a few slots.
-  Estimate expected() const {
+  void add_overdue(const StepName& step, Seconds duration) {
+    overdue_weight_ += weight_of(step);
+    overdue_seconds_ += duration;
+  }
+  void forget_overdue() { overdue_weight_ = overdue_seconds_ = 0; }
+
+  Estimate expected(const StepName& step) const {
+    const double weight = weight_ + overdue_weight_;
+    Estimate estimate = default_estimate(step.tool);
+    if (weight > 0) estimate.duration = (seconds_ + overdue_seconds_) / weight;
+    estimate.duration *= weight_of(step);
+    if (count_ == 0) return {estimate.duration, estimate.memory, kDoubtOfGuess};
+
+    // This is not the maximum, because one huge step would then limit the whole build to a few
+    // slots.
     const double mean = bytes_ / count_;
     const double deviation = std::sqrt(std::max(0.0, squared_bytes_ / count_ - mean * mean));
-    const double memory = std::min(most_bytes_, mean + deviation);
-    return {seconds_ / count_, static_cast<Bytes>(memory)};
+    estimate.memory = static_cast<Bytes>(std::min(most_bytes_, mean + deviation));
+    return with_margin(estimate, 1 / std::sqrt(static_cast<double>(files_.size())));
   }
 
  private:
+  std::set<std::string> files_;
   double count_ = 0;
+  double weight_ = 0;
+  double overdue_weight_ = 0;
+  double overdue_seconds_ = 0;
   double seconds_ = 0;
   double bytes_ = 0;
   double squared_bytes_ = 0;
@@ -104,17 +141,28 @@ History::~History() = default;
 
 Estimate History::estimate(const StepName& step) const {
   const std::lock_guard lock(state_->mutex);
-  if (const auto same = state_->find(step_key(step))) return with_margin(*same);
-  if (const auto other_target = state_->find(file_key(step))) return with_margin(*other_target);
-  const auto average = state_->averages.find(step.tool);
-  return average != state_->averages.end() ? with_margin(average->second.expected())
-                                           : default_estimate(step.tool);
+  if (const auto same = state_->find(step_key(step))) return with_margin(*same, 0.1);
+  if (const auto other_target = state_->find(file_key(step)))
+    return with_margin(*other_target, 0.2);
+  return state_->averages[average_key(step)].expected(step);
+}
+
+void History::set_overdue(const std::vector<std::pair<StepName, Seconds>>& steps) {
+  const std::lock_guard lock(state_->mutex);
+  for (auto& [key, average] : state_->averages) average.forget_overdue();
+  for (const auto& [step, duration] : steps)
+    state_->averages[average_key(step)].add_overdue(step, duration);
 }
 
 void History::learn(const StepName& step, Estimate measured) {
   measured = scheduling::within_reason(measured);
   const std::lock_guard lock(state_->mutex);
-  state_->averages[step.tool].add(measured);
+  state_->averages[average_key(step)].add(step, measured);
+  if (step.input > 0) {
+    StepName without_input = step;
+    without_input.input = 0;
+    state_->averages[step.tool].add(without_input, measured);
+  }
   // One source may be built twice, for two extensions. The larger run is the one to be ready for.
   Estimate& known = state_->learned[step_key(step)];
   known = {std::max(known.duration, measured.duration), std::max(known.memory, measured.memory)};

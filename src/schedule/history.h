@@ -3,6 +3,8 @@
 
 #include <memory>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "schedule/scheduler.h"
 
@@ -14,7 +16,14 @@ struct StepName {
   std::string tool;    ///< name_of(StepKind), "link", or "edge" for ninja's other commands.
   std::string source;  ///< Absolute.
   std::string target;
+  // The rest says how large a step is likely to be that has not been seen. Zero is unknown.
+  Bytes own_text = 0;  ///< Of the source and the headers beside it.
+  Bytes input = 0;     ///< Of the PTX for ptxas, and of the preprocessed text for a parser.
+  bool may_prepare_header = false;  ///< For other steps, which will wait for that.
 };
+
+/// The doubt of an estimate that rests on no measurement.
+constexpr double kDoubtOfGuess = 3;
 
 class History {
  public:
@@ -26,6 +35,9 @@ class History {
   /// default.
   Estimate estimate(const StepName& step) const;
   void learn(const StepName& step, Estimate measured);
+  /// Names the running steps that will take longer than their estimates, and how long. The short
+  /// steps end first, so an average without these would be too low.
+  void set_overdue(const std::vector<std::pair<StepName, Seconds>>& steps);
   /// Merges with what other builds have saved meanwhile. Best effort.
   void save();
 

@@ -15,7 +15,7 @@ bool has_longer_path(const Ready& a, const Ready& b) {
 bool has_earlier_turn(const Ready& a, const Ready& b) {
   if (a.rank != b.rank) return a.rank < b.rank;
   if (a.opens_command != b.opens_command) return b.opens_command;
-  return has_longer_path(a, b);
+  return a.turn != b.turn ? a.turn < b.turn : has_longer_path(a, b);
 }
 
 }  // namespace

@@ -19,6 +19,7 @@ struct Ready {
   std::uint8_t size_class = 0;
   /// Its own time and that of the longest chain that waits for it, less its command's slack.
   Seconds path = 0;
+  std::uint32_t turn = 0;  ///< How many commands began before its own.
 };
 
 /// Tasks of one class differ in memory by less than a fifth, or are all tiny.
@@ -33,7 +34,8 @@ class ReadyQueue {
 
   /// The task with the longest path. The queue is not empty.
   const Ready& longest() const { return *by_path_.begin(); }
-  /// The first task of each size class, ordered by rank, then begun commands, then longest path.
+  /// The first task of each size class, ordered by rank, then begun commands in their turn, then
+  /// longest path.
   std::vector<Ready> leaders() const;
 
  private:

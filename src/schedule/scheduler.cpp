@@ -18,9 +18,9 @@ using scheduling::Task;
 
 struct Scheduler::State {
   // While every path is short compared with the work left for each slot, the order cannot change
-  // when the build ends. A path is critical from half of that on, which leaves room for bad
+  // when the build ends. A path is critical from a quarter of that on, which leaves room for bad
   // estimates.
-  static constexpr double kCriticalShare = 0.5;
+  static constexpr double kCriticalShare = 0.25;
   // The build tool asks for more only when its earlier requests are done. So requested work may
   // delay a critical speculative path by this share of the path's length.
   static constexpr double kTolerableDelay = 0.1;
@@ -36,7 +36,9 @@ struct Scheduler::State {
   scheduling::TaskGraphs graphs;
   scheduling::RunningTasks running;
   scheduling::RemoteQueue remote;
+  std::vector<std::pair<Seconds, TaskId>> parked;  ///< With its patience, the least first.
   Seconds now = 0;
+  std::optional<Seconds> idle_since;
   bool short_of_memory = false;
 
   template <typename Edit>
@@ -93,6 +95,24 @@ struct Scheduler::State {
     const Bytes need = graphs.find(wanted)->need();
     if (running.all().empty() || running.fits(need)) return wanted;
     return backfill(leaders, need);
+  }
+
+  bool has_idle_slot() const { return running.all().size() < slots && graphs.ready().empty(); }
+
+  void unpark(TaskId id) {
+    std::erase_if(parked, [id](const auto& entry) { return entry.second == id; });
+  }
+
+  void start_parked(std::vector<TaskId>& admitted) {
+    const Seconds since = idle_since.value_or(now);
+    while (has_idle_slot() && !parked.empty()) {
+      const auto [patience, id] = parked.front();
+      if (now < since + patience || !running.fits(graphs.find(id)->need())) break;
+      unpark(id);
+      start(id);
+      admitted.push_back(id);
+    }
+    idle_since = has_idle_slot() ? std::optional(since) : std::nullopt;
   }
 
   void start(TaskId id) {
@@ -156,8 +176,7 @@ std::vector<TaskId> Scheduler::admit(Seconds now) {
     state.start(*next);
     admitted.push_back(*next);
   }
-  while (state.running.all().size() < state.slots && state.graphs.ready().empty() &&
-         state.may_keep_another()) {
+  while (state.has_idle_slot() && state.may_keep_another()) {
     const std::optional<TaskId> back = state.remote.first();
     if (!back || !state.running.fits(state.graphs.find(*back)->need())) break;
     state.remote.erase(*back);
@@ -165,6 +184,7 @@ std::vector<TaskId> Scheduler::admit(Seconds now) {
     state.running.find(*back)->could_leave = true;
     admitted.push_back(*back);
   }
+  state.start_parked(admitted);
   // The build can only finish if something runs whenever something is ready.
   CUBAKE_ASSERT(!state.running.all().empty() || state.graphs.ready().empty());
   return admitted;
@@ -215,6 +235,7 @@ bool Scheduler::requeue(TaskId task) {
   const Bytes had = std::max(found->need(), running != nullptr ? running->peak : 0);
   state_->running.erase(task);
   state_->remote.erase(task);
+  state_->unpark(task);
   state_->change(task, [&](Task& again) {
     again.phase = Phase::kWaiting;
     again.resuming = false;
@@ -234,8 +255,16 @@ void Scheduler::suspend(TaskId task) {
   state_->change(task, [](Task& suspended) { suspended.phase = Phase::kSuspended; });
 }
 
+void Scheduler::park(TaskId task, Seconds patience) {
+  const Task* found = state_->graphs.find(task);
+  if (found == nullptr || found->phase != Phase::kSuspended) return;
+  const std::pair entry{patience, task};
+  state_->parked.insert(std::ranges::upper_bound(state_->parked, entry), entry);
+}
+
 void Scheduler::resume(TaskId task) {
   state_->remote.erase(task);
+  state_->unpark(task);
   state_->change(task, [](Task& resumed) {
     if (resumed.phase != Phase::kSuspended) return;
     resumed.phase = Phase::kWaiting;
@@ -245,11 +274,25 @@ void Scheduler::resume(TaskId task) {
 
 void Scheduler::remove(TaskId task) {
   state_->remote.erase(task);
+  state_->unpark(task);
   state_->running.erase(task);
   state_->change(task, [](Task& removed) { removed.phase = Phase::kOver; });
 }
 
+size_t Scheduler::idle_slots() const {
+  return state_->slots - std::min<size_t>(state_->slots, state_->running.all().size());
+}
+
 bool Scheduler::short_of_memory() const { return state_->short_of_memory; }
+
+double Scheduler::doubt(Seconds now) const {
+  Seconds doubtful = state_->graphs.backlog().doubtful_work;
+  for (const Running& running : state_->running.all()) {
+    const Estimate& estimate = state_->graphs.find(running.id)->estimate;
+    doubtful += estimate.doubt * running.time_left(now);
+  }
+  return std::max(0.0, doubtful) / std::max(1e-3, state_->work_left(now));
+}
 
 Seconds Scheduler::time_left(Seconds now) const {
   const State& state = *state_;

@@ -15,6 +15,8 @@ enum class TaskId : std::uint32_t {};
 struct Estimate {
   Seconds duration = 0;
   Bytes memory = 0;
+  /// By what share of itself the duration may well be wrong.
+  double doubt = 0;
 };
 
 struct Budget {
@@ -64,7 +66,7 @@ class Scheduler {
 
   /// The tasks to start or resume now. If nothing runs and a task is ready, there is at least one.
   /// A task on the critical path goes first. After it come requested tasks, then those of commands
-  /// that have begun, then those with the longest path.
+  /// that began first, then those with the longest path.
   std::vector<TaskId> admit(Seconds now);
   /// Reports the memory that a running task uses now.
   void observe(TaskId task, Bytes memory);
@@ -79,6 +81,9 @@ class Scheduler {
   /// A running task gives up its slot and memory, and then asks for them back, ahead of all others.
   void suspend(TaskId task);
   void resume(TaskId task);
+  /// A suspended task could go on without what it waits for. Until `resume`, `admit` names it for a
+  /// slot that has had nothing to do for `patience`.
+  void park(TaskId task, Seconds patience);
   void set_cluster(ClusterCapacity room);
   /// A running task could run on the cluster. If that pays, it is suspended until `send` names it,
   /// or until `admit` does, for a slot that has nothing else to do. `resume` calls it back.
@@ -89,9 +94,12 @@ class Scheduler {
   /// ignores a task that is over.
   void remove(TaskId task);
 
+  size_t idle_slots() const;
   /// Whether `admit` last left a slot empty for lack of memory.
   bool short_of_memory() const;
   Seconds time_left(Seconds now) const;
+  /// The mean doubt of the work that is left.
+  double doubt(Seconds now) const;
 
  private:
   struct State;

@@ -24,7 +24,7 @@ Estimate within_reason(Estimate estimate) {
   constexpr Seconds kLongest = 1e7;
   constexpr Bytes kLargest = Bytes{1} << 44;
   return {estimate.duration > 0 ? std::min(estimate.duration, kLongest) : 0,
-          std::min(estimate.memory, kLargest)};
+          std::min(estimate.memory, kLargest), estimate.doubt};
 }
 
 std::vector<TaskId> TaskGraphs::add(const std::vector<TaskSpec>& specs, Urgency urgency) {
@@ -94,14 +94,17 @@ void TaskGraphs::account(const Graph& graph, size_t index, bool entering) {
   const Seconds work = entering ? task.estimate.duration : -task.estimate.duration;
   backlog_.work += work;
   backlog_.requested_work += requested ? work : 0;
+  backlog_.doubtful_work += work * task.estimate.doubt;
   backlog_.byte_seconds += work * static_cast<double>(task.estimate.memory);
   if (task.blockers > 0) return;
 
   const Rank rank = requested ? Rank::kRequested : Rank::kSpeculative;
   const Ready entry{TaskId{graph.first + static_cast<std::uint32_t>(index)},
-                    task.resuming ? Rank::kResuming : rank, !graph.begun,
+                    task.resuming ? Rank::kResuming : rank,
+                    !graph.begun,
                     size_class_of(task.need()),
-                    task.estimate.duration + task.tail - (requested ? 0 : graph.slack)};
+                    task.estimate.duration + task.tail - (requested ? 0 : graph.slack),
+                    graph.turn};
   entering ? ready_.insert(entry) : ready_.erase(entry);
 }
 
@@ -119,6 +122,7 @@ Seconds TaskGraphs::next_slack(Seconds path) {
 void TaskGraphs::begin(Graph& graph) {
   for (size_t index = 0; index < graph.tasks.size(); ++index) leave(graph, index);
   graph.begun = true;
+  graph.turn = next_turn_++;
   ++open_commands_;
   for (size_t index = 0; index < graph.tasks.size(); ++index) enter(graph, index);
 }

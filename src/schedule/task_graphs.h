@@ -41,6 +41,7 @@ struct Task {
 struct Backlog {
   Seconds work = 0;
   Seconds requested_work = 0;
+  Seconds doubtful_work = 0;
   double byte_seconds = 0;
 };
 
@@ -63,6 +64,7 @@ class TaskGraphs {
     std::uint32_t first = 0;
     std::uint32_t alive = 0;
     bool begun = false;
+    std::uint32_t turn = 0;
     Seconds slack = 0;
     std::vector<Task> tasks;
   };
@@ -77,6 +79,7 @@ class TaskGraphs {
 
   std::map<std::uint32_t, Graph> graphs_;  // By the id of the last task.
   std::uint32_t next_id_ = 0;
+  std::uint32_t next_turn_ = 0;
   ReadyQueue ready_;
   Backlog backlog_;
   size_t open_commands_ = 0;

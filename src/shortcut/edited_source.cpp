@@ -12,4 +12,10 @@ Edits edits_of(const Step& step) {
   return wish == "0" || is_temporary ? Edits::kNone : Edits::kPossible;
 }
 
+// A CI job's cache is often uploaded, and a header has up to a gigabyte.
+bool leaves_headers(const Step& step) {
+  const Environment& env = step.command.env;
+  return env.get(kExpectEditsVariable) != "0" && env.get("CI").empty();
+}
+
 }  // namespace cubake

@@ -17,4 +17,7 @@ enum class Edits : std::uint8_t {
 
 Edits edits_of(const Step& step);
 
+/// Whether a header that the build has precompiled for its own files may stay for other packages.
+bool leaves_headers(const Step& step);
+
 }  // namespace cubake

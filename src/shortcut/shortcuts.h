@@ -20,6 +20,8 @@ class SharedStarts : public Runner {
  public:
   /// A compile has been planned. Knowing what is to come lets it tell whether sharing will pay.
   virtual void expect(const Plan& plan) = 0;
+  /// Whether the step would be the one to precompile a header, if the files of its kind share one.
+  virtual bool is_first_of_group(const Step& step) = 0;
   /// That compile has ended, in whatever way.
   virtual void forget(const std::string& work_folder) = 0;
   /// Has the background prepare for the next edit of this step's source, when its compile has
@@ -27,6 +29,8 @@ class SharedStarts : public Runner {
   virtual void ask_for_keeping(const Step& step) = 0;
   /// How many are planned and have not ended.
   virtual size_t count_compiles() = 0;
+  /// Whether a step is doing work that others may be waiting for.
+  virtual bool is_preparing() = 0;
   /// The process groups that hold memory between steps; the engine counts it against the budget.
   virtual std::vector<pid_t> resident_groups() = 0;
   /// Memory is short: ends one paused process that no step is using. False if there is none.

@@ -153,6 +153,10 @@ Outcome wait_for(pid_t pid) {
   while (::wait4(pid, &status, 0, &used) < 0) {
     if (errno != EINTR) throw system_error("cannot wait for a process");
   }
+  // After vfork, the kernel counts this process's peak as the child's. Such a figure says nothing.
+  rusage own{};
+  ::getrusage(RUSAGE_SELF, &own);
+  if (used.ru_maxrss <= own.ru_maxrss) used.ru_maxrss = 0;
   return {.status = ExitStatus::from_wait(status),
           .usage = {to_seconds(used.ru_utime) + to_seconds(used.ru_stime),
                     static_cast<Bytes>(used.ru_maxrss) * 1024}};

@@ -50,6 +50,23 @@ def test_hostile_headers_give_the_plain_object(flags, tools):
     assert reduced_tools() == tools
 
 
+def test_a_files_steps_overlap_in_pips_folder_and_give_the_same_bytes(here):
+    """There the module's id comes from another path than cicc is told."""
+    source = here / "pip-req-build-abcd1234/k.cu"
+    kernel = "namespace { __global__ void k(int* p) { *p = 1; } }\nvoid f() { k<<<1, 1>>>(0); }\n"
+    write({source: "#include <ATen/effects.h>\n" + kernel})
+    arguments = command("-lineinfo", SM_90, source)
+    cubake("--no-cache", "--no-shortcuts", *arguments)
+    Path("out.o").rename("plain.o")
+    cubake("--no-cache", "-j4", *arguments)
+    assert "early-cicc" in next(step for step in steps() if step["tool"] == "cicc")["shortcuts"]
+    sections = ("-j.nv_fatbin", "-j.text", "-j.rodata")
+    plain, own = (run("objdump", "-srt", *sections, name).stdout for name in ("plain.o", "out.o"))
+    assert own == plain.replace("plain.o", "out.o")
+    host, bundle = ([step["tool"] for step in steps()].index(t) for t in ("host", "fatbinary"))
+    assert bundle not in steps()[host]["after"]
+
+
 @pytest.mark.parametrize("way", [1, 2, 3])
 def test_a_kernel_that_only_a_library_template_instantiates_stays(way):
     cubake("--verify", *command(f"-DWAY={way}", "callback.cu"))

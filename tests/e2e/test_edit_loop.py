@@ -77,7 +77,7 @@ def test_each_kind_of_edit_repeats_only_its_own_work():
 
 def test_a_user_can_say_that_no_edit_will_come():
     build(env={"CUBAKE_EXPECT_EDITS": 0})
-    assert not taken() & {"late-fatbin", "early-cicc"}
+    assert not taken() & {"kept-includes", "kept-parse"}
     assert not list(cache_folder().glob("headers-v1/*"))
 
 

@@ -1,6 +1,7 @@
 """All the extensions of a setup.py compile at once, and each gets the right objects."""
 
 import ctypes
+import json
 import os
 import shutil
 import zipfile
@@ -10,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from capture_helpers import PYTHON, Compilers, c_sources, launch, one_file_extensions, setup_py
-from helpers import ROOT, cubake, need, need_module, run, write
+from helpers import CUBAKE, ROOT, cubake, need, need_module, run, write
 
 BUILD_IN_PLACE = (PYTHON, "setup.py", "build_ext", "--inplace")
 TWO = "[Extension('a', ['a.c']), Extension('b', ['b.c'])]"
@@ -123,6 +124,10 @@ class Generate(build_ext):
     result = launch(*BUILD_IN_PLACE)
     assert value_in("b") == 2
     assert "generated.h" not in result.stderr
+    report = json.loads(run(CUBAKE, "report", "--json").stdout)
+    assert report["wasted_look_ahead_s"] > 0
+    assert any("generated.h changed after look-ahead" in c["reason"] for c in report["commands"])
+    assert "Wasted look-ahead" in run(CUBAKE, "report").stdout
 
 
 @pytest.mark.parametrize(

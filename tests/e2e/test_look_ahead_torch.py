@@ -1,5 +1,6 @@
 """Look-ahead with torch's builder. The sources include none of its headers."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from capture_helpers import (
     one_file_extensions,
     setup_py,
 )
-from helpers import need, need_module, write, write_compiler
+from helpers import CUBAKE, need, need_module, run, write, write_compiler
 
 BUILD_IN_PLACE = (PYTHON, "setup.py", "build_ext", "--inplace")
 IMPORT = "from torch.utils.cpp_extension import BuildExtension\n"
@@ -68,6 +69,16 @@ def test_with_ninja_and_a_rebuild_compiles_nothing(here):
     assert "Its setup.py reads OWN_CUDA_EXT; try OWN_CUDA_EXT=1." in result.stderr
     launch(*BUILD_IN_PLACE, env=tools.env)
     assert tools.take_log() == []
+
+
+def test_an_include_folder_that_the_builder_makes_wastes_no_look_ahead(here):
+    """ninja runs in the folder for objects, where `csrc` appears with the first of them."""
+    extensions = "[Extension(n, [f'csrc/{n}.cpp'], extra_compile_args=['-Icsrc']) for n in 'abc']"
+    write({f"csrc/{name}.cpp": "#include <stddef.h>\nsize_t n;\n" for name in "abc"})
+    write({"setup.py": setup_py(extensions, IMPORT, "BuildExtension")})
+    launch(*BUILD_IN_PLACE)
+    report = json.loads(run(CUBAKE, "report", "--json").stdout)
+    assert [step["tool"] for step in report["steps"]].count("compile") == 3
 
 
 def test_with_ninja_turned_off(here):

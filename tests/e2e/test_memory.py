@@ -61,6 +61,12 @@ def test_a_step_is_stopped_and_run_again_when_guesses_were_far_too_low(build_wit
     assert summary["steps"]["retried"] > 0
 
 
+def test_steps_that_need_far_less_than_the_guess_do_not_run_one_by_one(here):
+    write({"k.cu": f"memory 20\nlog {here}/log %t\nawait {here}/log 2\n"})
+    cubake("-j2", "--memory", "5G", FAKES / "nvcc", *FOUR_TARGETS.split(), "-c", "k.cu")
+    assert objects() == 1
+
+
 def test_a_step_larger_than_the_budget_runs_alone():
     write_build(["memory 100\nsleep 0.2"] * 3)
     cubake("--memory", "50M", "-j3", "ninja")

@@ -121,7 +121,8 @@ def test_a_log_gets_plain_lines(held):
         line = launch.stderr.readline()
         held()
         assert "1 compile in" in launch.stderr.read()
-    assert STATUS in line and "slow.c" in line and "left" in line
+    assert STATUS in line and "slow.c" in line
+    assert "left" not in line  # Nothing has ended, so any figure would be a guess.
     assert "\x1b" not in line and "\r" not in line
 
 
@@ -144,4 +145,4 @@ def test_the_time_left_grows_while_a_step_outlasts_its_estimate(here, held):
         finally:
             held()
     # The second line comes after 12 s, and three targets have yet to take as long.
-    assert re.search(r"about (\d\ds|\d+m\d+s) left", Path("log").read_text())
+    assert re.search(r" (\d\ds|\d+m\d+s) to \w+ left", Path("log").read_text())

@@ -3,10 +3,12 @@
 #include <csignal>
 #include <utility>
 
+#include "cache/stable_steps.h"
 #include "compiler/nvcc/nvcc.h"
 #include "compiler/nvcc/tools.h"
+#include "run/function_runner.h"
+#include "shortcut/dropping/run_with_dropping.h"
 #include "shortcut/dropping/self_tests.h"
-#include "shortcut/edited_source.h"
 #include "support/files.h"
 
 namespace cubake {
@@ -20,7 +22,10 @@ std::string module_id_among(const Words& names) {
   return id == names.end() ? "" : *id;
 }
 
-Step with_own_module_id(Step step) {
+// The id has a hash of the source's path, as cudafe++ was told it.
+Step with_own_module_id(Step step, const std::string& source_path) {
+  if (const auto index = nvcc_compiler().private_name_argument(step))
+    step.command.argv[*index] = source_path;
   const std::string shared = module_id_among(step.inputs);
   const std::string own = step.outputs.front() + ".module_id";
   std::erase(step.inputs, shared);
@@ -29,6 +34,10 @@ Step with_own_module_id(Step step) {
   std::ranges::replace(argv, join_path(step.work_folder, shared), join_path(step.work_folder, own));
   argv.emplace(argv.begin() + 1, kWritesModuleId);
   return step;
+}
+
+bool records_path(const Step& step) {
+  return step.kind == StepKind::kDeviceCompile && !dropping::droppable_input(step);
 }
 
 }  // namespace
@@ -66,12 +75,14 @@ class EarlyCicc::Context : public StepContext {
 };
 
 // Without torch's headers, cudafe++ is seldom slow.
-void EarlyCicc::rewrite(Plan& plan) {
+void EarlyCicc::rewrite(Plan& plan, bool has_spare_slots) {
   const auto front_end = std::ranges::find(plan.steps, StepKind::kFrontEnd, &Step::kind);
   is_on_ = front_end != plan.steps.end() && !module_id_among(front_end->outputs).empty() &&
-           edits_of(*front_end) != Edits::kNone &&
-           dropping::versions_in(plan.steps.front().command);
-  if (!is_on_) return;
+           nvcc_compiler().private_name_argument(*front_end) &&
+           dropping::versions_in(plan.steps.front().command) &&
+           std::ranges::none_of(plan.steps, records_path);
+  if (is_on_) front_end_ = *front_end;
+  if (!is_on_ || !has_spare_slots) return;
   for (Step& step : plan.steps) {
     if (step.kind != StepKind::kDeviceCompile) continue;
     // It must not take the slot of what cudafe++ waits for, since that chain is the longer one.
@@ -89,15 +100,35 @@ void EarlyCicc::note_end(const Step& step) {
   for (const pid_t group : groups_) ::kill(-group, SIGTERM);
 }
 
-StepResult EarlyCicc::run(const Step& step, StepContext& context,
-                          const std::function<StepResult(const Step&, StepContext&)>& run) {
+// Later, a shortcut may have put another text in the place of cudafe++'s input.
+void EarlyCicc::note_source_path() {
+  const Compiler& nvcc = nvcc_compiler();
+  const Step front_end = with_own_private_names(nvcc, front_end_);
+  source_path_ = front_end.command.argv[nvcc.private_name_argument(front_end).value_or(0)];
+}
+
+StepResult EarlyCicc::run(const Step& step, Runner& inner, StepContext& context,
+                          const RunCached& run) {
+  if (is_on_ && step.kind == StepKind::kPreprocess &&
+      has_word(step.outputs, front_end_.inputs.front())) {
+    StepResult result = run(step, inner, context);
+    if (result.outcome.status.ok()) note_source_path();
+    return result;
+  }
   const std::string id = module_id_among(step.inputs);
   if (!is_on_ || is_in_vain_ || step.kind != StepKind::kDeviceCompile || id.empty()) {
-    return run(step, context);
+    return run(step, inner, context);
   }
-  const Step early = with_own_module_id(step);
+  const Step early = with_own_module_id(step, source_path_);
+  const bool is_early = !has_id_;
+  // A run that is not early has the key of an early one, so that hits do not depend on timing.
+  FunctionRunner with_known_id([&](const Step& /*early*/, StepContext& inner_context) {
+    write_file(join_path(step.work_folder, early.outputs.back()),
+               read_file(join_path(step.work_folder, id)));
+    return inner.run(step, inner_context);
+  });
   Context stoppable(*this, context);
-  StepResult result = run(early, stoppable);
+  StepResult result = run(early, is_early ? inner : with_known_id, stoppable);
   // The executor decides whether a run that was killed is tried again.
   if (result.outcome.status.signal != 0 && !is_in_vain_) return result;
   context.wait_without_slot([this] { return has_id_.load(); });
@@ -105,12 +136,13 @@ StepResult EarlyCicc::run(const Step& step, StepContext& context,
   if (!is_in_vain_ && !result.outcome.status.ok()) return result;
   if (!is_in_vain_ && try_read_file(join_path(step.work_folder, early.outputs.back())) ==
                           read_file(join_path(step.work_folder, id))) {
+    if (!is_early) return result;
     context.explain(kEarlyCicc, "taken");
     result.shortcuts.emplace_back(kEarlyCicc);
     return result;
   }
   context.explain(kEarlyCicc, "undone: cudafe++ chose another id for the module");
-  StepResult again = run(step, context);
+  StepResult again = run(step, inner, context);
   add_usage(again.outcome.usage, result.outcome.usage);
   if (contains(result.note, "self-test")) again.note = result.note;
   return again;

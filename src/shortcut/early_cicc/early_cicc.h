@@ -14,17 +14,23 @@ namespace cubake {
 
 class EarlyCicc {
  public:
-  /// Lets the plan's runs of cicc start before cudafe++ has ended, if that is worth trying.
-  void rewrite(Plan& plan);
+  /// Runs a step with a runner, unless the cache has it.
+  using RunCached = std::function<StepResult(const Step&, Runner&, StepContext&)>;
+
+  /// If `has_spare_slots`, lets the plan's runs of cicc start before cudafe++ has ended.
+  void rewrite(Plan& plan, bool has_spare_slots);
   /// Call it when a step has ended. It never waits.
   void note_end(const Step& step);
-  /// Runs any step of the plan through `run`. Thread-safe.
-  StepResult run(const Step& step, StepContext& context,
-                 const std::function<StepResult(const Step&, StepContext&)>& run);
+  /// Runs any step of the plan with `inner`. Thread-safe.
+  StepResult run(const Step& step, Runner& inner, StepContext& context, const RunCached& run);
 
  private:
   class Context;
 
+  void note_source_path();
+
+  Step front_end_;
+  std::string source_path_;
   bool is_on_ = false;
   std::atomic<bool> has_id_ = false;
   std::atomic<bool> is_in_vain_ = false;

@@ -1,5 +1,6 @@
 #include "shortcut/preamble/preamble.h"
 
+#include <map>
 #include <set>
 #include <utility>
 
@@ -25,6 +26,7 @@ class PreambleReader {
 
   void read(const std::string& file, std::vector<size_t> place) {
     const std::string text = try_read_file(join_path(cwd_, file), kLargestSource).value_or("");
+    sizes[file] = text.size();
     place.push_back(0);
     std::string lines;
     int depth = 0;
@@ -48,6 +50,7 @@ class PreambleReader {
   }
 
   Preamble items;
+  std::map<std::string, size_t> sizes;  ///< Of the files that were read.
 
  private:
   // Empty unless it is found beside its includer.
@@ -90,6 +93,14 @@ Preamble read_preamble(const std::string& source, const std::string& cwd) {
   PreambleReader reader(cwd);
   reader.read(source, {});
   return std::move(reader.items);
+}
+
+size_t size_of_own_text(const std::string& source, const std::string& cwd) {
+  PreambleReader reader(cwd);
+  reader.read(source, {});
+  size_t total = 0;
+  for (const auto& [file, size] : reader.sizes) total += size;
+  return total;
 }
 
 std::string header_of(const Preamble& preamble, size_t count, std::string_view here) {

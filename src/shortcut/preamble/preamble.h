@@ -28,6 +28,8 @@ struct PreambleItem {
 using Preamble = std::vector<PreambleItem>;
 
 Preamble read_preamble(const std::string& source, const std::string& cwd);
+/// The bytes of the source, and of the headers beside it that its preamble includes.
+size_t size_of_own_text(const std::string& source, const std::string& cwd);
 
 /// A header with the effect of the first `count` items. Relative paths get `here` in front.
 std::string header_of(const Preamble& preamble, size_t count, std::string_view here);

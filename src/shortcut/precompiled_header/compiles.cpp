@@ -92,6 +92,11 @@ class SourceFile : public SharingFile {
 
   std::unique_ptr<ParsedStart> parse_start(size_t count, const Words& late,
                                            const TemporaryFolder& folder) override {
+    if (!current_.opening.empty()) {
+      const Words unused = unused_macros(count);
+      if (auto header = precompile(count, late + unused, folder)) return header;
+      if (current_.wants_only_kept) return nullptr;
+    }
     // A header that is kept should also serve the extensions of other names.
     for (const std::string& option : current_.member.options) {
       if (current_.uses_kept_headers() && macro_in(option) == "TORCH_EXTENSION_NAME" &&
@@ -117,6 +122,20 @@ class SourceFile : public SharingFile {
   }
 
  private:
+  // The `-D` options that the first `count` items neither test nor expand.
+  Words unused_macros(size_t count) {
+    write_file(own_ / "uses.h", header_text(count));
+    current_.run_extra(
+        line_.flags + Words{"-E", "-dU", "-x", language_, own_ / "uses.h", "-o", own_ / "uses.ii"},
+        "the shared headers do not preprocess by themselves");
+    const std::string uses = read_file(own_ / "uses.ii");
+    Words unused = current_.member.options;
+    std::erase_if(unused, [&](const std::string& option) {
+      return macro_in(option).empty() || touches_macro(uses, macro_in(option));
+    });
+    return unused;
+  }
+
   std::unique_ptr<ParsedStart> precompile(size_t count, const Words& late,
                                           const TemporaryFolder& folder) {
     const Words flags = without_macros(line_.flags, late);

@@ -81,6 +81,7 @@ class HostFile : public SharingFile {
                           : check_unnamed_namespaces(dropping::Tokens(start_), own_namespace_);
       if (!refusal) return check;
       last = *refusal;
+      current_.context.explain(current_.shortcut, "the start ends before " + last.what);
     }
     throw Error("the shared headers have " + last.what);
   }

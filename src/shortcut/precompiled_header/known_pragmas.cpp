@@ -57,8 +57,12 @@ bool KnownPragmas::read(std::string_view line) {
 bool KnownPragmas::read_gcc(const Fields& words) {
   const std::string_view name = words[1];
   const std::string_view action = words[2];
-  // A warning that a pragma turns on would be lost, and under -Werror with it the failure.
-  if (name == "diagnostic") return is_one_of(action, {"push", "pop", "ignored"});
+  if (name == "diagnostic") {
+    // The header would lose a warning that a pragma turns on, and under -Werror with it the
+    // failure.
+    return is_one_of(action, {"push", "pop", "ignored"}) ||
+           (!is_precompiled_ && is_one_of(action, {"warning", "error"}));
+  }
   if (name == "visibility") {
     return action == "push" ? visibility_.push() : action == "pop" && visibility_.pop();
   }

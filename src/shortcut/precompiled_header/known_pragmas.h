@@ -9,8 +9,9 @@ namespace cubake {
 
 class KnownPragmas {
  public:
-  /// In C, `#pragma GCC target` defines macros that the preprocessor alone does not show.
-  explicit KnownPragmas(bool is_c) : is_c_(is_c) {}
+  /// In C, `#pragma GCC target` defines macros that the preprocessor alone does not show. The text
+  /// is that of the header if `is_precompiled`, and else what follows it.
+  KnownPragmas(bool is_c, bool is_precompiled) : is_c_(is_c), is_precompiled_(is_precompiled) {}
 
   /// Takes the next line that starts with `#`. False if it is not known to be safe.
   bool read(std::string_view line);
@@ -32,6 +33,7 @@ class KnownPragmas {
   bool read_pack(const Fields& words);
 
   bool is_c_;
+  bool is_precompiled_;
   bool is_skipping_ = false;
   Setting pack_;
   Setting visibility_;

@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include "cache/stable_names.h"
 #include "shortcut/precompiled_header/warnings.h"
 #include "shortcut/shared_start/known_commands.h"
 #include "support/error.h"
@@ -10,10 +9,12 @@
 namespace cubake {
 namespace {
 
-// Each editable install has another such folder. Headers from there would show in the text.
-bool maps_temporary_build(std::string_view flag) {
-  return contains(flag, "-prefix-map=") &&
-         flag.ends_with(std::string(kStablePrefix) + "build-temp");
+// Each install has other folders. Those that a header uses show in its text.
+bool is_idle_flag(std::string_view flag, const PrecompiledHeader::Recipe& recipe) {
+  if (starts_with_any(flag, {"-frandom-seed=", "-I"})) return true;
+  if (!flag.starts_with("-f") || !contains(flag, "-prefix-map=/")) return false;
+  const std::string_view folder = split(flag, '=')[1];
+  return !contains(recipe.header, folder) && !contains(recipe.preprocessed, folder);
 }
 
 // Empty if the header is for this build only.
@@ -29,7 +30,7 @@ std::string key_to_keep(const PrecompiledHeader::Recipe& recipe, const SharingSt
     hasher.add_field(command.env.get(variable));
   }
   for (const std::string& flag : recipe.flags) {
-    if (flag.starts_with("-frandom-seed=") || maps_temporary_build(flag)) continue;
+    if (is_idle_flag(flag, recipe)) continue;
     hasher.add_field(replace_all(flag, current.step.work_folder, "WORK"));
   }
   return hasher.finish().hex();
@@ -90,6 +91,11 @@ PrecompiledHeader::PrecompiledHeader(const Recipe& recipe, const TemporaryFolder
                   later_collection(result, recipe.flags);
 }
 
+// Not sooner, because the cache could then evict a header that this build still uses.
+PrecompiledHeader::~PrecompiledHeader() {
+  if (keep_at_end_) keep_at_end_();
+}
+
 bool PrecompiledHeader::is_kept(const Recipe& recipe, const SharingStep& current) {
   const std::string key = key_to_keep(recipe, current);
   return !key.empty() && current.setup.kept.find(key, current.step.command.cwd);
@@ -111,9 +117,15 @@ void PrecompiledHeader::make(const Recipe& recipe, const std::string& result,
     making_ = current.run_extra(
         recipe.flags + Words{"-x", recipe.language + "-header", path_, "-o", result},
         "the shared headers do not compile by themselves");
-    if (!key.empty() && making_.accesses) {
-      kept_file =
-          current.setup.kept.keep(key, {result, path_, making_.outcome.err}, *making_.accesses);
+    if (key.empty() || !making_.accesses) return;
+    const auto keep = [kept = current.setup.kept, key, accesses = *making_.accesses,
+                       header = KeptHeader{result, path_, making_.outcome.err, current.opening}] {
+      return kept.keep(key, header, accesses);
+    };
+    if (current.opening.empty()) {
+      kept_file = keep();
+    } else {
+      keep_at_end_ = keep;
     }
   }
   if (kept_file && ::symlink(kept_file->c_str(), result.c_str()) != 0) {

@@ -32,6 +32,7 @@ class PrecompiledHeader : public ParsedStart {
 
   /// Throws Error if the compiler fails.
   PrecompiledHeader(const Recipe& recipe, const TemporaryFolder& folder, SharingStep& current);
+  ~PrecompiledHeader() override;
 
   /// Whether an earlier build has left it.
   static bool is_kept(const Recipe& recipe, const SharingStep& current);
@@ -54,6 +55,7 @@ class PrecompiledHeader : public ParsedStart {
   Pragmas pragmas_;
   TextCheck check_;
   StepResult making_;
+  std::function<void()> keep_at_end_;
 };
 
 }  // namespace cubake

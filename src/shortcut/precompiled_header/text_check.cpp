@@ -20,9 +20,9 @@ std::optional<Refusal> earlier(std::optional<Refusal> one, std::optional<Refusal
   return one && (!other || one->offset <= other->offset) ? one : other;
 }
 
-std::optional<Refusal> check_directives(const Tokens& tokens, bool is_c, bool has_to_undo) {
+std::optional<Refusal> check_directives(const Tokens& tokens, bool is_c, bool is_precompiled) {
   constexpr size_t kLongestQuote = 60;
-  KnownPragmas pragmas(is_c);
+  KnownPragmas pragmas(is_c, is_precompiled);
   const dropping::Directive* first_in_force = nullptr;
   const auto refusal = [](const dropping::Directive& directive, const char* more) {
     return Refusal{directive.offset, printable(directive.line.substr(0, kLongestQuote)) + more};
@@ -35,7 +35,7 @@ std::optional<Refusal> check_directives(const Tokens& tokens, bool is_c, bool ha
       first_in_force = &directive;
     }
   }
-  if (!has_to_undo || first_in_force == nullptr) return std::nullopt;
+  if (!is_precompiled || first_in_force == nullptr) return std::nullopt;
   return refusal(*first_in_force, " still in force");
 }
 
@@ -134,7 +134,9 @@ class CodeCheck {
   // It may have internal linkage. `int n(k);` cannot be told from a function, so those count too if
   // they are static.
   void note_variable(Index at) {
-    if (tokens_[at] == ';' || tokens_[at - 1] == '}') is_static_ = is_extern_ = false;
+    if (tokens_[at] == ';' || tokens_[at - 1] == '}') is_static_ = is_extern_ = is_type_ = false;
+    is_type_ |= tokens_[at] == dropping::kTypedef || tokens_[at] == dropping::kUsing;
+    if (is_type_ || tokens_[at - 1] == dropping::kClassKey) return;
     is_static_ |= tokens_[at] == dropping::kStatic;
     is_extern_ |= tokens_[at] == dropping::kExtern && tokens_[at + 2] != '{';
     if (is_extern_ || (at < parameters_end_ && tokens_[at - 2] != '(')) return;
@@ -146,8 +148,9 @@ class CodeCheck {
   }
 
   const Tokens& tokens_;
-  bool is_static_ = false;  ///< These two are about the present declaration.
+  bool is_static_ = false;  ///< These three are about the present declaration.
   bool is_extern_ = false;
+  bool is_type_ = false;
   Index inner_end_ = 0;  ///< Of the class, function or initialiser that the walk is in.
   Index parameters_end_ = 0;
   bool opens_namespace_ = false;

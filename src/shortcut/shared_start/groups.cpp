@@ -33,7 +33,18 @@ bool agree(const Words& a, const Words& b, Strictness strictness) {
 
 void Groups::expect(const Step& step, Words arguments, Member member) {
   const std::lock_guard lock(mutex_);
-  entries_[step.work_folder] = {std::move(arguments), std::make_shared<Member>(std::move(member))};
+  const std::string first_lines =
+      header_of(member.preamble, std::min<size_t>(2, member.preamble.size()), "");
+  const bool is_first =
+      !first_lines.empty() && beginnings_.insert(member.family + first_lines).second;
+  entries_[step.work_folder] = {std::move(arguments), std::make_shared<Member>(std::move(member)),
+                                is_first};
+}
+
+bool Groups::is_first(const Step& step) const {
+  const std::lock_guard lock(mutex_);
+  const auto entry = entries_.find(step.work_folder);
+  return entry != entries_.end() && entry->second.is_first;
 }
 
 std::shared_ptr<const Member> Groups::find(const Step& step, const Words& arguments) const {
@@ -114,8 +125,13 @@ std::string_view Groups::why_alone(const Step& step) const {
   if (start && start->has_failed()) return "the shared start failed for another file";
   if (member.preamble.empty()) return "the source does not begin with includes";
   if (making_cost_ > 1 && !setup_.is_busy())
-    return "there are no more compiles than job slots, so it would save no time";
+    return "there are too few compiles for the job slots, so it would save no time";
   return "too few waiting files have the same flags and first includes";
+}
+
+std::shared_ptr<SharedStart> Groups::longest_start_for(const Step& step) const {
+  const std::lock_guard lock(mutex_);
+  return longest_start(*entries_.at(step.work_folder).member);
 }
 
 Groups::Match Groups::choose(const Step& step, const std::vector<size_t>& sizes) {
@@ -137,6 +153,7 @@ Groups::Match Groups::choose(const Step& step, const std::vector<size_t>& sizes)
     size_t count = cut.length;
     while (sizes[count - 1] == sizes[count]) --count;  // More files may then fit.
     start = add_start(member, count);
+    start->size = sizes[count];
   }
   entry.chosen = start;
   return {std::move(start), is_new};

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <mutex>
+#include <set>
 
 #include "shortcut/shared_start/method.h"
 
@@ -20,6 +21,8 @@ struct SharedStart : SharedWork {
   Words options;  ///< The -D and -I options of the step that made it.
   Words late;     ///< Those of them that some file of its group lacks.
   Preamble preamble;
+  size_t size = 0;  ///< Of its preprocessed text.
+  Seconds begun = monotonic_now();
   Strictness strictness = Strictness::kAny;
   std::unique_ptr<ParsedStart> parsed;
 };
@@ -38,6 +41,8 @@ class Groups {
   void expect(const Step& step, Words arguments, Member member);
   /// Null for a step that was not expected, or that was changed since.
   std::shared_ptr<const Member> find(const Step& step, const Words& arguments) const;
+  /// Whether no step was expected before it that has the same flags and first two includes.
+  bool is_first(const Step& step) const;
   /// The step needs no start any more, unless it is tried again.
   void leave(const Step& step);
   void forget(const std::string& work_folder);
@@ -46,6 +51,8 @@ class Groups {
   size_t most_to_share(const Step& step) const;
   /// Why that bound is zero.
   std::string_view why_alone(const Step& step) const;
+  /// The one that `choose` is likely to give, if it exists already.
+  std::shared_ptr<SharedStart> longest_start_for(const Step& step) const;
   /// `sizes[n]` is the size of the text of the step's first `n` items.
   Match choose(const Step& step, const std::vector<size_t>& sizes);
   /// The options in which the files of `start` differ have turned out to change their text. If one
@@ -56,6 +63,7 @@ class Groups {
   struct Entry {
     Words arguments;
     std::shared_ptr<const Member> member;
+    bool is_first = false;
     bool is_coming = true;
     std::weak_ptr<SharedStart> chosen;
   };
@@ -73,6 +81,7 @@ class Groups {
   const double making_cost_;
   mutable std::mutex mutex_;
   std::map<std::string, Entry> entries_;  ///< By work folder: a plan has one step of a kind.
+  std::set<std::string> beginnings_;
   std::vector<std::weak_ptr<SharedStart>> starts_;
   std::map<std::string, Strictness> strictness_;  ///< By family.
 };

@@ -17,6 +17,7 @@ namespace {
 
 constexpr unsigned kPartsOfCache = 4;  // Kept headers may take one of these parts.
 constexpr size_t kMostTexts = 16;      // Under one key.
+constexpr size_t kLongestOpening = 256;
 
 std::string spelled(const std::optional<FileIdentity>& file) {
   return file ? fmt::format("{} {} {} {}", file->device, file->inode, file->size, file->changed_ns)
@@ -34,6 +35,15 @@ bool KeptHeaders::has_precompiled_headers() const {
   return std::ranges::any_of(list_folder(folder_), [&](const std::string& name) {
     return exists(join_path(folder_, name) + "/notes");
   });
+}
+
+Words KeptHeaders::openings() const {
+  Words found;
+  for (const std::string& name : list_folder(folder_)) {
+    if (auto opening = try_read_file(join_path(folder_, name) + "/opening", kLongestOpening))
+      found.push_back(std::move(*opening));
+  }
+  return found;
 }
 
 std::optional<KeptHeader> KeptHeaders::find(const std::string& key, const std::string& cwd) const
@@ -78,6 +88,7 @@ std::optional<std::string> KeptHeaders::keep(const std::string& key, const KeptH
     if (!is_inside(path, folder_of(header.file))) note(path, spelled(identity));
   }
   try {
+    if (!header.opening.empty()) write_private_file(join_path(entry, "opening"), header.opening);
     write_private_file(join_path(entry, "notes"), notes + std::string(bytes_of(digest_of(notes))));
   } catch (const Error&) {
     return file;  // It still serves this build.

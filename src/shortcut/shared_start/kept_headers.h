@@ -1,8 +1,9 @@
 #pragma once
-// Work on headers that outlasts its build, for a source that is likely to be edited.
+// Work on headers that outlasts its build, for the next edit or the next package.
 //
 //     <cache>/headers-v1/KEY/start.gch
 //                            notes       written last; holds the identity of start.gch
+//                            opening     optional; see KeptHeader
 //     <cache>/headers-v1/KEY/DIGEST      a text that a shortcut keeps, sealed like a cache entry
 //
 // A precompiled header's key covers the version of the shortcuts, the flags and the preprocessed
@@ -24,6 +25,7 @@ struct KeptHeader {
   std::string file;
   std::string made_as;   ///< The name that gcc's messages give it.
   std::string messages;  ///< What gcc printed when it made the header.
+  std::string opening;   ///< If it may serve other packages, a digest of the includes that it has.
 };
 
 class KeptHeaders {
@@ -33,6 +35,8 @@ class KeptHeaders {
   bool is_on() const { return !folder_.empty(); }
   /// Quick. If it is false, there is no need to work out a key.
   bool has_precompiled_headers() const;
+  /// Those of all headers. Reading them is quick too.
+  Words openings() const;
   /// Relative paths of the files that it was made from start at `cwd`.
   std::optional<KeptHeader> find(const std::string& key, const std::string& cwd) const;
   /// Moves `header.file` here and gives its new path. Nothing if it stays where it is.

@@ -1,10 +1,9 @@
 #include "shortcut/shared_start/method.h"
 
 #include "shortcut/edited_source.h"
-#include "shortcut/preamble/cuts.h"
 #include "shortcut/shared_start/grouping.h"
 #include "shortcut/shared_start/groups.h"
-#include "support/assert.h"
+#include "shortcut/shared_start/start_finder.h"
 #include "support/error.h"
 
 namespace cubake {
@@ -18,8 +17,13 @@ class StartSharing : public Sharing {
   void expect(const Plan& plan, const Step& step) override {
     std::optional<Member> member = method_->describe(plan, step);
     if (!member) return;
-    member->is_kept = keeps_for(step) && edits_of(step) == Edits::kExpected;
+    member->is_kept =
+        setup_.kept.is_on() && method_->can_keep(step) && edits_of(step) == Edits::kExpected;
     groups_.expect(step, method_->fixed_arguments(step), std::move(*member));
+  }
+
+  bool is_first_of_group(const Step& step) override {
+    return method_->making_cost() > 1 && groups_.is_first(step);
   }
 
   void forget(const std::string& work_folder) override { groups_.forget(work_folder); }
@@ -37,8 +41,7 @@ class StartSharing : public Sharing {
     std::optional<StepResult> result;
     std::string note;
     try {
-      if (keeps_for(step) && edits_of(step) == Edits::kPossible) result = run_with_kept(current);
-      if (!result && !context.stopped()) result = run_shared(current);
+      result = StartFinder(current, *method_, groups_, waiting_).run();
     } catch (const Error& error) {
       note = "no " + method_->name() + ": " + error.what();
       current.decline(error.what());
@@ -54,112 +57,10 @@ class StartSharing : public Sharing {
   }
 
  private:
-  bool keeps_for(const Step& step) const { return setup_.kept.is_on() && method_->can_keep(step); }
-
-  // If no earlier build has left the start, it is asked for, and this build goes on without it.
-  std::optional<StepResult> run_with_kept(SharingStep& current) {
-    const Preamble& preamble = current.member.preamble;
-    if (!method_->is_large(current, preamble.size())) return std::nullopt;
-    if (setup_.kept.has_precompiled_headers()) {
-      const std::unique_ptr<SharingFile> file = method_->open(current);
-      if (!file) return std::nullopt;
-      const std::vector<size_t> sizes = sizes_of_starts(preamble, file->text());
-      const size_t count = length_to_keep(sizes);
-      if (sizes[count] < kSmallestStart) return std::nullopt;
-      const TemporaryFolder folder(setup_.scratch, "kept-");
-      current.wants_only_kept = true;
-      const std::unique_ptr<ParsedStart> start = file->parse_start(count, {}, folder);
-      current.wants_only_kept = false;
-      if (std::optional<StepResult> result = start ? file->finish(*start) : std::nullopt) {
-        result->shortcuts.push_back(method_->name());
-        current.context.explain(method_->name(), "taken");
-        return result;
-      }
-    }
-    current.context.explain(method_->name(), "no earlier build has left a header for it");
-    setup_.ask_for_header(current.step);
-    return std::nullopt;
-  }
-
-  std::optional<StepResult> run_shared(SharingStep& current) {
-    const size_t most = groups_.most_to_share(current.step);
-    if (most == 0) {
-      if (current.context.is_debugging()) current.decline(groups_.why_alone(current.step));
-      return std::nullopt;
-    }
-    if (!method_->is_large(current, most)) {
-      current.decline("the text that it could share is smaller than 3 MiB");
-      return std::nullopt;
-    }
-    const std::unique_ptr<SharingFile> file = method_->open(current);
-    if (!file) return std::nullopt;
-    const std::vector<size_t> sizes = sizes_of_starts(current.member.preamble, file->text());
-
-    while (true) {
-      const Groups::Match match = groups_.choose(current.step, sizes);
-      if (!match.start) {
-        current.decline("too few files share 3 MiB of preprocessed text with it");
-        return std::nullopt;
-      }
-      SharedStart& start = *match.start;
-      if (match.is_new) make(start, *file, current);
-      if (!start.await(current.context)) {
-        if (current.context.stopped()) return std::nullopt;
-        if (start.is_expired()) continue;
-        current.decline("the shared start failed for another file");
-        return std::nullopt;
-      }
-      if (std::optional<StepResult> result = finish(start, *file, current.context)) {
-        result->shortcuts.push_back(method_->name());
-        current.context.explain(
-            method_->name(), match.is_new ? "taken: this step prepared the shared start" : "taken");
-        return result;
-      }
-      if (start.options == current.member.options) {
-        throw Error("its headers differ from those of files that open alike");
-      }
-      current.context.explain(
-          method_->name(),
-          "its -D or -I options change the shared text, so it tries another group");
-      groups_.raise_strictness(start, &current.member);
-    }
-  }
-
-  void make(SharedStart& start, SharingFile& file, SharingStep& current) {
-    const auto parse = [&] {
-      start.parsed = file.parse_start(start.preamble.size(), start.late, start.folder());
-      if (start.parsed) {
-        start.set_resident(start.parsed->resident);
-      } else {
-        groups_.raise_strictness(start);
-        start.expire();
-      }
-    };
-    if (const auto failure = start.make(parse, current.context)) throw Error(*failure);
-  }
-
-  // After a failure the file is compiled again plainly. Marking the start as failed keeps other
-  // files from trying it.
-  static std::optional<StepResult> finish(SharedStart& start, SharingFile& file,
-                                          const StepContext& context) {
-    try {
-      CUBAKE_ASSERT(start.parsed != nullptr);
-      std::optional<StepResult> result = file.finish(*start.parsed);
-      const bool is_suspect =
-          result && result->outcome.status.code != 0 && !result->failure_is_certain;
-      if (is_suspect && !context.stopped()) start.fail();
-      return result;
-    } catch (const StartMismatch&) {
-      throw;
-    } catch (const Error&) {
-      if (!context.stopped()) start.fail();
-      throw;
-    }
-  }
-
   const std::unique_ptr<Method> method_;
   const SharingSetup setup_;
   Groups groups_;
+  std::atomic<unsigned> waiting_ = 0;
 };
 
 }  // namespace

@@ -44,8 +44,9 @@ struct SharingStep {
   StepContext& context;
   Usage usage;                   ///< Of the extra processes that were run for it.
   bool wants_only_kept = false;  ///< It takes a start that an earlier build left, and makes none.
+  std::string opening;           ///< Not empty while it makes or seeks a start for any package.
 
-  bool uses_kept_headers() const { return wants_only_kept || member.is_kept; }
+  bool uses_kept_headers() const { return wants_only_kept || member.is_kept || !opening.empty(); }
 
   /// Runs the step's tool with other arguments. Throws Error, with `failure`, unless that succeeds.
   StepResult run_extra(Words argv, const std::string& failure);

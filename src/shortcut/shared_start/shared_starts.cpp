@@ -17,7 +17,8 @@ class SharingByKind : public SharedStarts {
     const SharingSetup setup{inner,
                              shared_work_,
                              scratch,
-                             [this] { return is_busy(); },
+                             settings.jobs.value_or(1),
+                             [this] { return is_worth_precompiling(); },
                              KeptHeaders(settings),
                              [this](const Step& step) { ask_for_header(step); }};
     by_step_[StepKind::kFrontEnd] = share_front_ends(setup);
@@ -40,6 +41,11 @@ class SharingByKind : public SharedStarts {
     compiles_.emplace(plan.steps.front().work_folder, plan.reference);
   }
 
+  bool is_first_of_group(const Step& step) override {
+    const auto sharing = by_step_.find(step.kind);
+    return sharing != by_step_.end() && sharing->second->is_first_of_group(step);
+  }
+
   void forget(const std::string& work_folder) override {
     for (const auto& [kind, sharing] : by_step_) sharing->forget(work_folder);
     {
@@ -59,11 +65,17 @@ class SharingByKind : public SharedStarts {
     return compiles_.size();
   }
 
+  bool is_preparing() override { return shared_work_.has_unfinished_piece(); }
   std::vector<pid_t> resident_groups() override { return shared_work_.resident_groups(); }
   bool release_memory() override { return shared_work_.release_memory(); }
 
  private:
   bool is_busy() { return count_compiles() > settings_.jobs.value_or(1); }
+  // A file that makes a header takes nearly twice as long as a plain one, and so do those that
+  // wait.
+  bool is_worth_precompiling() {
+    return is_busy() && 4 * (count_compiles() + 1) >= size_t{7} * settings_.jobs.value_or(1);
+  }
 
   void ask_for_header(const Step& step) {
     ask_for_keeping(step);

@@ -39,6 +39,11 @@ void SharedWorkPool::drop(const SharedWork& piece) {
   std::erase_if(pieces_, [&](const auto& kept) { return kept.get() == &piece; });
 }
 
+bool SharedWorkPool::has_unfinished_piece() const {
+  const std::lock_guard lock(mutex_);
+  return std::ranges::any_of(pieces_, &SharedWork::is_being_made);
+}
+
 std::vector<pid_t> SharedWorkPool::resident_groups() const {
   const std::lock_guard lock(mutex_);
   std::vector<pid_t> groups;

@@ -28,6 +28,7 @@ class SharedWork {
   /// No further step will use it, but another may be made.
   void expire() { state_ = State::kExpired; }
 
+  bool is_being_made() const { return state_ == State::kMaking; }
   bool is_ready() const { return state_ == State::kReady; }
   bool has_failed() const { return state_ == State::kFailed; }
   bool is_expired() const { return state_ == State::kExpired; }
@@ -52,6 +53,7 @@ class SharedWorkPool {
   void keep(std::shared_ptr<SharedWork> piece);
   /// It ends when the last step that uses it does.
   void drop(const SharedWork& piece);
+  bool has_unfinished_piece() const;
   std::vector<pid_t> resident_groups() const;
   /// Ends one paused process that no step is using. False if there is none.
   bool release_memory();

@@ -14,6 +14,8 @@ namespace cubake {
 class Sharing : public Runner {
  public:
   virtual void expect(const Plan& plan, const Step& step) = 0;
+  /// As in SharedStarts.
+  virtual bool is_first_of_group(const Step& /*step*/) { return false; }
   virtual void forget(const std::string& work_folder) = 0;
 };
 
@@ -21,7 +23,8 @@ struct SharingSetup {
   Runner& plain;
   SharedWorkPool& shared_work;
   std::string scratch;
-  /// There are more compiles than cores, so saving work also saves time.
+  unsigned slots = 1;
+  /// There are enough compiles for each slot that saving work also saves time.
   std::function<bool()> is_busy;
   KeptHeaders kept;
   /// Has the step's header precompiled in the background, for later builds.

@@ -61,6 +61,8 @@ class TwinSharing : public Sharing {
     candidates_[*name].commands[step.work_folder] = step.command.argv;
   }
 
+  bool is_first_of_group(const Step& step) override { return inner_->is_first_of_group(step); }
+
   void forget(const std::string& work_folder) override {
     inner_->forget(work_folder);
     const std::lock_guard lock(mutex_);

@@ -37,6 +37,28 @@ TEST_F(HistoryTest, EstimatesCautiouslyUntilTheToolHasRun) {
   EXPECT_LT(like.memory, 120 * kMiB);
 }
 
+TEST_F(HistoryTest, WeighsAnUnseenStepByItsSize) {
+  History history(path_);
+  EXPECT_GT(history.estimate({"cicc", "/a/x.cu", "", 50000}).duration,
+            2 * history.estimate({"cicc", "/a/x.cu", "", 5000}).duration);
+  history.learn({"ptxas", "/a/y.cu", "", 0, kMiB}, {2, kMiB});
+  EXPECT_EQ(history.estimate({"ptxas", "/a/x.cu", "", 0, 10 * kMiB}).duration, 20);
+  EXPECT_EQ(history.estimate({"ptxas", "/a/x.cu"}).duration, 2);
+}
+
+TEST_F(HistoryTest, GrowsSureWithEachFileAndCountsStepsThatAreStillRunning) {
+  History history(path_);
+  const StepName unseen{"cicc", "/a/x.cu"};
+  EXPECT_EQ(history.estimate(unseen).doubt, kDoubtOfGuess);
+  for (const char* file : {"/a/1", "/a/2", "/a/3", "/a/4"})
+    history.learn({"cicc", file}, {10, kMiB});
+  EXPECT_EQ(history.estimate(unseen).doubt, 0.5);
+  history.set_overdue({{{"cicc", "/a/5"}, 60}});
+  EXPECT_EQ(history.estimate(unseen).duration, 20);
+  history.set_overdue({});
+  EXPECT_EQ(history.estimate(unseen).duration, 10);
+}
+
 TEST_F(HistoryTest, OneGiantDoesNotSetTheSizeOfAllItsLikes) {
   History history(path_);
   for (int i = 0; i < 30; ++i) history.learn({"cicc", "/a/" + std::to_string(i)}, {1, 100 * kMiB});

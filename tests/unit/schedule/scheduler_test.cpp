@@ -206,6 +206,33 @@ TEST(Suspension, FreesTheSlotAndComesBackFirst) {
   EXPECT_EQ(scheduler.admit(2), Ids{outer});
 }
 
+TEST(Order, AParkedTaskGetsOnlyASlotThatStaysIdle) {
+  Scheduler scheduler(budget_of(1));
+  const TaskId parked = add_one(scheduler, 10);
+  scheduler.admit(0);
+  scheduler.suspend(parked);
+  scheduler.park(parked, 2);
+  const TaskId other = add_one(scheduler, 1);
+  EXPECT_EQ(scheduler.admit(0), Ids{other});
+  scheduler.remove(other);
+  EXPECT_EQ(scheduler.admit(5), Ids{});
+  EXPECT_EQ(scheduler.idle_slots(), 1);
+  EXPECT_EQ(scheduler.admit(7), Ids{parked});
+
+  scheduler.suspend(parked);
+  scheduler.park(parked, 0);
+  scheduler.remove(parked);
+  EXPECT_EQ(scheduler.admit(8), Ids{});
+}
+
+TEST(TimeLeft, IsAsDoubtfulAsTheWorkThatIsLeft) {
+  Scheduler scheduler(budget_of(1));
+  scheduler.add({{{30, 0, 0}}, {{10, 0, 2}, {0}}}, Urgency::kRequested);
+  scheduler.admit(0);
+  EXPECT_DOUBLE_EQ(scheduler.doubt(0), 0.5);
+  EXPECT_DOUBLE_EQ(scheduler.doubt(20), 1);
+}
+
 TEST(TimeLeft, IsSetByPathCoresOrMemory) {
   Scheduler scheduler(budget_of(2, 8000));
   for (int i = 0; i < 8; ++i) add_one(scheduler, 10, 3000);

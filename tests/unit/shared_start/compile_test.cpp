@@ -128,6 +128,14 @@ inline bool loud(int a, unsigned b) { return a < b; }
   expect_precompiled(plans);
 }
 
+TEST_F(PrecompiledPreamble, LetsTheRestTurnWarningsOn) {
+  write("inc/less.h", "#pragma once\ntemplate <class T> bool less(T a) { return a < 1U; }\n");
+  const auto plans = announce_all(heavy_ + "#include <less.h>\n",
+                                  "#pragma GCC diagnostic warning \"-Wsign-compare\"\n"
+                                  "bool f(int a, unsigned b) { return less(a) || a < b; }\n");
+  expect_precompiled(plans);
+}
+
 TEST_F(PrecompiledPreamble, EndsBeforeAHeaderWithSomethingThatGccWouldLose) {
   for (const std::string text :
        {"#pragma pack(1)\n", "__attribute__((constructor(101))) static void first() {}\n",

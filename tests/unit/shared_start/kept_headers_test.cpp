@@ -104,6 +104,36 @@ TEST_F(EditedSource, TheLeastRecentlyUsedGoes) {
   EXPECT_NE(kept_notes(), first);
 }
 
+TEST_F(EditedSource, AnInstallUsesTheHeaderThatAnotherPackageLeft) {
+  write("inc/tested.h", "#pragma once\n#ifdef TESTED\ninline int g() { return 1; }\n#endif\n");
+  const auto install = [&](const std::string& name, size_t files, const Words& flags,
+                           const char* ci = "") {
+    shared_ = make_shared_starts(*plain_, settings_, scratch_.path());
+    const std::string folder = "pip-req-build-" + name + "1234";
+    std::vector<Plan> plans;
+    while (plans.size() < files) {
+      const std::string source = folder + "/f" + std::to_string(plans.size()) + ".cpp";
+      write(source, "#include <tested.h>\n" + heavy_ + "const char* f() { return __FILE__; }\n");
+      Command command = command_of(Words{"g++", "-I" + sources_ / "inc", "-I" + sources_ / folder,
+                                         "-ffile-prefix-map=" + sources_ / folder + "=/package",
+                                         "-c", sources_ / source, "-o", "out.o"} +
+                                   flags);
+      command.env = command.env.with("CI", ci);
+      plans.push_back(announce(command));
+    }
+    Words taken;
+    for (const Plan& plan : plans) taken = build_and_compare(plan).shortcuts[StepKind::kCompile];
+    shared_.reset();
+    return taken;
+  };
+  EXPECT_THAT(install("inci", 3, {"-DTESTED"}, "true"), SizeIs(1));
+  EXPECT_THAT(list_folder(cache_.path()), IsEmpty());
+  EXPECT_THAT(install("aaaa", 3, {"-DTESTED", "-DFIRST"}), SizeIs(1));
+  EXPECT_THAT(install("bbbb", 1, {"-DTESTED", "-DSECOND"}), ElementsAre("precompiled-header"));
+  EXPECT_THAT(install("cccc", 1, {"-DFIRST"}), IsEmpty());
+  EXPECT_THAT(install("dddd", 1, {"-DTESTED", "-O2"}), IsEmpty());
+}
+
 TEST_F(EditedSource, NothingIsKeptUnaskedOrWithoutTheCache) {
   EXPECT_THAT(build_alone(heavy_, {}, "0").shortcuts[StepKind::kCompile], IsEmpty());
   settings_.cache = false;

@@ -162,12 +162,14 @@ TEST(TextCheck, TheRestMayNotRedeclareAnInternalVariable) {
       "static int a = 2, b; const int c = 3; namespace n { static int d[2]; } static int "
       "(*e)(int);\n"
       "static int f(1); extern int outer; extern \"C\" { static int g; } int call(int "
-      "parameter);\n",
+      "parameter);\n"
+      "template <class> class allocator; typedef long size; using T = int; static struct S h;\n",
       false);
-  for (const std::string name : {"a", "b", "c", "d[]", "(*e)(int)", "f", "g"}) {
+  for (const std::string name : {"a", "b", "c", "d[]", "(*e)(int)", "f", "g", "h"}) {
     EXPECT_TRUE(check.refusal_of_rest("extern int " + name + ";")) << name;
   }
-  EXPECT_FALSE(check.refusal_of_rest("extern int outer, parameter, call(int a); int x = a;"));
+  EXPECT_FALSE(check.refusal_of_rest(
+      "extern int outer, parameter, allocator, size, call(int a); int x = a;"));
 }
 
 // libstdc++ has them from gcc 13 and gcc 15 on.
