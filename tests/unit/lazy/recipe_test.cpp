@@ -3,9 +3,11 @@
 
 #include "engine/lazy_hint.h"
 #include "expiry/makefile.h"
+#include "lazy/command/library.h"
 #include "lazy/command/likely_next.h"
 #include "lazy/command/needed_units.h"
 #include "support/error.h"
+#include "support/files.h"
 
 namespace cubake::lazy {
 namespace {
@@ -40,6 +42,29 @@ TEST(Recipes, CannotLeaveTheirFolder) {
     EXPECT_THROW(decode_recipe(encode_recipe(recipe_with({"cicc", "-o", path}))), Error) << path;
   }
   EXPECT_THROW(decode_recipe(std::string(100000, '\x91')), Error);
+}
+
+// The two sections of a lazy library, as an earlier release wrote them. They are never made again.
+TEST(Stored, LazyRecordsOfFormat1Open) {
+  const std::string section = read_file("stored/2/lazy.recipes");
+  const std::vector<Record> records = read_records(section);
+  const auto header = checked_entry<RecipeHeader>(records.at(1).bytes);
+  EXPECT_TRUE(header.served.has(90) && !header.served.has(80));
+  EXPECT_EQ(header.chunk_count, 1);
+  const Recipe recipe = read_recipe(records.at(1));
+  EXPECT_EQ(recipe.source, "k.cu");
+  EXPECT_EQ(recipe.toolkit.version, "13.0.88");
+  EXPECT_EQ(recipe.kernels.at(0).name, "_Z3putPi");
+  EXPECT_EQ(recipe.kernels.at(0).instance, 2);
+  EXPECT_EQ(recipe.images.at(0).assemble.value_or(Step{}).outputs, Words{"k.cubin"});
+  EXPECT_THAT(recipe.images_for({{90}}), testing::ElementsAre(0));
+  EXPECT_EQ(chunks_among(records).at(recipe.files.at("k.ii").at(0)).decompressed(),
+            "__global__ void put(int* out) { *out = 1; }\n");
+
+  const std::string kernels = read_file("stored/2/lazy.kernels");
+  const Record stored = read_stored_units(kernels).at({recipe.digest, 0, "_Z3putPi"});
+  EXPECT_EQ(stored.payload(), "a fatbin");
+  EXPECT_TRUE(checked_entry<KernelHeader>(stored.bytes).gpus.has(90));
 }
 
 TEST(NeededUnits, AllImagesComeFromTheWholeFileIfOneMust) {
