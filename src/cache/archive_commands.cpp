@@ -92,6 +92,11 @@ int export_command(const Settings& settings, const std::string& named, bool only
   if (only_last_build && since_ns == 0)
     throw Error("no build has used the cache in " + settings.cache_dir);
   if (exists(path) && !is_regular_file(path)) throw Error(path + " is not a regular file");
+  // An empty file is what `mktemp` makes.
+  if (std::ifstream old(path, std::ios::binary);
+      exists(path) && !(old && old.peek() == EOF) && !starts_like_archive(old)) {
+    throw Error(path + " exists and is not an archive of cubake; remove it, or name another file");
+  }
   const TemporaryFolder staging(folder_of(path), ".cubake-");
   std::ofstream out(staging / "archive", std::ios::binary);
   ::chmod((staging / "archive").c_str(), S_IRUSR | S_IWUSR);  // It is as private as the cache.

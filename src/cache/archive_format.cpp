@@ -75,6 +75,11 @@ void ArchiveWriter::finish() {
   out_ << kEnd << bytes_of(written_.finish());
 }
 
+bool starts_like_archive(std::istream& in) {
+  std::string start(kArchiveStem.size(), '\0');
+  return in.read(start.data(), std::ssize(start)) && start == kArchiveStem;
+}
+
 bool is_library_member(std::string_view name) {
   const std::vector<std::string_view> parts = split(name, '/');
   return parts.size() == 2 && std::max(parts[0].size(), parts[1].size()) <= NAME_MAX &&

@@ -31,6 +31,9 @@ class ArchiveWriter {
   Hasher written_;
 };
 
+/// Whether the stream starts as an archive of any version does.
+bool starts_like_archive(std::istream& in);
+
 /// Whether an archive may have a library's file of that name.
 bool is_library_member(std::string_view name);
 

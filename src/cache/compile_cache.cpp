@@ -135,11 +135,13 @@ class CompileCache : public CachedCompile {
     Words outputs = {std::string(kStagedObject)};
     if (compile_.depfile) outputs.emplace_back(kStagedDepfile);
     outputs.emplace_back(kKernelList);
-    const CacheItem& exact =
+    CacheItem& exact =
         command_.emplace(CacheItem{source_name_, keys_.of_command(compile_), outputs, true});
+    if (parts_.remote != nullptr) exact.remote_note = {name_of_content(), exact.key, source_name_};
     std::optional<Key> key = keys_.of_command_in_any_order(compile_);
     if (!key) return {&exact};
-    return {&command_in_any_order_.emplace(CacheItem{source_name_, std::move(*key), outputs, true}),
+    return {&command_in_any_order_.emplace(
+                CacheItem{source_name_, std::move(*key), outputs, true, exact.remote_note}),
             &exact};
   }
 
@@ -271,10 +273,19 @@ class CompileCache : public CachedCompile {
     parts_.results.note_build(item.name, key_to_compare, why_not);
     if (item.name == source_name_ && why_not.empty()) {
       parts_.results.note_build(name_of_content(), key_to_compare, "", source_name_);
-      if (parts_.remote != nullptr)
-        parts_.remote->push_note(name_of_content(), key_to_compare, source_name_);
     }
     return why_not;
+  }
+
+  std::string_view advice_on_paths(std::string_view reason) const {
+    if (!parts_.settings.base_dir.empty()) {
+      return contains(reason, "the use of stable paths")
+                 ? "; that build may have had no base folder"
+                 : "";
+    }
+    return contains_any(reason, {"source's path", "current folder"})
+               ? "; --base-dir shares results between folders"
+               : "";
   }
 
   std::string explain_absence(const CacheItem& item) const {
@@ -284,6 +295,7 @@ class CompileCache : public CachedCompile {
         reason = parts_.results.explain_absence(name_of_content(), item.key);
         if (reason.empty() && parts_.remote != nullptr)
           reason = parts_.remote->explain_absence(name_of_content(), item.key);
+        reason += advice_on_paths(reason);
       }
       return reason.empty() ? std::string(kNeverSeen) : reason;
     } catch (const std::exception& error) {

@@ -71,7 +71,8 @@ std::optional<Result> ResultTransfer::find(const CacheItem& item, std::string& r
     throw Error("its cache entry holds another step's file");
   }
   if (parts_.remote != nullptr && item.is_shared) {
-    parts_.remote->push(item.key, lookup.result->conditions, RemoteCache::Age::kFoundLocally);
+    parts_.remote->push(item.key, lookup.result->conditions, RemoteCache::Age::kFoundLocally,
+                        item.remote_note);
   }
   return std::move(lookup.result);
 }
@@ -80,7 +81,7 @@ void ResultTransfer::keep(const CacheItem& item, const Result& result) const {
   CUBAKE_ASSERT(!item.key.is_empty() && result.files.size() <= item.outputs.size());
   parts_.results.keep(item.key, result);
   if (parts_.remote != nullptr && item.is_shared) {
-    parts_.remote->push(item.key, result.conditions, RemoteCache::Age::kJustMade);
+    parts_.remote->push(item.key, result.conditions, RemoteCache::Age::kJustMade, item.remote_note);
   }
 }
 

@@ -8,6 +8,7 @@
 
 #include "cache/compile_cache.h"
 #include "cache/conditions.h"
+#include "cache/results.h"
 #include "cache/stable_names.h"
 
 namespace cubake {
@@ -16,8 +17,9 @@ namespace cubake {
 struct CacheItem {
   std::string name;  ///< Stays the same when the key changes, so a miss can be explained.
   Key key;
-  Words outputs;           ///< Names in the work folder.
-  bool is_shared = false;  ///< Its results also go to the remote cache.
+  Words outputs;                         ///< Names in the work folder.
+  bool is_shared = false;                ///< Its results also go to the remote cache.
+  std::optional<BuildNote> remote_note;  ///< It goes there with them, to explain others' misses.
 };
 
 /// The decision that `--debug` shows, given why a result was not stored. That is empty if it was.

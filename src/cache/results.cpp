@@ -212,9 +212,7 @@ std::string Results::explain_absence(std::string_view item, const Key& key) {
   }
   std::string differences = key.differences_from(fields[1]);
   if (!differences.empty() && fields.size() > 3) {
-    const bool is_for_path = contains_any(differences, {"source's path", "current folder"});
-    return fmt::format("the nearest entry is for {}, and since then {}{}", fields[3], differences,
-                       is_for_path ? "; --base-dir shares results between folders" : "");
+    return fmt::format("the nearest entry is for {}, and since then {}", fields[3], differences);
   }
   if (!differences.empty()) return differences;
   return fields[2].empty() ? kLost : "the last result was not kept: " + std::string(fields[2]);

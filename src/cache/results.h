@@ -34,6 +34,13 @@ struct Lookup {
   bool is_damaged = false;  ///< A part did not have its digest.
 };
 
+/// What `Results::note_build` records of a result that was kept.
+struct BuildNote {
+  std::string item;
+  Key key;
+  std::string path;
+};
+
 /// Its calls throw Error on an entry that is intact but malformed.
 class Results {
  public:

@@ -155,7 +155,8 @@ Command lazy_kernels() {
     bool used = false;
   };
   const auto options = std::make_shared<Options>();
-  const Argument target{"", "PATH", "a library, a program, a wheel or an installed package's name",
+  const Argument target{"", "PATH",
+                        "a library, a program, a wheel, a folder or an installed package's name",
                         [=](Value v) { options->target = v; }};
   const Command status{.name = "status",
                        .summary = "count the lazy kernels, and those that are compiled",

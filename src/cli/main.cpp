@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "cli/help.h"
 #include "cli/parse.h"
+#include "config/options.h"
 #include "launch/launch.h"
 #include "support/error.h"
 #include "support/fd.h"
@@ -34,8 +35,12 @@ int run_subcommand(const Command& command, const std::string& parent, const Word
   }
   Words names;
   for (const Command& below : command.subcommands) names.emplace_back(below.name);
-  throw Error(fmt::format("`{}` needs one of {}{}", path, join(names, ", "),
-                          rest.empty() ? "" : fmt::format(", not '{}'", rest.front())));
+  std::string message = fmt::format("`{}` needs one of {}", path, join(names, ", "));
+  if (!rest.empty()) message += fmt::format(", not '{}'", rest.front());
+  if (!rest.empty() && find_option(command.name) != nullptr) {
+    message += fmt::format("; for a build, write `cubake --{} {} ...`", command.name, rest.front());
+  }
+  throw Error(message);
 }
 
 // Empty unless a user has launched cubake here. Otherwise the folder may be that of any package.

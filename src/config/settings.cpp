@@ -18,6 +18,7 @@ namespace {
 void apply_option(const Option& option, Settings& settings, std::string_view value,
                   std::string_view origin) {
   store_value([&](std::string_view text) { option.apply(settings, text); }, value, origin);
+  if (option.name == "base-dir") settings.base_dir_origin = origin;
 }
 
 std::string home_folder(const Environment& env) {

@@ -26,11 +26,13 @@ struct Settings {
   bool cache = true;
   std::string remote_cache;  ///< As typed, so it may hold a password.
   bool remote_read_only = false;
-  std::string base_dir;  ///< Absolute, with no slash at its end; empty for none.
+  std::string base_dir;         ///< Absolute, with no slash at its end; empty for none.
+  std::string base_dir_origin;  ///< The flag, the variable or the file's key that gave it.
   bool exact_paths = false;
   bool shortcuts = true;
   bool verify = false;
-  bool quiet = false;  ///< No progress and no closing lines.
+  bool quiet = false;              ///< No progress and no closing lines.
+  bool warns_while_quiet = false;  ///< The closing lines that are warnings are printed even so.
   std::string summary;
   std::string compile_commands;  ///< Absolute; empty writes none.
   std::string debug_dir;         ///< Absolute; empty keeps nothing.

@@ -4,6 +4,7 @@
 #include "background/processes.h"
 #include "cache/cache_folder.h"
 #include "cache/layout.h"
+#include "cache/remote/address.h"
 #include "config/capacity.h"
 #include "doctor/checks.h"
 #include "support/error.h"
@@ -79,21 +80,41 @@ Check check_scratch(const Settings& settings, const Environment& env) {
   }
 }
 
-Check check_cache(const Settings& settings) {
+// A command that changes permissions all the way down must not reach other files, as in /tmp.
+bool holds_only_a_cache(const std::string& folder) {
+  const Words names = list_folder(folder);
+  return !names.empty() && std::ranges::all_of(names, [](const std::string& name) {
+    return starts_with_any(name, {"compiles-v", "headers-v", "last-build"}) ||
+           is_one_of(name, {"libraries", "self-tests", "history", "history.lock"});
+  });
+}
+
+Remedy remedy_for_closed_cache(const Settings& settings, const Environment& env) {
+  if (settings.cache_dir == default_cache_folder(env) || !holds_only_a_cache(settings.cache_dir)) {
+    return {
+        "name a folder of your own, or one that `sudo install -d -m 2770 -g GROUP DIR` has "
+        "made for your team",
+        "export CUBAKE_CACHE_DIR=/var/tmp/cubake-$(id -u)"};
+  }
+  return {
+      "set CUBAKE_CACHE_DIR to a folder of your own or, if you trust all who could write to "
+      "this one, share it with your team's GROUP",
+      fmt::format("sudo find {} ! -type l ! -name 'last-build*' -exec chgrp GROUP {{}} + "
+                  "-exec chmod g=u,o= {{}} + -type d -exec chmod g+s {{}} +",
+                  shell_join({real_path(settings.cache_dir).value_or(settings.cache_dir)}))};
+}
+
+Check check_cache(const Settings& settings, const Environment& env) {
   if (!settings.cache) return {"cache", Verdict::kOk, "turned off"};
   if (const std::string why = why_cache_is_untrusted(settings); !why.empty()) {
-    return {"cache",
-            Verdict::kWarning,
-            why + ", so a temporary cache stands in",
-            {"name a folder of your own", "export CUBAKE_CACHE_DIR=/var/tmp/cubake-$(id -u)"}};
+    return {"cache", Verdict::kWarning, why + ", so a temporary cache stands in",
+            remedy_for_closed_cache(settings, env)};
   }
   std::string existing = CacheLayout(settings).folder;
   while (!exists(existing) && existing != folder_of(existing)) existing = folder_of(existing);
   if (::access((existing + "/.").c_str(), W_OK | X_OK) != 0) {
-    return {"cache",
-            Verdict::kWarning,
-            existing + " cannot be written, so no new result is kept",
-            {"name a folder of your own", "export CUBAKE_CACHE_DIR=/var/tmp/cubake-$(id -u)"}};
+    return {"cache", Verdict::kWarning, existing + " cannot be written, so no new result is kept",
+            remedy_for_closed_cache(settings, env)};
   }
   const std::string what =
       fmt::format("{}, up to {}, {} free", settings.cache_dir, format_size(settings.cache_size),
@@ -105,6 +126,34 @@ Check check_cache(const Settings& settings) {
             {"set CUBAKE_CACHE_DIR to a larger disk, or make room", "cubake cache clear"}};
   }
   return {"cache", Verdict::kOk, what};
+}
+
+Check check_remote_cache(const Settings& settings) try {
+  const RemoteAddress address = parse_remote_address(settings.remote_cache);
+  const std::string shown = printable(address.shown);
+  if (address.kind != RemoteAddress::Kind::kFolder) {
+    return {"remote", Verdict::kOk, shown + ", which was not contacted; a build warns if it fails"};
+  }
+  const std::string folder = address.place + "/.";
+  if (::access(folder.c_str(), X_OK) != 0) {
+    return {"remote",
+            Verdict::kWarning,
+            system_error("builds will share nothing, since they cannot open " + shown).what(),
+            {"mount the folder, or make it", shell_join({"mkdir", "-p", shown})}};
+  }
+  if (settings.remote_read_only) return {"remote", Verdict::kOk, shown + ", only to read"};
+  if (::access(folder.c_str(), W_OK) != 0) {
+    return {"remote",
+            Verdict::kWarning,
+            shown + " cannot be written, so nothing is uploaded",
+            {"ask for write access, or only read it", "export CUBAKE_REMOTE_READ_ONLY=1"}};
+  }
+  return {"remote", Verdict::kOk, shown};
+} catch (const Error& error) {
+  return {"remote",
+          Verdict::kProblem,
+          printable(error.what()),
+          {"correct --remote-cache, CUBAKE_REMOTE_CACHE or the key in cubake.toml"}};
 }
 
 Check check_background(const Settings& settings) {
@@ -122,8 +171,11 @@ Check check_background(const Settings& settings) {
 }  // namespace
 
 Checks check_machine(const Settings& settings, const Environment& env) {
-  return {check_limits(settings, env), check_scratch(settings, env), check_cache(settings),
-          check_background(settings)};
+  Checks checks = {check_limits(settings, env), check_scratch(settings, env),
+                   check_cache(settings, env)};
+  if (!settings.remote_cache.empty()) checks.push_back(check_remote_cache(settings));
+  checks.push_back(check_background(settings));
+  return checks;
 }
 
 }  // namespace cubake::doctor

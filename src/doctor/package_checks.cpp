@@ -3,22 +3,41 @@
 #include <nlohmann/json.hpp>
 
 #include "doctor/checks.h"
+#include "lazy/command/library.h"
+#include "support/error.h"
 #include "support/files.h"
 
 namespace cubake::doctor {
 namespace {
 
-// The hook's wheel_label.py writes the file. Empty if the package has none.
-std::string options_behind(const std::string& dist_info) {
+// The hook's wheel_label.py writes the file. Empty unless the package was built with `--arch`.
+std::string describe_label(const std::string& dist_info) {
   const std::string text = try_read_file(dist_info + "/cubake.json", 4096).value_or("");
   const nlohmann::json label = nlohmann::json::parse(text, nullptr, false);
-  Words options;
-  if (label.contains("arch") && label["arch"].is_string() &&
-      !label["arch"].get<std::string>().empty()) {
-    options = {"--arch", label["arch"].get<std::string>()};
+  if (!label.contains("arch") || !label["arch"].is_string()) return "";
+  const std::string arch = label["arch"];
+  return arch.empty() ? "" : "was built with " + shell_join({"--arch", arch});
+}
+
+// Only the libraries can tell, since any build system makes them and `finish` changes them.
+std::string describe_lazy_kernels(const std::string& dist_info) {
+  const std::string record = try_read_file(dist_info + "/RECORD", 64 * kMiB).value_or("");
+  size_t kernels = 0;
+  lazy::CountsByGpu stored;
+  for (const std::string_view line : split(record, '\n')) {
+    const std::string_view name = line.substr(0, line.find(','));
+    if (!name.ends_with(".so") && !contains(base_name(name), ".so.")) continue;
+    try {
+      const lazy::Library library(join_path(folder_of(dist_info), name));
+      for (const lazy::Recipe& recipe : library.recipes) kernels += recipe.kernels.size();
+      library.count_stored(stored);
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): such a name may be any file's.
+    }
   }
-  if (label.contains("lazy") && label["lazy"] == true) options.emplace_back("--lazy");
-  return shell_join(options);
+  if (kernels == 0) return "";
+  return fmt::format(
+      "has {}, {}", counted(kernels, "lazy kernel"),
+      stored.empty() ? "none of them stored in it" : "and stores " + lazy::describe_counts(stored));
 }
 
 }  // namespace
@@ -30,11 +49,12 @@ Checks check_packages(const Survey& survey) {
   Checks checks;
   for (const std::string& name : names) {
     if (!name.ends_with(".dist-info")) continue;
-    const std::string options = options_behind(join_path(survey.python->site_packages, name));
-    if (options.empty()) continue;
-    checks.push_back(
-        {"package", Verdict::kOk,
-         printable(fmt::format("{} was built with {}", without_extension(name), options))});
+    const std::string dist_info = join_path(survey.python->site_packages, name);
+    for (const std::string& fact : {describe_label(dist_info), describe_lazy_kernels(dist_info)}) {
+      if (fact.empty()) continue;
+      checks.push_back({"package", Verdict::kOk,
+                        printable(fmt::format("{} {}", without_extension(name), fact))});
+    }
   }
   return checks;
 }

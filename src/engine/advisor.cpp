@@ -7,6 +7,7 @@
 #include "cache/remote/remote_cache.h"
 #include "compiler/compiler.h"
 #include "engine/lazy_hint.h"
+#include "lazy/defer/closing_notes.h"
 #include "support/error.h"
 #include "support/redact.h"
 
@@ -104,6 +105,7 @@ void Advisor::report_cluster() {
 
 void Advisor::add_closing_notes() {
   Journal& journal = build_.journal;
+  for (const std::string& line : lazy::closing_notes(journal.record)) journal.note(line);
   if (RemoteCache* remote = build_.remote_cache()) {
     for (const std::string& line : {remote->warning(), remote->transfer_summary()}) {
       if (!line.empty()) journal.note(line);

@@ -7,7 +7,7 @@
 #include "compiler/split_sources.h"
 #include "executor/debug_files.h"
 #include "executor/split_job.h"
-#include "lazy/defer/deferrer.h"
+#include "lazy/defer/closing_notes.h"
 #include "lazy/defer/static_link.h"
 #include "support/assert.h"
 #include "support/descriptor_limit.h"
@@ -127,7 +127,7 @@ void Job::compile_in_parts(const std::vector<Command>& sources) {
     const auto self = shared_from_this();
     if (!compiles) {
       const std::string reason = "a part of the command has to run in its caller";
-      if (compile_.defers_kernels) why_not_deferred_ = reason;
+      if (compile_.defers_kernels) compile_.why_not_deferred = reason;
       compile_.handling = Handling::kLeftToCaller;
       return pass_through(reason);
     }
@@ -207,7 +207,7 @@ void Job::plan_again(Pipeline& pipeline, std::string_view reason) {
 
 void Job::compile_kernels_now(const std::string& reason) {
   compile_.defers_kernels = false;
-  why_not_deferred_ = reason;
+  compile_.why_not_deferred = reason;
   entry().reason = "its kernels were not deferred: " + reason;
   plan_again(build_.pipeline(), record().reason);
 }
@@ -373,9 +373,7 @@ void Job::end(CommandEnd how, const Outcome& outcome) {
     record.status = outcome.status;
     record.output = without_middle(outcome.out + outcome.err);
   }
-  if (outcome.status.ok() && !why_not_deferred_.empty()) {
-    build_.journal.note(lazy::note_on_compiling_now(why_not_deferred_));
-  }
+  if (outcome.status.ok()) lazy::record_deferral(compile_, record);
   keep_outcome(debug_, outcome, describe(how));
   if (on_end_) on_end_(*this, caller_ && !lent_ ? std::optional(outcome) : std::nullopt);
 }

@@ -87,8 +87,7 @@ class Job : public std::enable_shared_from_this<Job> {
   std::vector<TaskId> tasks_;
   size_t tasks_left_ = 0;
   bool step_failed_ = false;
-  std::string obstacle_;  ///< Why a step could not be tried.
-  std::string why_not_deferred_;
+  std::string obstacle_;            ///< Why a step could not be tried.
   bool waits_for_request_ = false;  ///< Its result is ready.
   bool lent_ = false;
 };

@@ -13,6 +13,7 @@
 #include "support/error.h"
 #include "support/files.h"
 #include "system/ancestors.h"
+#include "system/installer_folders.h"
 
 namespace cubake {
 namespace {
@@ -94,12 +95,29 @@ bool is_make_of_cmake(const Ancestor& process) {
   return is_make_name(process.name) && exists(fmt::format("/proc/{}/cwd/CMakeFiles", process.pid));
 }
 
-[[noreturn]] void refuse_under(const Ancestor& process) {
+[[noreturn]] void refuse_under(const Ancestor& process, std::string_view remedy = "") {
   if (is_one_of(process.name, {"ccache", "sccache", "buildcache"})) {
     throw Error("a compiler cache would keep the result");
   }
-  throw Error(fmt::format("{} could keep the result where a later build takes it for up to date",
-                          is_shell(process) ? "a script or recipe" : printable(process.name)));
+  throw Error(fmt::format("{} could keep the result where a later build takes it for up to date{}",
+                          is_shell(process) ? "a script or recipe" : printable(process.name),
+                          remedy));
+}
+
+// No plain build comes to the folder in which an installer has unpacked a package for this one.
+// uv's checkouts of repositories are the exception, because all builds share them.
+bool is_in_folder_of_one_install(const std::string& path) {
+  const std::string folder = real_path(folder_of(path)).value_or("/");
+  return lies_in(is_unpacked_package, folder) && !contains(folder, "/git-v");
+}
+
+// These know only what is in the folders of the build.
+Ancestors above_build_tools(Ancestors ancestors) {
+  const auto other = std::ranges::find_if(ancestors, [](const Ancestor& process) {
+    return !is_shell(process) && !only_passes_on(process) && !is_make_name(process.name) &&
+           !is_ninja_name(process.name);
+  });
+  return {other, ancestors.end()};
 }
 
 // The hook cannot reach a pip under -I, -E or -S, and these options beat the variable.
@@ -202,6 +220,13 @@ Backdating Callers::judge(const Compile& compile, pid_t pid) {
     // make would skip the link of objects that look old.
     require_recent_source(compile);
     when = Backdating::kAtEnd;
+  } else if (harm_ == Harm::kNeedsTools && is_in_folder_of_one_install(output_path_of(compile))) {
+    above = above_build_tools({caller, all.end()});
+    when = Backdating::kAtEnd;
+  } else if (harm_ == Harm::kNeedsTools && is_python(*caller)) {
+    refuse_under(*caller, "; give pip a source archive, as `python -m build --sdist` makes");
+  } else if (harm_ == Harm::kNeedsTools) {
+    refuse_under(*caller, "; let ninja, CMake or a makefile's rule for the object run nvcc");
   } else {
     refuse_under(*caller);
   }

@@ -226,10 +226,18 @@ int launch(Settings settings, const Words& words, const Environment& given) {
   for (const auto& [name, is_on] : {std::pair{"CUBAKE_NO_CACHE", !settings.cache},
                                     {"CUBAKE_NO_SHORTCUTS", !settings.shortcuts},
                                     {"CUBAKE_EXACT_PATHS", settings.exact_paths},
+                                    {"CUBAKE_REMOTE_READ_ONLY", settings.remote_read_only},
                                     {"CUBAKE_LAZY", settings.lazy},
                                     {"CUBAKE_VERIFY", settings.verify}}) {
     if (is_on || command.env.find(name)) command.env = command.env.with(name, is_on ? "1" : "0");
   }
+  // A flag may have turned off what a variable asks for.
+  for (const auto& [name, is_off] : {std::pair{"CUBAKE_ARCH", settings.arch.empty()},
+                                     {"CUBAKE_REMOTE_CACHE", settings.remote_cache.empty()}}) {
+    if (is_off) command.env = command.env.without(name);
+  }
+  if (settings.cluster.empty() && command.env.find("CUBAKE_CLUSTER"))
+    command.env = command.env.with("CUBAKE_CLUSTER", "none");
   if (settings.toolkit != "auto" || command.env.find("CUBAKE_TOOLKIT"))
     command.env = command.env.with("CUBAKE_TOOLKIT", settings.toolkit);
   if (!settings.base_dir.empty())
@@ -249,7 +257,8 @@ int launch(Settings settings, const Words& words, const Environment& given) {
     throw Error(std::string(kExpectEditsVariable) + " is '" + wish + "', but takes 0 or 1");
   }
   if (!settings.base_dir.empty() && !exists(settings.base_dir + "/.")) {
-    throw Error("--base-dir is " + settings.base_dir + ", which is not a folder");
+    throw Error(settings.base_dir_origin + " is " + settings.base_dir +
+                ", which is not a folder; name one, such as \".\"");
   }
   if (!settings.quiet && !can_have_stable_name(settings.base_dir)) {
     complain(
@@ -273,8 +282,10 @@ int launch(Settings settings, const Words& words, const Environment& given) {
     settings = with_trusted_cache(settings, env);
     if (!settings.quiet) complain("warning: " + why + ", so this build uses " + settings.cache_dir);
   }
-  // As a compiler launcher, cubake prints what the compiler prints and no more.
-  settings.quiet |= compiler_named(base_name(command.program)) != nullptr;
+  // As a compiler launcher, cubake prints what the compiler prints and no more, while all is well.
+  if (!settings.quiet && compiler_named(base_name(command.program)) != nullptr) {
+    settings.quiet = settings.warns_while_quiet = true;
+  }
   prepare_cache_folder(settings, env);
   const ExitStatus status = Launch(settings, command).run();
   exit_like(status);

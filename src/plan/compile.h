@@ -50,7 +50,8 @@ struct Compile {
   /// The build tool makes this object by this command alone. So a second run replaces the first
   /// one's object, and the two cannot end up in one program.
   bool replaces_its_object = false;
-  bool defers_kernels = false;  ///< The object gets a recipe in place of its GPU code.
+  bool defers_kernels = false;   ///< The object gets a recipe in place of its GPU code.
+  std::string why_not_deferred;  ///< Empty unless `--lazy` had to leave its kernels in.
 
   /// Gives up on planning. The first reason is kept.
   void pass_through(std::string why, Handling how = Handling::kPassedThrough);

@@ -95,6 +95,10 @@ void close_build(const BuildRecord& record, const Settings& settings, const Envi
   }
   if (!settings.quiet) {
     for (std::string& line : closing_lines(kept, env)) lines.push_back(std::move(line));
+  } else if (settings.warns_while_quiet) {
+    for (std::string& note : plain_notes(kept)) {
+      if (note.starts_with("warning: ")) lines.push_back(std::move(note));
+    }
   }
   if (lines.empty()) return;
 

@@ -14,16 +14,16 @@
 #include "support/terminal.h"
 
 namespace cubake {
-namespace {
 
-// Configure steps compile things that are meant to fail.
-bool is_probe(const CommandRecord& command) {
+bool is_probe(std::string_view source, std::string_view cwd) {
   for (const std::string_view mark :
        {"/CMakeTmp", "/CMakeScratch", "/CompilerId", "/meson-private", "/conftest."}) {
-    if (contains(command.source, mark) || contains(command.cwd, mark)) return true;
+    if (contains(source, mark) || contains(cwd, mark)) return true;
   }
   return false;
 }
+
+namespace {
 
 struct Suspects {
   const CommandRecord* fatal = nullptr;     // The first after which the build asked for no more.
@@ -44,7 +44,7 @@ Suspects find_suspects(const BuildRecord& record) {
   Suspects suspects;
   for (const CommandRecord& command : record.commands) {
     if (command.end != CommandEnd::kFailed || !was_requested(command)) continue;
-    if (is_probe(command)) {
+    if (is_probe(command.source, command.cwd)) {
       suspects.probe = &command;
       continue;
     }

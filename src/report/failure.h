@@ -14,6 +14,9 @@ struct Failure {
   std::string then;  ///< A later exception, which may be the real end of the run.
 };
 
+/// Whether a configure step compiles this only to examine the compiler. It may be meant to fail.
+bool is_probe(std::string_view source, std::string_view cwd);
+
 /// Nothing if the build succeeded, was interrupted, or failed where cubake could not see.
 std::optional<Failure> explain_failure(const BuildRecord& record, const Environment& env);
 

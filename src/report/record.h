@@ -40,6 +40,9 @@ struct CommandRecord {
   // For hits only, and not kept with the last build.
   Seconds saved = 0;
   bool was_fetched = false;
+  // For `--lazy` only, and not kept with the last build.
+  bool is_deferred = false;
+  std::string why_not_deferred;
 };
 
 enum class StepEnd : std::uint8_t { kRunning, kRan, kCached, kRetried, kFailed, kCancelled };

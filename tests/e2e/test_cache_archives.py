@@ -54,6 +54,10 @@ def test_the_failure_of_a_load_stays_behind():
 def test_a_damaged_archive_changes_nothing():
     write({"a.c": "int a;"})
     build()
+    assert "is not an archive" in cache("export", "a.c", check=False).stderr
+    assert Path("a.c").read_text() == "int a;"
+    Path("whole").touch()
+    cache("export", "whole")
     cache("export", "whole")
     cache("clear")
     whole = Path("whole").read_bytes()

@@ -107,15 +107,35 @@ def test_an_object_that_keeps_its_path_under_a_base_folder_stays_there(here):
     assert os.fsencode(here / "one") not in made.read_bytes()
 
 
-def test_a_miss_names_the_nearest_entry_also_on_another_machine(here):
+@pytest.mark.parametrize("is_filled_from_hits", [False, True])
+def test_a_miss_names_the_nearest_entry_also_on_another_machine(here, is_filled_from_hits):
     os.mkdir("shared")
-    for name in ("one", "second"):
-        options = ["--remote-cache", str(here / "shared")]
-        run("cubake", "cache", "clear")
-        in_checkout(name, NAMED, ["-g"], options)
+    options = ["--remote-cache", str(here / "shared")]
+    if is_filled_from_hits:
+        in_checkout("one", NAMED, ["-g"])
+    assert is_hit(in_checkout("one", NAMED, ["-g"], options)[0]) == is_filled_from_hits
+    run("cubake", "cache", "clear")
+    in_checkout("second", NAMED, ["-g"], options)
     [command] = json.loads(report())["commands"]
     assert f"nearest entry is for {here}/one/src/a.cpp" in command["reason"]
     assert "the current folder changed" in command["reason"] and "--base-dir" in command["reason"]
+    in_checkout("third", NAMED, ["-g"], ["--base-dir=@"])
+    [command] = json.loads(report())["commands"]
+    assert "nearest entry" in command["reason"] and "--base-dir" not in command["reason"]
+
+
+def test_a_bad_folder_is_named_with_where_it_came_from(here):
+    write({"a.c": "int a;\n"})
+    missing = ["cubake", "--remote-cache", here / "missing"]
+    compile = ["gcc", "-c", "a.c"]
+    [line] = run(*missing, *compile).stderr.splitlines()
+    assert f"warning: the remote cache {here}/missing" in line
+    assert not run(*missing, "--quiet", *compile).stderr
+    assert f"cannot open {here}/missing" in run(*missing, "doctor", check=False).stdout
+    said = run("cubake", "--remote-cache=../rem", *compile, check=False).stderr
+    assert "is '../rem', but should be an absolute path" in said
+    write({"pyproject.toml": "[tool.cubake]\nbase-dir = true\n"})
+    assert "pyproject.toml: base-dir is" in run("cubake", *compile, check=False).stderr
 
 
 def test_another_locale_or_terminal_hits():

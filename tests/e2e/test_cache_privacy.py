@@ -201,9 +201,15 @@ def test_a_cache_that_cannot_be_written_is_named(public):
     as_user(OWNER, *options, *COMPILE)
     assert not readable_by_other(folder)
     folder.chmod(0o777)
-    result = as_user(OTHER, *options, "sh", "-c", "cc -c a.c -o other.o")
+    result = as_user(OTHER, *options, *COMPILE[:-1], "other.o")
     assert "the cache did not keep this build's results" in result.stderr
-    assert "cannot be written" in as_user(OTHER, *options, "doctor", check=False).stdout
+    said = as_user(OTHER, *options, "doctor", check=False).stdout
+    assert "cannot be written" in said
+    repair = said.split("sudo ")[1].splitlines()[0]
+    assert repair.replace(str(folder), "/srv/cubake") in (ROOT / "docs/teams.md").read_text()
+    run("sh", "-c", repair.replace("GROUP", str(TEAM)))
+    assert "1 from the cache" in as_user(OTHER, *options, "env", *COMPILE[:-1], "other.o").stderr
+    assert str(folder / "last-build.json") not in readable_by_other(folder)
 
 
 def all_that_is_stored():

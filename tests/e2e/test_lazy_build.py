@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import venv
 import zipfile
 from pathlib import Path
 
@@ -98,9 +99,19 @@ def test_files_share_the_text_of_their_headers():
 def test_what_is_not_known_to_be_safe_is_compiled_at_once(text, flags, env, reason):
     write({"k.cu": KERNELS + text})
     argv = [word for word in COMPILE + flags if word != "-c" or "-dc" not in flags]
-    result = cubake("--lazy", "env", *argv, env=env)
+    result = cubake("--lazy", *argv, env=env)
     assert not is_lazy("k.o")
-    assert "some files had their kernels compiled now" in result.stderr and reason in result.stderr
+    assert "--lazy did not defer the kernels of k.cu: " in result.stderr and reason in result.stderr
+
+
+def test_the_closing_lines_count_files_and_leave_probes_out():
+    write({"other.cu": "", "third.cu": "", "CompilerIdCUDA/id.cu": ""})
+    names = ("CompilerIdCUDA/id.cu", "other.cu", "third.cu")
+    kept = [f"nvcc -v -c {name}" for name in names]
+    script = ";".join([" ".join(COMPILE), *kept])
+    said = cubake("--lazy", "--verify", "sh", "-c", script).stderr
+    assert "--lazy deferred the kernels of 1 file " in said and "compared 4 lazy kernels" in said
+    assert "did not defer the kernels of other.cu and 1 other file: " in said
 
 
 def test_an_error_in_host_code_reads_as_without_cubake():
@@ -197,7 +208,7 @@ def test_a_wheel_and_an_installed_package(here):
     write({"package/k.cu": KERNELS, "package/setup.py": SETUP.format(compile=COMPILE, link=link)})
     pip = [sys.executable, "-m", "pip"]
     build = [*pip, "wheel", "--no-index", "--no-build-isolation", "./package", "-w"]
-    cubake("--lazy", *build, "lazy")
+    cubake("--lazy", "--arch=", *build, "lazy", env={"CUBAKE_ARCH": "8.0"})
     [wheel] = Path("lazy").glob("*.whl")
     run(*pip, "install", "--no-index", "--target", "site", wheel)
     env = {"PYTHONPATH": here / "site"}
@@ -209,10 +220,33 @@ def test_a_wheel_and_an_installed_package(here):
     run(sys.executable, "-m", "wheel", "unpack", wheel)  # It checks the hashes.
     [library] = Path("site").glob("*.so")
     assert f",{library.stat().st_size}\n" in next(Path("site").glob("*/RECORD")).read_text()
+    assert status("site")["stored_for"] == status("./site")["stored_for"] == {"9.0": 2}
+
+    [label] = Path("site").glob("*/cubake.json")
+    assert json.loads(label.read_text()) == {"version": 1, "arch": "", "lazy": True}
+    label.unlink()  # Other build systems write none.
+    venv.create("venv")
+    shutil.copytree("site", next(here.glob("venv/lib/*/site-packages")), dirs_exist_ok=True)
+    only_this = {"PATH": f"{here}/venv/bin", "VIRTUAL_ENV": here / "venv"}
+    said = run(CUBAKE, "doctor", env=only_this, check=False).stdout
+    assert "lazy_k-1 has 2 lazy kernels, and stores 2 for GPU 9.0" in said
 
     run(*build, "plain")
     with zipfile.ZipFile(next(Path("plain").glob("*.whl"))) as plain:
         assert not any(b"cubake_lazy" in plain.read(name) for name in plain.namelist())
+
+
+@pytest.mark.parametrize(
+    ("folder", "is_deferred"),
+    [("pip-req-build-12345678", True), ("git-v0/checkouts/repository/commit", False)],
+)
+def test_a_setup_script_is_lazy_only_in_a_folder_of_one_install(folder, is_deferred):
+    write(
+        {"k.cu": KERNELS, "setup.py": f"import subprocess\nsubprocess.run({COMPILE})\n"},
+        Path(folder),
+    )
+    said = cubake("--lazy", sys.executable, "setup.py", cwd=folder).stderr
+    assert is_lazy(f"{folder}/k.o") == is_deferred != ("give pip a source archive" in said)
 
 
 def test_load_keeps_lazy_and_full_libraries_apart():
@@ -254,6 +288,8 @@ def test_bad_targets_get_clear_errors():
         (["status", "newer.so"], "version 2 of the format"),
         (["finish", "--arch", "7.5", "libk.so"], "no target that runs on 7.5"),
         (["finish", "--arch", "9.0", "k.o"], "link it first"),
+        (["finish", "--arch", "9.0", "--used", "libk.so"], "run your workload first"),
+        (["pip", "install", "x"], "`cubake --lazy pip ...`"),
         (["finish", "libk.so"], "there is no GPU here"),
     ]:
         result = run(CUBAKE, "lazy", *arguments, check=False, env={"CUDA_VISIBLE_DEVICES": ""})

@@ -68,7 +68,11 @@ RemoteAddress parse_remote_address(std::string_view text) {
   if (scheme == "http" || scheme == "https") return web_address(scheme, rest);
   if (scheme == "s3") return s3_address(rest);
   if (scheme != "file" || !rest.starts_with('/')) {
-    refuse_address("should start with file:///, http://, https:// or s3://");
+    // A password comes only with one of these characters.
+    const bool is_plain_path = text.find_first_of(":@?=") == text.npos;
+    refuse_address(
+        (is_plain_path ? "is '" + std::string(text) + "', but " : "") +
+        "should be an absolute path, or start with file:///, http://, https:// or s3://");
   }
   const std::string path = percent_decoded(rest);
   return {RemoteAddress::Kind::kFolder, path, path};

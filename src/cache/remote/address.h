@@ -15,7 +15,7 @@ struct RemoteAddress {
   std::string shown;  ///< For messages.
 };
 
-/// Throws Error, whose text never quotes `text`.
+/// Throws Error, which quotes `text` only if that cannot hold a password.
 RemoteAddress parse_remote_address(std::string_view text);
 
 }  // namespace cubake

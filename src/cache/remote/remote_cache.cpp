@@ -122,24 +122,20 @@ std::string RemoteCache::explain_absence(const std::string& item, const Key& key
   return explanations_[key.digest()] = printable(reason);
 }
 
-void RemoteCache::push_note(const std::string& item, const Key& key, const std::string& path) {
-  if (read_only_) return;
-  uploads_.add([this, item, key, path] {
-    store_->await_late_answer();
-    Results(*store_).note_build(item, key, "", path);
-  });
-}
-
 Traffic RemoteCache::traffic() const { return store_->traffic(); }
 
-void RemoteCache::push(const Key& key, std::string_view conditions, Age age) {
+void RemoteCache::push(const Key& key, std::string_view conditions, Age age,
+                       std::optional<BuildNote> note) {
   if (read_only_) return;
   const std::scoped_lock lock(mutex_);
   if (!shared_.insert(key.digest()).second && age != Age::kJustMade) return;
-  uploads_.add([this, key, wanted = digest_of(conditions), age] { upload(key, wanted, age); });
+  uploads_.add([this, key, wanted = digest_of(conditions), age, note = std::move(note)] {
+    upload(key, wanted, age, note);
+  });
 }
 
-void RemoteCache::upload(const Key& key, const Digest& conditions, Age age) {
+void RemoteCache::upload(const Key& key, const Digest& conditions, Age age,
+                         const std::optional<BuildNote>& note) {
   store_->await_late_answer();
   if (!store_->can_put()) return;
   try {
@@ -153,6 +149,7 @@ void RemoteCache::upload(const Key& key, const Digest& conditions, Age age) {
     work_to_upload_ += local.result->cpu;
     remote.keep(key, *local.result);
     ++uploaded_;
+    if (note) remote.note_build(note->item, note->key, "", note->path);
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the store has noted why.
   }
 }

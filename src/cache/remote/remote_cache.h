@@ -39,13 +39,13 @@ class RemoteCache {
   bool has_fetched(const Key& key);
   /// As `Results::explain_absence`, by the note of whoever built `item` last. It asks once.
   std::string explain_absence(const std::string& item, const Key& key);
-  void push_note(const std::string& item, const Key& key, const std::string& path);
   /// Runs calls of `pull` before their results are needed.
   BackgroundQueue& lookups() { return lookups_; }
 
   enum class Age : std::uint8_t { kJustMade, kFoundLocally };
-  /// Uploads the local result with these conditions, in the background.
-  void push(const Key& key, std::string_view conditions, Age age);
+  /// Uploads the local result with these conditions, in the background. The note goes with it.
+  void push(const Key& key, std::string_view conditions, Age age,
+            std::optional<BuildNote> note = {});
 
   /// Lets uploads finish, within a limit, unless the user interrupts.
   void finish(const std::function<bool()>& is_interrupted);
@@ -65,7 +65,8 @@ class RemoteCache {
   };
 
   Pulled download(const Key& key, const Results::Check& check);
-  void upload(const Key& key, const Digest& conditions, Age age);
+  void upload(const Key& key, const Digest& conditions, Age age,
+              const std::optional<BuildNote>& note);
   Digest unresponsive_marker_key() const;
   bool was_unresponsive_lately();
 

@@ -113,6 +113,7 @@ class Finish {
     });
   }
 
+  bool wants_nothing() const { return wanted_.empty(); }
   KernelBuild& build() { return build_; }
   const std::vector<ListedTarget>& gpus() const { return gpus_; }
   size_t count_kernels() const {
@@ -169,6 +170,12 @@ int finish(const Settings& settings, const std::string& target, bool only_used) 
   Finish work(settings, env);
   for (const Library& library : files.libraries()) work.add(library, only_used);
   work.check_gpus(target);
+  if (work.wants_nothing()) {
+    throw Error(
+        fmt::format("the cache in {} has seen no launch of a kernel of {}; run your "
+                    "workload first, with the same cache",
+                    settings.cache_dir, target));
+  }
   KernelBuild& build = work.build();
   if (!work.compile(*make_display(settings, env))) {
     complain("stopped; the same command goes on from what is in the cache");

@@ -1,5 +1,7 @@
 #include "lazy/command/library.h"
 
+#include <fmt/format.h>
+
 #include "elf/checked_bytes.h"
 #include "lazy/recipe/library_file.h"
 
@@ -26,6 +28,27 @@ std::string make_stored_record(const Unit& unit, std::string_view fatbin) {
   const std::string middle =
       std::string(bytes_of_struct(header).substr(sizeof header.record)) + unit.kernel;
   return make_record(RecordKind::kKernel, digest_of(fatbin), middle, fatbin);
+}
+
+std::string describe_counts(const CountsByGpu& counts) {
+  Words parts;
+  for (const auto& [gpu, count] : counts) {
+    parts.push_back(fmt::format("{} for GPU {}", count, format_target_list({gpu})));
+  }
+  return join(parts, ", ");
+}
+
+void Library::count_stored(CountsByGpu& counts) const {
+  for (const Recipe& recipe : recipes) {
+    for (size_t i = 0; i < recipe.images.size(); ++i) {
+      const ImageRecipe& image = recipe.images[i];
+      for (const Kernel& kernel : recipe.kernels) {
+        if (has_stored({&recipe, i, ""}) || has_stored({&recipe, i, kernel.name})) {
+          ++counts[{.target = image.image.code, .ptx = !image.assemble}];
+        }
+      }
+    }
+  }
 }
 
 Library::Library(std::string its_path) : path(std::move(its_path)) {

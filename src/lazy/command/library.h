@@ -24,6 +24,11 @@ inline StoredUnit stored_form_of(const Unit& unit) {
 std::map<StoredUnit, Record> read_stored_units(std::string_view section);
 std::string make_stored_record(const Unit& unit, std::string_view fatbin);
 
+/// A number of kernels for each GPU.
+using CountsByGpu = std::map<ListedTarget, size_t>;
+/// As "2 for GPU 8.0, 1 for GPU 9.0".
+std::string describe_counts(const CountsByGpu& counts);
+
 class Library {
  public:
   /// A file that is not lazy has no recipes. Throws Error, which names the file.
@@ -32,6 +37,8 @@ class Library {
   Library& operator=(const Library&) = delete;
 
   bool has_stored(const Unit& unit) const { return stored_.contains(stored_form_of(unit)); }
+  /// Adds the kernels that `finish` has stored.
+  void count_stored(CountsByGpu& counts) const;
 
   const std::string path;
   std::vector<Recipe> recipes;

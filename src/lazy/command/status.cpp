@@ -20,6 +20,7 @@ struct Counts {
 
 struct Status {
   Counts total;
+  CountsByGpu stored;
   std::set<std::string> targets;
   std::set<std::string> toolkits;
   nlohmann::json files = nlohmann::json::array();
@@ -72,12 +73,13 @@ std::string as_text(const std::string& target, const Status& status) {
   const Counts& total = status.total;
   std::string text = fmt::format(
       "{} has {} in {}, for {}, from CUDA {}.\n"
-      "  launched here  {}\n  compiled       {}\n  stored in it   {}\n",
+      "  launched here  {}\n  compiled       {}\n  stored in it   {}{}\n",
       printable(target), counted(total.kernels, "lazy kernel"),
       counted(status.files.size(), "source file"),
       join({status.targets.begin(), status.targets.end()}, " "),
       printable(join({status.toolkits.begin(), status.toolkits.end()}, " and ")), total.used,
-      total.compiled, total.stored);
+      total.compiled, total.stored,
+      status.stored.empty() ? "" : " (" + describe_counts(status.stored) + ")");
   std::set<std::string> lines;
   for (const nlohmann::json& item : status.whole_file) {
     lines.insert(fmt::format("{} is compiled with all of {}: {}.",
@@ -99,11 +101,15 @@ int status_command(const Settings& settings, const std::string& target, bool as_
   for (const Library& library : files.libraries()) {
     libraries.push_back(files.name_of(library));
     for (const Recipe& recipe : library.recipes) add_recipe(library, recipe, cache, status);
+    library.count_stored(status.stored);
   }
+  std::map<std::string, size_t> stored_for;
+  for (const auto& [gpu, count] : status.stored) stored_for[format_target_list({gpu})] = count;
   const nlohmann::json report = {{"version", 1},
                                  {"kernels", status.total.kernels},
                                  {"compiled", status.total.compiled},
                                  {"stored", status.total.stored},
+                                 {"stored_for", stored_for},
                                  {"used", status.total.used},
                                  {"targets", status.targets},
                                  {"toolkits", status.toolkits},

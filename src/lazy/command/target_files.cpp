@@ -1,5 +1,8 @@
 #include "lazy/command/target_files.h"
 
+#include <filesystem>
+#include <fstream>
+
 #include "support/error.h"
 #include "support/installation.h"
 #include "support/process.h"
@@ -22,12 +25,36 @@ Words pythons_in(const Environment& given) {
   return pythons;
 }
 
+bool starts_like_elf(const std::string& path) {
+  std::string start(4, '\0');
+  std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
+  return start == "\177ELF";
+}
+
+// The libraries and programs below a folder, each with a null after it. Links are not followed.
+std::string list_binaries(const std::string& folder) {
+  namespace fs = std::filesystem;
+  std::set<std::string> paths;
+  for (const fs::directory_entry& entry :
+       fs::recursive_directory_iterator(folder, fs::directory_options::skip_permission_denied)) {
+    const std::string path = entry.path();
+    if (entry.is_symlink() || !entry.is_regular_file()) continue;
+    if ((contains(base_name(path), ".so") || is_executable(path)) && starts_like_elf(path)) {
+      paths.insert(path);
+    }
+  }
+  std::string listing;
+  for (const std::string& path : paths) listing += path + '\0';
+  return listing;
+}
+
 }  // namespace
 
 TargetFiles::TargetFiles(const std::string& target, Environment env)
     : env_(std::move(env)), target_(target) {
   std::string listing;
   const bool is_file = is_regular_file(target);
+  const bool is_folder = !target.empty() && exists(target + "/.");
   if (is_file && to_lower(target).ends_with(".whl")) {
     python_ = pythons_in(env_).front();
     listing = run_script(
@@ -35,15 +62,21 @@ TargetFiles::TargetFiles(const std::string& target, Environment env)
         {"unpack", target, unpacked_.emplace(choose_scratch_parent(env_, "/var/tmp")).path()});
   } else if (is_file) {
     listing = target;
-  } else if (contains(target, "/") || target.empty()) {
-    throw Error(target + (exists(target) ? " is not a file" : " does not exist"));
+  } else if (contains(target, "/") || is_one_of(target, {"", ".", ".."})) {
+    if (!is_folder) throw Error(target + (exists(target) ? " is not a file" : " does not exist"));
+    listing = list_binaries(target);
   } else {
+    // An installed package's libraries come first. A folder of its name may be its source.
     for (const std::string& python : pythons_in(env_)) {
       if (listing.empty()) listing = run_script(python_ = python, {"list", target});
     }
-    if (listing.empty())
+    if (is_folder && listing.find_first_not_of('\0') == listing.npos) {
+      python_.clear();
+      listing = list_binaries(target);
+    } else if (listing.empty()) {
       throw Error(target + " is neither a file nor an installed package of " +
                   pythons_in(env_).front());
+    }
   }
   for (const std::string_view path : split_fields(listing, std::string_view("\0", 1))) {
     if (libraries_.emplace_back(std::string(path)).recipes.empty()) libraries_.pop_back();

@@ -1,5 +1,6 @@
 #pragma once
-// What `cubake lazy` is pointed at: a library, a program, a wheel or an installed package.
+// What `cubake lazy` is pointed at: a library, a program, a wheel, a folder or an installed
+// package.
 
 #include <list>
 
@@ -25,7 +26,7 @@ class TargetFiles {
 
   const Environment env_;
   const std::string target_;
-  std::string python_;  ///< Empty for a single file.
+  std::string python_;  ///< Empty for a single file or a folder.
   std::optional<TemporaryFolder> unpacked_;
   std::list<Library> libraries_;
 };

@@ -6,6 +6,8 @@
 namespace cubake::lazy {
 namespace {
 
+constexpr const char* kClearedEnvironment = "the build cleared its environment";
+
 bool may_have_kernels(const Compile& compile) {
   if (!compile.compiler->traits.can_defer_kernels || compile.links) return false;
   const Words& argv = compile.original.argv;
@@ -18,21 +20,18 @@ bool may_have_kernels(const Compile& compile) {
 void require_deferrable(const Compile& compile) {
   if (compile.handling != Handling::kPlanned && !compile.compiler->split_link(compile, "/"))
     throw Error(compile.reason);
-  if (!has_no_wheel_caches(compile.original.env)) throw Error("the build cleared its environment");
+  if (!has_no_wheel_caches(compile.original.env)) throw Error(kClearedEnvironment);
 }
 
 }  // namespace
-
-std::string note_on_compiling_now(std::string_view reason) {
-  return "--lazy: some files had their kernels compiled now: " + std::string(reason);
-}
 
 Deferrer::Deferrer(const Command& launched, std::string launch_folder, Note note)
     : note_(std::move(note)), expiry_(launched, std::move(launch_folder), Harm::kNeedsTools) {}
 
 Compile Deferrer::preview(Compile compile) {
-  compile.defers_kernels = may_have_kernels(compile) && compile.handling == Handling::kPlanned &&
-                           has_no_wheel_caches(compile.original.env);
+  if (!may_have_kernels(compile) || compile.handling != Handling::kPlanned) return compile;
+  compile.defers_kernels = has_no_wheel_caches(compile.original.env);
+  if (!compile.defers_kernels) compile.why_not_deferred = kClearedEnvironment;
   return compile;
 }
 
@@ -44,7 +43,7 @@ Compile Deferrer::apply(Compile compile, std::uint64_t request, pid_t caller) {
     expiry_.add(compile, {output_path_of(compile)}, request, caller);
     compile.defers_kernels = true;
   } catch (const Error& error) {
-    note_(note_on_compiling_now(error.what()));
+    compile.why_not_deferred = error.what();
   }
   return compile;
 }
@@ -53,7 +52,7 @@ void Deferrer::on_success(std::uint64_t request) {
   try {
     expiry_.on_success(request);
   } catch (const Error& error) {
-    note_(std::string("--lazy: ") + error.what());
+    note_(std::string("warning: --lazy: ") + error.what());
   }
 }
 

@@ -6,9 +6,6 @@
 
 namespace cubake::lazy {
 
-/// The line of the closing summary for files that are not lazy after all.
-std::string note_on_compiling_now(std::string_view reason);
-
 class Deferrer : public Rewrite {
  public:
   /// `launched` is the user's command.

@@ -8,6 +8,7 @@ namespace cubake::lazy {
 namespace {
 
 constexpr Seconds kLeastEffort = 60;
+constexpr std::string_view kCompared = " were compared alone";
 
 // A kernel's sections have its name at their end. `.nv.info` is left out, because it numbers the
 // symbols of the whole file. So is the size of `.nv.shared`, which ptxas pads for other kernels;
@@ -70,9 +71,17 @@ StepResult verify_kernels(const Recipe& recipe, DeviceCompile& whole, DeviceComp
   }
   result.outcome.usage = whole.total().outcome.usage;
   add_usage(result.outcome.usage, alone.total().outcome.usage);
-  result.note = fmt::format("of {}, {} were compared alone and {} come from the whole file",
-                            counted(kernels.size(), "kernel"), compared, from_whole_file);
+  result.note =
+      fmt::format("of {}, {}{} and {} come from the whole file", counted(kernels.size(), "kernel"),
+                  compared, kCompared, from_whole_file);
   return result;
+}
+
+std::optional<size_t> count_compared(std::string_view note) {
+  const size_t end = note.find(kCompared);
+  if (end == note.npos) return std::nullopt;
+  note = note.substr(0, end);
+  return parse_number<size_t>(note.substr(note.rfind(' ') + 1));
 }
 
 }  // namespace cubake::lazy

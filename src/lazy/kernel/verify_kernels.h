@@ -14,5 +14,7 @@ std::optional<std::string> first_difference_in_kernel(std::string_view whole,
 /// order, until they have cost more than the whole file and more than a minute. The result fails,
 /// with a message, if one differs. Its note counts them.
 StepResult verify_kernels(const Recipe& recipe, DeviceCompile& whole, DeviceCompile& alone);
+/// The number of compared kernels in such a note. Nothing for the note of another step.
+std::optional<size_t> count_compared(std::string_view note);
 
 }  // namespace cubake::lazy
