@@ -6,6 +6,11 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 unset PYTHONDONTWRITEBYTECODE
 
 TORCH=torch==2.13.0
+# These tests of the whole program run under the sanitizers, and so need not run without them too.
+SANITIZED_TESTS=(
+  tests/e2e/test_{cache_links,command_line,gcc,shared_headers}.py
+  tests/e2e/test_dropping.py::test_files_still_share_the_parse_of_their_start
+)
 
 say() { printf '\n== %s (at %d s)\n' "$1" "$SECONDS" >&2; }
 

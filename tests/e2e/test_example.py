@@ -58,6 +58,7 @@ def test_every_shortcut_gives_the_plain_objects(here):
         ("cudafe++", "dropping"),
         ("cicc", "dropping"),
         ("host", "precompiled-header"),
+        ("host", "late-fatbin"),
         ("compile", "precompiled-header"),
         ("compile", "twin"),
     }, [step["note"] for step in steps if step["note"]]
