@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 from .chain import Chain
 from .plan import Plan, simulate
+from .planning import curve, smallest_budget, solve
 from .profile import Profile
-from .solving import Infeasible, Point, curve, smallest_budget, solve
+from .solving import Infeasible, Point
 
 if TYPE_CHECKING:
     from .training import checkpointed, measure

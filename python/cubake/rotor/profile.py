@@ -68,6 +68,8 @@ class Profile:
     """Whether the forward exchanges tensors with other processes."""
     updated: tuple[str, ...] = ()
     """The weights and buffers that the forward of a model with blocks writes to."""
+    sharded: bool = False
+    """Whether the model is under FSDP, where a block runs again only for its own backward."""
 
     def save(self, path: str | os.PathLike[str]) -> None:
         document = {"format": _FORMAT, "version": _VERSION, **asdict(self)}
@@ -139,7 +141,8 @@ def _parse(document: Any) -> Profile:
             raise ValueError(f"a choice of blocks[{i}] has an xbar that is less than x[{i + 1}]")
     communicates = "communicates" in document and _field(document, "communicates", bool)
     updated = _items("updated", document.get("updated", []), str)
-    return Profile(chain, stages, conditions, shapes, blocks, communicates, updated)
+    sharded = "sharded" in document and _field(document, "sharded", bool)
+    return Profile(chain, stages, conditions, shapes, blocks, communicates, updated, sharded)
 
 
 def _block(block: dict[str, Any]) -> Block:

@@ -9,6 +9,8 @@ from fractions import Fraction
 from typing import Any
 
 _SIZE = re.compile(r"(\d{1,30}(?:\.\d{0,30})?|\.\d{1,30})\s*(?:([kmgt])(i?))?(b?)", re.ASCII)
+_SHARE = re.compile(r"(\d{1,30}(?:\.\d{0,30})?|\.\d{1,30})\s*%", re.ASCII)
+_FRACTION = re.compile(r"0?\.\d{1,30}|1\.0{1,30}", re.ASCII)
 
 
 def whole_number(name: str, value: Any, least: int = 0) -> int:
@@ -41,6 +43,19 @@ def parse_budget(budget: float | str) -> int:
     number, prefix, binary, suffix = match.groups()
     base = 1000 if suffix and not binary else 1024
     return int(Fraction(number) * base ** " kmgt".index(prefix or " "))
+
+
+def parse_share(budget: object) -> Fraction | None:
+    """The share in a text such as "50%", or None for another kind of budget."""
+    text = budget.strip() if isinstance(budget, str) else ""
+    number = float(text) if _FRACTION.fullmatch(text) else budget
+    if isinstance(number, float) and 0 < number <= 1:
+        raise ValueError(
+            f"budget={budget!r} is a number of bytes; "
+            f"for a share of the plain step, write '{100 * number:g}%'"
+        )
+    match = _SHARE.fullmatch(text)
+    return Fraction(match[1]) / 100 if match else None
 
 
 def format_size(size: int) -> str:

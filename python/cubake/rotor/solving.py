@@ -38,7 +38,6 @@ class Point(NamedTuple):
 
 def solve(chain: Chain, budget: float | str, slots: int = 500) -> Plan:
     """The fastest plan within `budget` (bytes, or a text such as "8GiB"), counted in `slots`."""
-    _check_chain(chain)
     budget, slots = parse_budget(budget), whole_number("slots", slots, least=1)
     capacity = min(slots, budget)
     problem = in_slots(chain, max(1, budget // slots), capacity)
@@ -80,7 +79,6 @@ def solve_tightly(chain: Chain, budget: int, slots: int) -> Plan:
 
 def smallest_budget(chain: Chain, slots: int = 500) -> int:
     """The least budget for which `solve` finds a plan. It finds one for every larger budget."""
-    _check_chain(chain)
     slots = whole_number("slots", slots, least=1)
 
     def need(unit: int) -> int:
@@ -106,7 +104,6 @@ def curve(chain: Chain, slots: int = 500) -> list[Point]:
 
     A slot is the peak of ordinary training divided by `slots`. The last point recomputes nothing.
     """
-    _check_chain(chain)
     ordinary = keep_everything(chain)
     unit = max(1, -(-ordinary.peak // whole_number("slots", slots, least=1)))
     problem = in_slots(chain, unit, ordinary.peak)
@@ -119,8 +116,3 @@ def curve(chain: Chain, slots: int = 500) -> list[Point]:
             time = ordinary.time + math.ldexp(ticks, exponent)
             points.append(Point(used * unit, time, max(1, used)))
     return points
-
-
-def _check_chain(chain: object) -> None:
-    if not isinstance(chain, Chain):
-        raise TypeError(f"chain must be a Chain, such as Profile.chain, not {type(chain).__name__}")

@@ -485,6 +485,22 @@ def test_budgets_that_depend_on_the_model(monkeypatch):
         rotor.checkpointed(model, sample, "-5%")
 
 
+def test_solving_a_profile_agrees_with_checkpointed():
+    model, (sample, _) = Net(lambda _, y: y.sin().exp().cos()), inputs(256)
+    profile = rotor.measure(model, sample)
+    points = rotor.curve(profile)
+    for budget, time, slots in points:
+        plan = rotor.checkpointed(model, sample, budget, profile=profile).plan
+        assert plan == rotor.solve(profile, budget, slots) and plan.time == time
+    assert points[-1].time == keep_everything(profile.chain).time
+    plan = rotor.solve(profile, "80%")
+    assert plan == rotor.checkpointed(model, sample, "80%", profile=profile).plan
+    assert plan.time < rotor.solve(profile.chain, plan.peak).time
+    with pytest.raises(rotor.Infeasible) as error:
+        rotor.checkpointed(model, sample, points[0].budget - 1, profile=profile)
+    assert error.value.smallest == rotor.smallest_budget(profile) == points[0].budget
+
+
 def write_to_a_saved_tensor(_, y):
     return y.exp().add_(1)
 

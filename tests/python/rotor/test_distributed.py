@@ -88,6 +88,7 @@ def plan(model):
     profile = rotor.measure(model, sample)
     budget = least_budget(profile) if profile.blocks else "80%"
     planned = rotor.checkpointed(model, sample, budget, profile=profile)
+    assert planned.plan == rotor.solve(profile, budget)
     assert planned.plan.choices or "Fck" in str(planned.plan.operations)
     return planned
 

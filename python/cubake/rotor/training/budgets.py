@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from fractions import Fraction
 from typing import Any, Callable
 
@@ -12,10 +11,9 @@ from torch import nn
 from ..chain import Chain
 from ..host import available_memory
 from ..plan import keep_everything
-from ..quantities import parse_budget
+from ..quantities import parse_budget, parse_share
 from .sharding import local_part, sharded_among
 
-_SHARE = re.compile(r"(\d{1,30}(?:\.\d{0,30})?|\.\d{1,30})\s*%", re.ASCII)
 _OPTIMISER_COPIES = 2  # Adam's two moments, each of the weight's own type.
 _USABLE = Fraction(9, 10)  # The rest is for the gaps between the allocator's blocks.
 
@@ -25,13 +23,12 @@ def read_budget(budget: Any) -> Callable[[Chain, nn.Module, torch.device], int]:
     text = budget.strip().lower() if isinstance(budget, str) else ""
     if text == "auto":
         return lambda _, model, device: _left_for_activations(model, device)
-    if match := _SHARE.fullmatch(text):
-        share = Fraction(match[1]) / 100
+    if (share := parse_share(budget)) is not None:
         return lambda chain, _, __: int(keep_everything(chain).peak * share)
     try:
         size = parse_budget(budget)
     except ValueError:
-        if not text:
+        if isinstance(budget, (int, float)):
             raise
         raise ValueError(
             f"budget must be a size such as '8GiB', a share such as '50%' or 'auto', not {budget!r}"

@@ -80,6 +80,7 @@ def measure_blocks(
         details,
         survey.communicates,
         tuple(survey.updated),
+        bool(sharded_among(modules)),
     )
     return completed(profile, names)
 
