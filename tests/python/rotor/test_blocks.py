@@ -451,6 +451,39 @@ def test_a_saved_profile_has_the_choices(tmp_path):
         rotor.Profile.load(path)
 
 
+@pytest.mark.parametrize(
+    ("make", "rows", "kwargs", "cause"),
+    [
+        (lambda: Net(depth=4), 64, {}, "layers"),
+        (lambda: Net(held=lambda: nn.Linear(1, 2)), 64, {}, "layers"),
+        (Net, 128, {}, r"shapes \[\(64, 8\)\], and this one has \[\(128, 8\)\]"),
+        (Net, 32, {}, "shapes"),
+        (Net, 64, {"mask": torch.ones(64, 1)}, "this call has 'input torch.float32, torch"),
+    ],
+)
+def test_a_share_is_not_taken_of_a_profile_that_does_not_match(make, rows, kwargs, cause):
+    profile = rotor.measure(Net(held=lambda: nn.Linear(1, 1)), torch.randn(64, WIDTH))
+    model, sample = make(), torch.randn(rows, WIDTH)
+    for layer in model.layers:
+        layer.held = layer.held or nn.Linear(1, 1)
+    with pytest.warns(UserWarning, match=f"does not match this Net.*{cause}.*measuring again"):
+        planned = rotor.checkpointed(model, sample, "100%", kwargs, profile=profile)
+    fresh = rotor.measure(model, sample, kwargs=kwargs)
+    assert planned.plan.peak == keep_everything(fresh.chain).peak
+
+
+def test_when_a_profile_holds_and_when_it_is_refused():
+    model, sample = Net(), torch.randn(64, WIDTH)
+    with torch.autocast("cpu"):
+        profile = rotor.measure(model, sample)
+    for given, budget in (sample, "90%"), (sample[:8], "1GiB"), (None, "90%"):
+        assert rotor.checkpointed(model.eval(), given, budget, profile=profile).profile is profile
+    with pytest.raises(ValueError, match=r"layers.*give a sample"):
+        rotor.checkpointed(Net(depth=4), budget="90%", profile=profile)
+    with pytest.raises(ValueError, match=r"shapes.*in every process"):
+        rotor.checkpointed(model, sample[:8], "90%", profile=replace(profile, communicates=True))
+
+
 def test_autograd_in_its_other_uses():
     def use(model):
         torch.manual_seed(1)

@@ -391,9 +391,21 @@ def test_the_profile_of_a_model_that_writes_less_is_not_used(layer):
     other, model = (nn.Sequential(*repeat(lambda: [linear(), layer(on)])) for on in (False, True))  # noqa: B023
     sample = torch.randn(256, WIDTH)
     profile = rotor.measure(other, sample)
-    planned = rotor.checkpointed(copy.deepcopy(model), sample, budgets(profile)[1], profile=profile)
-    assert_same(train(planned, sample), train(model, sample))
+    with pytest.warns(UserWarning, match="does not match this Sequential"):
+        planned = rotor.checkpointed(
+            copy.deepcopy(model), sample, budgets(profile)[1], profile=profile
+        )
     assert planned.profile is not profile
+    assert_same(train(planned, sample), train(model, sample))
+
+
+def test_a_size_that_was_chosen_for_a_smaller_sample_still_trains():
+    model, sample = nn.Sequential(linear(), nn.Tanh(), linear()), torch.randn(256, WIDTH)
+    profile = rotor.measure(model, sample[:8])
+    with pytest.warns(UserWarning) as caught:
+        planned = rotor.checkpointed(model, sample, rotor.smallest_budget(profile), profile=profile)
+    assert "shapes" in str(caught[0].message) and "smallest budget" in str(caught[1].message)
+    assert planned.profile.shapes == ((256, WIDTH),)
 
 
 def test_a_measured_loss_replaces_the_guess():

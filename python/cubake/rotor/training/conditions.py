@@ -31,21 +31,26 @@ def device_of(modules: Sequence[nn.Module], value: Any) -> torch.device:
 
 def describe(modules: Sequence[nn.Module], value: Any, device: torch.device) -> str:
     """`modules` are all of the model's, the model itself first."""
+    inputs = [f"{t.dtype}{' with gradient' if t.requires_grad else ''}" for t in tensors_in(value)]
+    return (
+        f"{device.type}; autocast {autocast_types(device)[device.type]}; "
+        f"input {', '.join(inputs)}; {describe_layers(modules[1:])}"
+    )
+
+
+def describe_layers(modules: Sequence[nn.Module], in_training: bool = False) -> str:
+    """With `in_training`, they are described as they will be after `train()`."""
     layers = [
         (
             type(module).__name__,
-            module.training,
+            in_training or module.training,
             vars(module).get("inplace") is True,
             [name for name, buffer in module._buffers.items() if buffer is not None],
             *map(_kind, module._parameters.values()),
         )
-        for module in modules[1:]
+        for module in modules
     ]
-    inputs = [f"{t.dtype}{' with gradient' if t.requires_grad else ''}" for t in tensors_in(value)]
-    return (
-        f"{device.type}; autocast {autocast_types(device)[device.type]}; "
-        f"input {', '.join(inputs)}; layers {zlib.crc32(repr(layers).encode()):08x}"
-    )
+    return f"layers {zlib.crc32(repr(layers).encode()):08x}"
 
 
 def _kind(weight: nn.Parameter | None) -> object:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Mapping
 from typing import Any, Callable
 
@@ -9,10 +10,12 @@ import torch
 from torch import Tensor, nn
 
 from ..profile import Profile
+from ..quantities import parse_share
 from .blocks import Arguments, measure_blocks, planned_twin, without_plan
 from .budgets import read_budget
 from .compiling import uncompiled
 from .conditions import device_of
+from .matching import check_names, mismatch
 from .measuring import measure_layers
 from .module import Checkpointed, planned_sequential
 from .sharding import sharded_among
@@ -53,20 +56,39 @@ def checkpointed(
     """The same model, trained as fast as it can be within `budget`.
 
     A budget is bytes, a size such as "8GiB", a share of the plain step such as "50%", or "auto".
-    It measures `model(sample, **kwargs)`, unless `profile` is given. Raises `Infeasible`.
-    `sequential` is another name for `model`.
+    It measures `model(sample, **kwargs)`, unless `profile` is one of that step.
+    Raises `Infeasible`. `sequential` is another name for `model`.
     """
     model = _checked(model, sequential)
     bytes_for = read_budget(budget)
-    if profile is None:
+    arguments, is_share = _arguments(model, sample, kwargs), parse_share(budget) is not None
+    is_stale = profile is not None and not _holds(profile, model, arguments, is_share)
+    if profile is None or is_stale:
         profile = measure(model, sample, kwargs=kwargs)
-    elif not isinstance(profile, Profile):
-        raise TypeError(f"profile must be a Profile, not {type(profile).__name__}")
-    device = device_of(list(model.modules()), _arguments(model, sample, kwargs).tensors)
-    size = bytes_for(profile.chain, model, device)
-    if _is_sequential(model, kwargs) and not profile.blocks:
-        return planned_sequential(model, profile, size)
-    return planned_twin(model, profile, size)
+    size = bytes_for(profile.chain, model, device_of(list(model.modules()), arguments.tensors))
+    if profile.blocks:
+        return planned_twin(model, profile, size)
+    # A size that was chosen for the old profile is treated as it would be in a later step.
+    return planned_sequential(model, profile, size, must_fit=is_share or not is_stale)
+
+
+def _holds(profile: object, model: nn.Module, arguments: Arguments, is_share: bool) -> bool:
+    """If it does not, this warns, or raises an error where measuring again is not possible."""
+    if not isinstance(profile, Profile):
+        raise TypeError(
+            f"profile must be a Profile, such as Profile.load(path), not {type(profile).__name__}"
+        )
+    check_names(profile, model, _is_sequential(model, arguments.kwargs) and not profile.blocks)
+    if not (cause := mismatch(profile, model, arguments, exact=is_share)):
+        return True
+    problem = f"the profile does not match this {type(model).__name__} and sample: {cause}"
+    if not arguments.tensors:
+        raise ValueError(f"{problem}; give a sample, so that it can be measured again")
+    # A process that measured by itself would wait for the others for ever.
+    if profile.communicates or sharded_among(model.modules()):
+        raise ValueError(f"{problem}; measure it again in every process")
+    warnings.warn(f"{problem}; measuring again", stacklevel=3)
+    return False
 
 
 def _checked(model: object, sequential: object) -> nn.Module:

@@ -21,18 +21,11 @@ from .stage import Stage, layers_of
 from .step import Forwards, Step, forwards_by_backward
 
 
-def planned_sequential(sequential: nn.Module, profile: Profile, budget: int) -> Checkpointed:
-    if [name for stage in profile.stages for name in stage.layers] != list(layers_of(sequential)):
-        raise ValueError("the profile is of another model: the names of the layers differ")
-    buffers = {
-        f"{path}.{name}"
-        for path, module in sequential.named_modules(remove_duplicate=False)
-        for name, _ in module._buffers.items()
-    }
-    for name in (name for stage in profile.stages for name in stage.updated_buffers):
-        if name not in buffers:
-            raise ValueError(f"the profile is of another model: this one has no buffer {name!r}")
-    return Checkpointed(sequential, budget, _Schedule(profile, best_plan(profile, budget)))
+def planned_sequential(
+    sequential: nn.Module, profile: Profile, budget: int, must_fit: bool
+) -> Checkpointed:
+    plan = best_plan(profile, budget) if must_fit else best_plan_or_tightest(profile, budget)
+    return Checkpointed(sequential, budget, _Schedule(profile, plan))
 
 
 class _Schedule:

@@ -2,6 +2,6 @@
 
 from .arguments import Arguments
 from .measuring import measure_blocks
-from .model import planned_twin, without_plan
+from .model import layout_of, planned_twin, without_plan
 
-__all__ = ["Arguments", "measure_blocks", "planned_twin", "without_plan"]
+__all__ = ["Arguments", "layout_of", "measure_blocks", "planned_twin", "without_plan"]

@@ -29,9 +29,6 @@ _SHARED_TABLES = ("_parameters", "_buffers", "_modules", "_non_persistent_buffer
 
 def planned_twin(model: nn.Module, profile: Profile, budget: int) -> nn.Module:
     """An object of the model's own class, so that libraries take it for the model."""
-    if not profile.blocks:
-        raise ValueError("the profile is of another model: it is of a Sequential's layers")
-    _layout_of(model, profile, torch.device("cpu"))  # Refuses the profile of another model.
     plan = best_plan(profile, budget, may_nest=not sharded_among(model.modules()))
     twin = _twin_of(without_plan(model))
     forward = vars(model).get("forward")
@@ -82,7 +79,7 @@ def _has_own_hooks(model: nn.Module) -> bool:
     return not all(is_installed(getattr(hook, "__module__", None)) for hook in hooks)
 
 
-def _layout_of(model: nn.Module, profile: Profile, device: torch.device) -> Layout:
+def layout_of(model: nn.Module, profile: Profile, device: torch.device) -> Layout:
     return Layout.of(model, [stage.layers[0] for stage in profile.stages], profile.updated, device)
 
 
@@ -167,7 +164,7 @@ class _Forward:
             schedule = self._schedule_for(arguments, arguments.conditions(modules, device))
         self._show(schedule)
         snapshot = Snapshot([self._model, *modules], arguments.tensors)
-        layout = _layout_of(self._model, schedule.profile, device)
+        layout = layout_of(self._model, schedule.profile, device)
         return _Prepared(snapshot, arguments.signature, layout, schedule.script)
 
     def _schedule_for(self, arguments: Arguments, conditions: str) -> _Schedule:
