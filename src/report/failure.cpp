@@ -16,8 +16,8 @@
 namespace cubake {
 
 bool is_probe(std::string_view source, std::string_view cwd) {
-  for (const std::string_view mark :
-       {"/CMakeTmp", "/CMakeScratch", "/CompilerId", "/meson-private", "/conftest."}) {
+  for (const std::string_view mark : {"/CMakeTmp", "/CMakeScratch", "/CompilerId", "/meson-private",
+                                      "/conftest.", "/__cmake_determine_cuda"}) {
     if (contains(source, mark) || contains(cwd, mark)) return true;
   }
   return false;

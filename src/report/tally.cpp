@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "report/failure.h"
 #include "report/python_failure.h"
 #include "support/files.h"
 
@@ -13,6 +14,10 @@ Tally tally_of(const BuildRecord& record) {
   Tally tally;
   for (const CommandRecord& command : record.commands) {
     if (!command.is_compile || !was_requested(command)) continue;
+    // Such a probe was meant to fail, and would make a good build look like a bad one.
+    if (command.end == CommandEnd::kFailed && record.status.ok() &&
+        is_probe(command.source, command.cwd))
+      continue;
     ++tally.compiles;
     tally.cached += command.end == CommandEnd::kCached;
     tally.fetched += command.was_fetched;

@@ -108,10 +108,11 @@ def test_the_closing_lines_count_files_and_leave_probes_out():
     write({"other.cu": "", "third.cu": "", "CompilerIdCUDA/id.cu": ""})
     names = ("CompilerIdCUDA/id.cu", "other.cu", "third.cu")
     kept = [f"nvcc -v -c {name}" for name in names]
-    script = ";".join([" ".join(COMPILE), *kept])
+    script = ";".join(["nvcc -v __cmake_determine_cuda", " ".join(COMPILE), *kept])
     said = cubake("--lazy", "--verify", "sh", "-c", script).stderr
     assert "--lazy deferred the kernels of 1 file " in said and "compared 4 lazy kernels" in said
     assert "did not defer the kernels of other.cu and 1 other file: " in said
+    assert "failed" not in said and "__cmake_determine_cuda:" not in said
 
 
 def test_an_error_in_host_code_reads_as_without_cubake():
