@@ -9,6 +9,7 @@ import json
 import random
 import weakref
 from dataclasses import replace
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
@@ -334,6 +335,18 @@ def test_it_is_the_same_model_and_the_original_stays_plain():
     assert not any("forward" in vars(module) for module in model.modules())
 
 
+def test_a_shallow_copy_runs_with_its_own_attributes():
+    model, (sample, _) = Net(), inputs()
+    planned = rotor.checkpointed(model, sample, "80%")
+    before, other = model(sample), copy.copy(copy.copy(planned))
+    other.loop = model.loop = with_skips
+    for twin in other, copy.copy(other), copy.deepcopy(other):
+        assert_same(twin(sample), model(sample))
+    other(sample[:9], mask=torch.ones(9, 1))
+    assert other.profile is not planned.profile
+    assert_same(planned(sample), before)
+
+
 def test_measures_again_only_for_a_larger_input_or_other_arguments():
     model, (sample, kwargs) = Net(), inputs()
     planned = rotor.checkpointed(copy.deepcopy(model), sample, "80%")
@@ -396,7 +409,7 @@ def test_blocks_that_the_sample_skipped_are_in_the_plan():
 def test_calls_that_have_nothing_to_plan_run_as_they_are():
     model, sample = Net(), torch.randn(64, WIDTH)
     planned, large = rotor.checkpointed(copy.deepcopy(model), sample, "80%"), sample.repeat(2, 1)
-    with torch.autograd.graph.save_on_cpu():
+    with torch.autograd.graph.save_on_cpu(), pytest.warns(UserWarning, match="without its plan"):
         assert_same(train(planned, large, {}), train(model, large, {}))
     with pytest.raises(RuntimeError, match="Net cannot follow a plan under"):
         torch.vmap(planned)(sample)
@@ -562,10 +575,42 @@ def in_parallel(model, x, side, mask):
     return sum(layer(x, side) for layer in model.layers)
 
 
-def under_checkpoint(model, x, side, mask):
+def under_checkpoint(model, x, side, mask, use_reentrant=False):
     for layer in model.layers:
-        x = checkpoint(layer, x, side, use_reentrant=False)
+        x = checkpoint(layer, x, side, use_reentrant=use_reentrant)
     return x
+
+
+under_reentrant = partial(under_checkpoint, use_reentrant=True)
+
+
+def reentrant(_, y):
+    return checkpoint(torch.sin, y, use_reentrant=True)
+
+
+@pytest.mark.parametrize("loop", [under_checkpoint, under_reentrant])
+def test_a_checkpoint_that_comes_after_planning_gets_a_warning(loop):
+    model, (sample, _) = Net(), inputs()
+    planned = rotor.checkpointed(copy.deepcopy(model), sample, "80%")
+    planned.loop = model.loop = loop
+    with pytest.warns(UserWarning, match=r"block layers.\d runs without its plan"):
+        assert_same(train(planned, sample, {}), train(model, sample, {}))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "complaint"),
+    [
+        ((torch.ones(4, WIDTH), 0.5), "write '50%'"),
+        ((torch.ones(4, WIDTH), "0.25"), "write '25%'"),
+        ((torch.ones(4, WIDTH),), "needs a budget, such as"),
+        (("50%",), "write budget='50%'"),
+        (("50%", {"x": torch.ones(4, WIDTH)}), "write budget='50%'"),
+        (({"x": torch.ones(4, WIDTH)}, "50%"), "give it as kwargs="),
+    ],
+)
+def test_a_wrong_call_is_told_the_right_one(arguments, complaint):
+    with pytest.raises((TypeError, ValueError), match=complaint):
+        rotor.checkpointed(Net(), *arguments)
 
 
 @pytest.mark.parametrize(
@@ -576,6 +621,9 @@ def under_checkpoint(model, x, side, mask):
         (lambda: Net(loop=in_parallel), "no chain of blocks in Net"),
         (lambda: Net().requires_grad_(False), "nothing that they return needs a gradient"),
         (lambda: Net(loop=under_checkpoint), "block layers.0 cannot be planned"),
+        (lambda: Net(loop=under_reentrant), "Net calls torch's checkpoint with use_reentrant"),
+        (lambda: Net(reentrant), "layer layers.0 calls torch's checkpoint with use_reentrant"),
+        (lambda: nn.Sequential(expert(), Net(reentrant)), "layer 1 calls torch's checkpoint"),
         (lambda: Net(lambda _, y: hidden_kernel(y, y + 1)), "layers.0 .* the result of add"),
         (lambda: Net(loop=write_to_the_input_later), "layers.0 .* an input changes"),
         (rounding, "layers.0 .* the result of tanh"),
@@ -639,6 +687,9 @@ def test_under_torch_compile(make):
     first, slope, gradients, *_ = train(compiled, sample, {})
     expected = train(model, sample, {})
     assert_same((first, slope, [*gradients.values()]), (*expected[:2], [*expected[2].values()]))
+
+    with pytest.raises(torch._dynamo.exc.Unsupported):
+        torch.compile(lambda x: planned(x), backend="eager", fullgraph=True)(sample)
 
     @torch.compile(backend="aot_eager")
     def whole_step(model):

@@ -107,6 +107,18 @@ def test_a_longer_batch_that_asks_for_hidden_states(transformers):
     assert planned.plan.choices and planned.profile.shapes[0] == (4, 18)
 
 
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_the_models_own_checkpointing_is_named(transformers):
+    model, batch = build(transformers, "LlamaForCausalLM"), text(8)
+    planned = rotor.checkpointed(model, budget="100%", kwargs=batch)
+    planned(**batch)
+    planned.gradient_checkpointing_enable()
+    with pytest.warns(UserWarning, match="without its plan.*own gradient checkpointing is on"):
+        planned(**batch).loss.backward()
+    with pytest.raises(ValueError, match="gradient checkpointing of this LlamaForCausalLM is on"):
+        rotor.checkpointed(model, budget="50%", kwargs=batch)
+
+
 def test_the_trainer_in_mixed_precision(transformers, tmp_path):
     def train(model):
         arguments = transformers.TrainingArguments(

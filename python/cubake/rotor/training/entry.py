@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import warnings
 from collections.abc import Mapping
 from typing import Any, Callable
@@ -18,6 +19,7 @@ from .conditions import device_of
 from .matching import check_names, mismatch
 from .measuring import measure_layers
 from .module import Checkpointed, planned_sequential
+from .own_checkpointing import any_switched_on, with_switch
 from .sharding import sharded_among
 
 
@@ -41,7 +43,16 @@ def measure(
     if _is_sequential(model, kwargs):
         return uncompiled(measure_layers)(model, sample, loss)
     arguments, model = _arguments(model, sample, kwargs), without_plan(model)
-    return uncompiled(measure_blocks)(model, model, arguments, loss)
+    try:
+        return uncompiled(measure_blocks)(model, model, arguments, loss)
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        # Some models do take a dict, so it is suspected only once the call has failed.
+        if not _names_parameters(sample, model):
+            raise
+        raise TypeError(
+            f"the sample is a dict, and {type(model).__name__} failed with it as its first "
+            f"argument ({error}); to pass its items by name, give it as kwargs= instead"
+        ) from error
 
 
 def checkpointed(
@@ -60,6 +71,11 @@ def checkpointed(
     Raises `Infeasible`. `sequential` is another name for `model`.
     """
     model = _checked(model, sequential)
+    if budget is None or isinstance(budget, Mapping):
+        hint = "such as budget='8GiB', budget='50%' or budget='auto'"
+        if isinstance(sample, (str, int, float)):
+            hint = f"and its second argument is the sample; write budget={sample!r}"
+        raise TypeError(f"checkpointed needs a budget, {hint}")
     bytes_for = read_budget(budget)
     arguments, is_share = _arguments(model, sample, kwargs), parse_share(budget) is not None
     is_stale = profile is not None and not _holds(profile, model, arguments, is_share)
@@ -107,7 +123,19 @@ def _checked(model: object, sequential: object) -> nn.Module:
         raise TypeError("this Sequential already has a plan; give rotor the plain one")
     if _is_sequential(model, None) and not model._modules:
         raise ValueError("the model has no layers")
+    if not _is_sequential(model, None) and any_switched_on(with_switch(model.modules())):
+        raise ValueError(
+            f"the gradient checkpointing of this {type(model).__name__} is on; "
+            "turn it off, because the plan takes its place"
+        )
     return model
+
+
+def _names_parameters(sample: Any, model: nn.Module) -> bool:
+    """Whether the sample is a dict with a key that is a parameter of the forward."""
+    if not isinstance(sample, Mapping):
+        return False
+    return any(name in sample for name in inspect.signature(model.forward).parameters)
 
 
 def _runs_its_layers(model: nn.Module) -> bool:

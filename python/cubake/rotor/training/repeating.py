@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from ..profile import StageLayout
 from .fingerprint import Fingerprint, differs_message
+from .own_checkpointing import refuse_reentrant
 from .replay import autocast_types, copy_of, like_a_forward, replaced, saving_nothing
 from .stage import Stage, layers_of
 from .state import State
@@ -85,6 +86,7 @@ def _run(stage: Stage, source: Checkpoint, undo: ExitStack) -> tuple[Fingerprint
                 undo.callback(_put_back, weight, old)
                 changed |= not torch.allclose(weight, old, _rounding(old), 0, equal_nan=True)
     check_plain(output, f"the output of {stage.name}")
+    refuse_reentrant(stage.name, tensors_in(output), set())
     fingerprint.add_output(output)
     return fingerprint, Checkpoint(output), changed
 

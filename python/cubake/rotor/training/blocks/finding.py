@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import weakref
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial, reduce
@@ -16,6 +16,7 @@ from torch import Tensor, UntypedStorage, nn
 from torch.autograd.graph import saved_tensors_hooks
 
 from ..compiling import uncompiled
+from ..own_checkpointing import refuse_reentrant
 from ..values import tensors_in
 from .operators import Intercepting, flat, has_storage, traits_of
 
@@ -52,6 +53,7 @@ class Survey:
         }
         self._sources: weakref.WeakKeyDictionary[UntypedStorage, int] = weakref.WeakKeyDictionary()
         self._stack, self._calls = [_Call(model, 0, 0)], 0
+        self._nodes: set[Any] = set()
 
     def find_blocks(self, forward: Callable[[], Any]) -> list[str]:
         # The hooks of a compiled module would be traced, and TorchScript has none.
@@ -67,7 +69,8 @@ class Survey:
                 stack.enter_context(module.register_forward_hook(self._leave, always_call=True))
             stack.enter_context(saved_tensors_hooks(self._count, partial(_refuse, self._model)))
             stack.enter_context(Intercepting(self._run))
-            forward()
+            stack.callback(self._nodes.clear)
+            self._check_history(tensors_of_output(forward()))
         root = self._stack[0]
         blocks = self._blocks_in(root)
         if not _are_chained(blocks):
@@ -115,7 +118,9 @@ class Survey:
     @uncompiled
     def _enter(self, module: nn.Module, args: Any, kwargs: Any) -> None:
         self._calls += 1
-        call = _Call(module, 1 << self._calls, self._sources_of(tensors_in((args, kwargs))))
+        inputs = tensors_in((args, kwargs))
+        self._check_history(inputs)
+        call = _Call(module, 1 << self._calls, self._sources_of(inputs))
         self._stack[-1].children.append(call)
         self._stack.append(call)
 
@@ -123,10 +128,18 @@ class Survey:
     def _leave(self, module: nn.Module, _: Any, output: Any) -> None:
         if self._stack[-1].module is not module:  # A hook before `_enter` has raised an error.
             return
-        call, outputs = self._stack.pop(), list(tensors_of_output(output))
+        self._check_history(outputs := list(tensors_of_output(output)))
+        call = self._stack.pop()
         call.has_gradient = torch.is_grad_enabled() and any(t.requires_grad for t in outputs)
         self._stack[-1].saved += call.saved
         self._mark(outputs, call.bit | call.sources)
+
+    def _check_history(self, tensors: Iterable[Tensor]) -> None:
+        """What is new in it was made by the innermost module that is running."""
+        name = self._names[self._stack[-1].module]
+        refuse_reentrant(
+            f"layer {name}" if name else type(self._model).__name__, tensors, self._nodes
+        )
 
     @uncompiled
     def _count(self, tensor: Tensor) -> None:

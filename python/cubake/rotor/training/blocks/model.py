@@ -18,9 +18,11 @@ from ...planning import best_plan, best_plan_or_tightest
 from ...profile import Profile
 from ..compiling import uncompiled
 from ..conditions import SCHEDULES_REMEMBERED, Snapshot, device_of, no_larger
+from ..own_checkpointing import any_switched_on, with_switch
 from ..sharding import sharded_among, share_sharding
 from ..state import is_installed
 from .arguments import Arguments
+from .copying import call_on_copies
 from .measuring import measure_blocks
 from .step import Layout, Script, Step, saving_is_taken
 
@@ -34,7 +36,13 @@ def planned_twin(model: nn.Module, profile: Profile, budget: int) -> nn.Module:
     forward = vars(model).get("forward")
     original = forward.original if isinstance(forward, _Forward) else model
     vars(twin)["forward"] = _Forward(twin, original, budget, _Schedule.of(profile, plan))
+    call_on_copies(twin, _bind_forward)
     return twin
+
+
+def _bind_forward(model: nn.Module) -> None:
+    if isinstance(forward := vars(model).get("forward"), _Forward):
+        vars(model)["forward"] = forward.bound_to(model)
 
 
 def without_plan(model: nn.Module) -> nn.Module:
@@ -53,6 +61,7 @@ def without_plan(model: nn.Module) -> nn.Module:
 def _twin_of(model: nn.Module) -> nn.Module:
     twin = object.__new__(type(model))
     vars(twin).update(vars(model))
+    vars(twin).pop("__reduce_ex__", None)  # It is bound to the model.
     for name in vars(nn.Module()).keys() - set(_SHARED_TABLES):  # Hooks and mode.
         vars(twin)[name] = copy.copy(vars(model)[name])
     share_sharding(model, twin)
@@ -100,6 +109,7 @@ class _Prepared(NamedTuple):
     signature: str
     layout: Layout
     script: Script
+    switched: list[nn.Module]
 
 
 class _Forward:
@@ -116,6 +126,14 @@ class _Forward:
         self._prepared: _Prepared | None = None
         self._lightest: _Schedule | None = None
         self._show(schedule)
+
+    def bound_to(self, model: nn.Module) -> _Forward:
+        # A deep copy has its own already, and may not have filled it in yet.
+        if vars(self).get("_model", model) is model:
+            return self
+        forward = copy.copy(self)
+        forward._model, forward._prepared = model, None
+        return forward
 
     @property
     def __signature__(self) -> inspect.Signature:
@@ -134,9 +152,17 @@ class _Forward:
     @uncompiled
     def _step(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         with _same_attributes(self.original, self._model):
-            if not torch.is_grad_enabled() or saving_is_taken():
+            if not torch.is_grad_enabled():
+                return self._plain()(*args, **kwargs)
+            if saving_is_taken():
+                self._warn("it is under torch's checkpoint or other hooks for saved tensors")
                 return self._plain()(*args, **kwargs)
             return self._planned_step(args, kwargs)
+
+    def _warn(self, cause: str) -> None:
+        name = type(self._model).__name__
+        message = f"{name} runs without its plan, so the budget does not hold: {cause}"
+        warnings.warn(message, stacklevel=1)
 
     def _planned_step(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         if torch._C._are_functorch_transforms_active():
@@ -147,7 +173,11 @@ class _Forward:
             prepared
             and prepared.signature == arguments.signature
             and prepared.snapshot.holds(self._model, arguments.tensors)
+            and not any_switched_on(prepared.switched)
         ):
+            if any_switched_on(with_switch(self._model.modules())):
+                self._warn("its own gradient checkpointing is on")
+                return self._plain()(*args, **kwargs)
             if not any(t.requires_grad for t in [*arguments.tensors, *self._model.parameters()]):
                 return self._plain()(*args, **kwargs)  # Nothing is saved, so there is no chain.
             prepared = self._prepared = self._prepare(arguments)
@@ -165,7 +195,9 @@ class _Forward:
         self._show(schedule)
         snapshot = Snapshot([self._model, *modules], arguments.tensors)
         layout = layout_of(self._model, schedule.profile, device)
-        return _Prepared(snapshot, arguments.signature, layout, schedule.script)
+        return _Prepared(
+            snapshot, arguments.signature, layout, schedule.script, with_switch(modules)
+        )
 
     def _schedule_for(self, arguments: Arguments, conditions: str) -> _Schedule:
         for schedule in self._schedules:

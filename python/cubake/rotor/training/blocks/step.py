@@ -6,6 +6,7 @@ places for saved tensors, and the first read of one runs the tapes that the plan
 
 from __future__ import annotations
 
+import warnings
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -18,6 +19,7 @@ from torch import Tensor, nn
 from ...plan import Plan
 from ...profile import Profile
 from ..compiling import uncompiled
+from ..own_checkpointing import is_inside_function
 from ..step import Forwards, forwards_by_backward
 from .operators import flat, has_storage
 from .recording import Recorder
@@ -59,6 +61,9 @@ class Follower:
     def run_block(self, i: int, forward: Callable[[], Any], inputs: Any) -> Any:
         raise NotImplementedError
 
+    def note_taken(self, i: int) -> None:
+        """Is called in place of `run_block` if something else decides what the block saves."""
+
     @contextmanager
     def following(self) -> Iterator[None]:
         """Replaces each block's `forward`, so its hooks, such as FSDP's, stay outside the tape."""
@@ -82,7 +87,11 @@ class Follower:
         # A step may skip blocks. One that was not measured in this position runs as it is.
         later = range(self._next, len(self.blocks))
         i = next((i for i in later if self.blocks[i][1] is module), None)
-        if i is None or self._is_inside or not torch.is_grad_enabled() or saving_is_taken():
+        if i is None or self._is_inside:
+            return forward(*args, **kwargs)
+        if not torch.is_grad_enabled() or saving_is_taken():
+            if torch.is_grad_enabled() or is_inside_function():
+                self.note_taken(i)
             return forward(*args, **kwargs)
         self._next, self._is_inside = i + 1, True
         try:
@@ -147,6 +156,13 @@ class Step(Follower):
         if kind == "Fnone":
             tape.release_links()
         return output
+
+    def note_taken(self, i: int) -> None:
+        warnings.warn(
+            f"block {self.blocks[i][0]} runs without its plan, so the budget does not hold: it is "
+            "under torch's checkpoint or other hooks for saved tensors",
+            stacklevel=1,
+        )
 
     def advance_to(self, i: int) -> None:
         """Runs every forward that the plan has before `B i`."""
