@@ -113,10 +113,13 @@ def test_the_models_own_checkpointing_is_named(transformers):
     planned = rotor.checkpointed(model, budget="100%", kwargs=batch)
     planned(**batch)
     planned.gradient_checkpointing_enable()
-    with pytest.warns(UserWarning, match="without its plan.*own gradient checkpointing is on"):
+    with pytest.warns(UserWarning, match=r"without its plan.*own gradient checkpointing is on"):
         planned(**batch).loss.backward()
     with pytest.raises(ValueError, match="gradient checkpointing of this LlamaForCausalLM is on"):
         rotor.checkpointed(model, budget="50%", kwargs=batch)
+    for block in model.model.layers:
+        block.gradient_checkpointing = False
+    assert rotor.checkpointed(model, budget="90%", kwargs=batch).plan.choices
 
 
 def test_the_trainer_in_mixed_precision(transformers, tmp_path):

@@ -11,8 +11,12 @@ from torch.utils.checkpoint import CheckpointFunction
 
 
 def with_switch(modules: Iterable[nn.Module]) -> list[nn.Module]:
-    """The modules that have Hugging Face's switch for gradient checkpointing."""
-    return [m for m in modules if isinstance(getattr(m, "gradient_checkpointing", None), bool)]
+    """The modules that have Hugging Face's switch for gradient checkpointing.
+
+    Where the blocks have switches of their own, the switch of the stack around them does nothing.
+    """
+    found = {m for m in modules if isinstance(getattr(m, "gradient_checkpointing", None), bool)}
+    return [module for module in found if found.intersection(module.modules()) == {module}]
 
 
 def any_switched_on(switched: Iterable[nn.Module]) -> bool:
