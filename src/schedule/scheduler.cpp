@@ -1,6 +1,7 @@
 #include "schedule/scheduler.h"
 
 #include <algorithm>
+#include <set>
 
 #include "schedule/remote_queue.h"
 #include "schedule/running_tasks.h"
@@ -37,6 +38,7 @@ struct Scheduler::State {
   scheduling::RunningTasks running;
   scheduling::RemoteQueue remote;
   std::vector<std::pair<Seconds, TaskId>> parked;  ///< With its patience, the least first.
+  std::set<TaskId> suspended;  ///< Those that have not been offered to the cluster.
   Seconds now = 0;
   std::optional<Seconds> idle_since;
   bool short_of_memory = false;
@@ -62,6 +64,7 @@ struct Scheduler::State {
   Seconds work_left(Seconds at) const {
     Seconds work = graphs.backlog().work + remote.work_left(at);
     for (const Running& task : running.all()) work += task.time_left(at);
+    for (const TaskId id : suspended) work += graphs.find(id)->unspent();
     return std::max(0.0, work);
   }
 
@@ -99,7 +102,8 @@ struct Scheduler::State {
 
   bool has_idle_slot() const { return running.all().size() < slots && graphs.ready().empty(); }
 
-  void unpark(TaskId id) {
+  void end_suspension(TaskId id) {
+    suspended.erase(id);
     std::erase_if(parked, [id](const auto& entry) { return entry.second == id; });
   }
 
@@ -108,7 +112,7 @@ struct Scheduler::State {
     while (has_idle_slot() && !parked.empty()) {
       const auto [patience, id] = parked.front();
       if (now < since + patience || !running.fits(graphs.find(id)->need())) break;
-      unpark(id);
+      end_suspension(id);
       start(id);
       admitted.push_back(id);
     }
@@ -121,7 +125,7 @@ struct Scheduler::State {
       CUBAKE_ASSERT(running.find(id) == nullptr && running.all().size() < slots);
       task.phase = Phase::kRunning;
       task.resuming = false;
-      running.add({id, now, {task.estimate.duration, task.need()}, task.stoppable});
+      running.add({id, now - task.spent, {task.estimate.duration, task.need()}, task.stoppable});
     });
   }
 };
@@ -210,6 +214,7 @@ bool Scheduler::offer(TaskId task) {
   }
   state.remote.add(task, estimate, estimate.duration + state.graphs.find(task)->tail);
   suspend(task);
+  state.suspended.erase(task);
   return true;
 }
 
@@ -235,10 +240,11 @@ bool Scheduler::requeue(TaskId task) {
   const Bytes had = std::max(found->need(), running != nullptr ? running->peak : 0);
   state_->running.erase(task);
   state_->remote.erase(task);
-  state_->unpark(task);
+  state_->end_suspension(task);
   state_->change(task, [&](Task& again) {
     again.phase = Phase::kWaiting;
     again.resuming = false;
+    again.spent = 0;
     again.setbacks += stopped ? 1 : 2;
     // A task that cubake stopped was seldom the cause, so it gets less extra memory than one that
     // the kernel killed.
@@ -251,8 +257,13 @@ bool Scheduler::requeue(TaskId task) {
 void Scheduler::suspend(TaskId task) {
   const Running* running = state_->running.find(task);
   if (running == nullptr || running->stopping) return;
+  const Seconds spent = state_->now - running->started;
   state_->running.erase(task);
-  state_->change(task, [](Task& suspended) { suspended.phase = Phase::kSuspended; });
+  state_->suspended.insert(task);
+  state_->change(task, [&](Task& suspended) {
+    suspended.phase = Phase::kSuspended;
+    suspended.spent = spent;
+  });
 }
 
 void Scheduler::park(TaskId task, Seconds patience) {
@@ -264,7 +275,7 @@ void Scheduler::park(TaskId task, Seconds patience) {
 
 void Scheduler::resume(TaskId task) {
   state_->remote.erase(task);
-  state_->unpark(task);
+  state_->end_suspension(task);
   state_->change(task, [](Task& resumed) {
     if (resumed.phase != Phase::kSuspended) return;
     resumed.phase = Phase::kWaiting;
@@ -274,7 +285,7 @@ void Scheduler::resume(TaskId task) {
 
 void Scheduler::remove(TaskId task) {
   state_->remote.erase(task);
-  state_->unpark(task);
+  state_->end_suspension(task);
   state_->running.erase(task);
   state_->change(task, [](Task& removed) { removed.phase = Phase::kOver; });
 }
@@ -291,6 +302,10 @@ double Scheduler::doubt(Seconds now) const {
     const Estimate& estimate = state_->graphs.find(running.id)->estimate;
     doubtful += estimate.doubt * running.time_left(now);
   }
+  for (const TaskId id : state_->suspended) {
+    const Task& task = *state_->graphs.find(id);
+    doubtful += task.estimate.doubt * task.unspent();
+  }
   return std::max(0.0, doubtful) / std::max(1e-3, state_->work_left(now));
 }
 
@@ -303,6 +318,10 @@ Seconds Scheduler::time_left(Seconds now) const {
     const Task& task = *state.graphs.find(running.id);
     path = std::max(path, running.time_left(now) + task.tail);
     byte_seconds += running.time_left(now) * static_cast<double>(task.estimate.memory);
+  }
+  for (const TaskId id : state.suspended) {
+    const Task& task = *state.graphs.find(id);
+    path = std::max(path, task.unspent() + task.tail);
   }
   const Seconds work = state.work_left(now);
   const auto ceiling =

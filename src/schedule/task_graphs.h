@@ -24,8 +24,9 @@ enum class Phase : std::uint8_t {
 
 struct Task {
   Estimate estimate;
-  Bytes room = 0;    ///< The least memory that it is given, after a stop or a kill.
-  Seconds tail = 0;  ///< The longest chain that waits for it.
+  Bytes room = 0;     ///< The least memory that it is given, after a stop or a kill.
+  Seconds spent = 0;  ///< In a slot, before it was last suspended.
+  Seconds tail = 0;   ///< The longest chain that waits for it.
   std::vector<std::uint32_t> followers;
   std::uint32_t blockers = 0;
   Phase phase = Phase::kWaiting;
@@ -34,6 +35,7 @@ struct Task {
   bool resuming = false;
   bool stoppable = true;
 
+  Seconds unspent() const { return std::max(0.0, estimate.duration - spent); }
   Bytes need() const { return std::max(estimate.memory, room); }
 };
 

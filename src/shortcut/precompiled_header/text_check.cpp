@@ -60,11 +60,16 @@ bool may_be_declarator(const Tokens& tokens, Index at) {
 }
 
 bool may_name_variable(const Tokens& tokens, Index at) {
-  const dropping::Word next = tokens[at + 1];
-  return dropping::is_name(tokens[at]) &&
-         (next == ';' || next == ',' || next == '=' || next == '[' || next == '{' ||
-          (next == ')' && tokens[at - 1] == '*' && tokens[at - 2] == '(') ||
-          next == dropping::kAttribute);
+  if (!dropping::is_name(tokens[at])) return false;
+  // cudafe++ puts a function's attributes between its type and its name.
+  Index after = at + 1;
+  while (tokens[after] == dropping::kAttribute && tokens[after + 1] == '(')
+    after = tokens.after(after + 1);
+  const dropping::Word next = tokens[after];
+  if (after != at + 1) return !dropping::is_name(next) && next != '*';
+  return next == ';' || next == ',' || next == '=' || next == '[' || next == '{' ||
+         (next == ')' && tokens[at - 1] == '*' && tokens[at - 2] == '(') ||
+         next == dropping::kAttribute;
 }
 
 bool begins_declaration(const Tokens& tokens, Index at) {

@@ -233,6 +233,18 @@ TEST(TimeLeft, IsAsDoubtfulAsTheWorkThatIsLeft) {
   EXPECT_DOUBLE_EQ(scheduler.doubt(20), 1);
 }
 
+TEST(TimeLeft, CountsWhatASuspendedTaskHasYetToDo) {
+  Scheduler scheduler(budget_of(1));
+  const TaskId task = add_one(scheduler, 30);
+  scheduler.admit(0);
+  scheduler.admit(10);
+  scheduler.suspend(task);
+  EXPECT_DOUBLE_EQ(scheduler.time_left(50), 20);
+  scheduler.resume(task);
+  scheduler.admit(60);
+  EXPECT_DOUBLE_EQ(scheduler.time_left(65), 15);
+}
+
 TEST(TimeLeft, IsSetByPathCoresOrMemory) {
   Scheduler scheduler(budget_of(2, 8000));
   for (int i = 0; i < 8; ++i) add_one(scheduler, 10, 3000);

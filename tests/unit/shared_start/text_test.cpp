@@ -168,6 +168,8 @@ TEST(TextCheck, TheRestMayNotRedeclareAnInternalVariable) {
   for (const std::string name : {"a", "b", "c", "d[]", "(*e)(int)", "f", "g", "h"}) {
     EXPECT_TRUE(check.refusal_of_rest("extern int " + name + ";")) << name;
   }
+  EXPECT_TRUE(check.refusal_of_rest("extern int a __attribute((unused));"));
+  EXPECT_FALSE(check.refusal_of_rest("extern inline a __attribute((leaf)) length();"));
   EXPECT_FALSE(check.refusal_of_rest(
       "extern int outer, parameter, allocator, size, call(int a); int x = a;"));
 }
