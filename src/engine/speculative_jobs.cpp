@@ -43,7 +43,8 @@ bool object_is_newer_than_source(const Compile& compile) {
 }
 
 // torch's builder runs in the folder for objects, so `-Icsrc` names the `csrc` that it makes for
-// them. A result from before that folder appeared would be stale.
+// them. A result from before that folder appeared would be stale. Only the folders of ninja are
+// made early, since other build code may count on being the first to make its own.
 void make_include_folders_of_object(const Compile& compile) {
   namespace fs = std::filesystem;
   const std::string& cwd = compile.original.cwd;
@@ -67,7 +68,7 @@ std::shared_ptr<Job> SpeculativeJobs::announce(Compile compile, bool is_from_nin
   const bool is_late = was_requested && monotonic_now() < requested->second + kLateAnnouncement;
   if (is_late || jobs_.contains(identity)) return nullptr;
   announced_.insert(identity);
-  make_include_folders_of_object(compile);
+  if (is_from_ninja) make_include_folders_of_object(compile);
   compile.replaces_its_object = !was_requested;
   const auto forget = [this, identity](Job&, const auto&) { jobs_.erase(identity); };
   return jobs_[identity] = std::make_shared<Job>(build_, std::move(compile), forget);

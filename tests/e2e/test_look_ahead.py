@@ -107,6 +107,22 @@ def test_a_slow_file_listed_last_starts_early_once_its_time_is_known(here):
     assert tools.take_log().index("slow.c") < 5
 
 
+def test_the_build_is_the_first_to_make_its_include_folder(here):
+    prelude = """
+import os
+class Generate(build_ext):
+    def build_extension(self, extension):
+        if extension.name == 'b':
+            extension.include_dirs.append(self.build_temp + '/sub')
+            os.makedirs(extension.include_dirs[-1])
+        super().build_extension(extension)
+"""
+    write({**c_sources("a.c"), "sub/b.c": "int value(void) { return 2; }\n"})
+    write({"setup.py": setup_py(TWO.replace("b.c", "sub/b.c"), prelude, "Generate")})
+    launch(*BUILD_IN_PLACE)
+    assert value_in("b") == 2
+
+
 @pytest.mark.parametrize("stale", [False, True])
 def test_a_header_that_look_ahead_cannot_see_yet(here, stale):
     prelude = """
