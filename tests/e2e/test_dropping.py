@@ -182,3 +182,9 @@ def test_files_still_share_the_parse_of_their_start():
     cubake("-j1", "--verify", "ninja")
     taken = {(step["tool"], len(step["shortcuts"])) for step in steps()}
     assert {("cudafe++", 2), ("host", 2)} <= taken
+
+
+def test_a_warning_about_the_size_of_the_fatbin_still_fails_the_compile():
+    write({"k.cu": "__global__ void k(int* p) { *p = 1; }\n"})
+    arguments = command("-Xcompiler=-Wsystem-headers,-Werror=larger-than=1000", "k.cu")
+    assert "fatbinData" in cubake("-j4", *arguments, check=False).stderr

@@ -85,7 +85,8 @@ bool takes_fatbin_late(const Step& step) {
 }
 
 bool records_sizes(const Step& step) {
-  return any_starts_with(step.command.argv, {"-g", "-fsanitize", "-mcmodel"});
+  return any_starts_with(step.command.argv,
+                         {"-g", "-fsanitize", "-mcmodel", "-Wlarger-than", "-Werror=larger-than"});
 }
 
 StepResult run_with_late_fatbin(const Step& step, const Settings& settings, const EarlyHost& early,

@@ -13,7 +13,8 @@ namespace cubake {
 
 /// Whether the step is a host compile of the known form.
 bool takes_fatbin_late(const Step& step);
-/// Debug information and sanitizers record names and sizes that the code does not need.
+/// Debug information, sanitizers and `-Wlarger-than` see names and sizes that the code does not
+/// need.
 bool records_sizes(const Step& step);
 
 /// Runs any step through `run`, which looks in the cache.
