@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include <cctype>
 #include <utility>
 
 #include "shortcut/own_errors.h"
@@ -27,6 +28,17 @@ Words without_macros(const Words& flags, const Words& options) {
     if (!flag.starts_with("-D") || !has_word(options, flag)) kept.push_back(flag);
   }
   return kept;
+}
+
+bool has_name(std::string_view text, std::string_view name) {
+  const auto is_in_name = [&](size_t at) {
+    return at < text.size() &&
+           (std::isalnum(static_cast<unsigned char>(text[at])) != 0 || text[at] == '_');
+  };
+  for (size_t at = 0; (at = text.find(name, at)) != std::string_view::npos; ++at) {
+    if (!is_in_name(at - 1) && !is_in_name(at + name.size())) return true;
+  }
+  return false;
 }
 
 // Under -g, gcc's second line names the current folder. A precompiled header does not hold it.
@@ -122,7 +134,8 @@ class SourceFile : public SharingFile {
   }
 
  private:
-  // The `-D` options that the first `count` items neither test nor expand.
+  // The `-D` options that the first `count` items do not name. gcc turns a header down even for a
+  // name in lines that it skipped, and only `-dU` shows one that was pasted together.
   Words unused_macros(size_t count) {
     write_file(own_ / "uses.h", header_text(count));
     current_.run_extra(
@@ -133,6 +146,13 @@ class SourceFile : public SharingFile {
     std::erase_if(unused, [&](const std::string& option) {
       return macro_in(option).empty() || touches_macro(uses, macro_in(option));
     });
+    for (const auto& path : text_->files_before(preamble_[count - 1].place)) {
+      if (unused.empty()) break;
+      const std::string text =
+          try_read_file(join_path(current_.step.command.cwd, path)).value_or("");
+      std::erase_if(unused,
+                    [&](const std::string& option) { return has_name(text, macro_in(option)); });
+    }
     return unused;
   }
 

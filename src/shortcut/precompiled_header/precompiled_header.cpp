@@ -5,6 +5,7 @@
 #include "shortcut/precompiled_header/warnings.h"
 #include "shortcut/shared_start/known_commands.h"
 #include "support/error.h"
+#include "system/installer_folders.h"
 
 namespace cubake {
 namespace {
@@ -34,6 +35,14 @@ std::string key_to_keep(const PrecompiledHeader::Recipe& recipe, const SharingSt
     hasher.add_field(replace_all(flag, current.step.work_folder, "WORK"));
   }
   return hasher.finish().hex();
+}
+
+// A header is tied to its files, and no later package finds those that an installer deletes.
+bool read_temporary_files(const Accesses& making, const std::string& cwd) {
+  return std::ranges::any_of(making.read, [&](const std::string& name) {
+    const std::string path = join_path(cwd, name);
+    return lies_in(is_unpacked_package, path) || lies_in(is_temporary_build, path);
+  });
 }
 
 // gcc collects garbage when its heap has doubled, which is near the end of most files, and then
@@ -124,7 +133,7 @@ void PrecompiledHeader::make(const Recipe& recipe, const std::string& result,
     };
     if (current.opening.empty()) {
       kept_file = keep();
-    } else {
+    } else if (!read_temporary_files(*making_.accesses, current.step.command.cwd)) {
       keep_at_end_ = keep;
     }
   }
@@ -148,7 +157,7 @@ std::optional<StepResult> PrecompiledHeader::compile(const Words& argv,
     current.context.keep_failure(current.shortcut, result.outcome);
     return std::nullopt;
   }
-  messages = making_.outcome.err + without_silenced(messages, pragmas_);
+  messages = joined_messages(making_.outcome.err, without_silenced(messages, pragmas_));
 
   if (!making_.accesses) result.accesses.reset();
   if (!result.accesses) return result;

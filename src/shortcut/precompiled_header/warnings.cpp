@@ -58,7 +58,26 @@ bool is_silenced(const Message& message, const Pragmas& pragmas) {
   });
 }
 
+// Such a warning comes first, and has a program's name or `<command-line>` in place of a line.
+size_t end_of_command_warnings(std::string_view text) {
+  size_t at = 0;
+  for (size_t end = 0; (end = text.find('\n', at)) != std::string_view::npos; at = end + 1) {
+    const std::string line = strip_escapes(text.substr(at, end - at));
+    const size_t colon = std::min(line.find(':'), line.size());
+    if (!starts_with_any(line, {"cc1: ", "cc1plus: ", "<command-line>: "}) &&
+        !line.substr(colon).starts_with(": warning: ")) {
+      break;
+    }
+  }
+  return at;
+}
+
 }  // namespace
+
+std::string joined_messages(std::string_view header, std::string_view rest) {
+  return std::string(rest).insert(end_of_command_warnings(rest),
+                                  header.substr(end_of_command_warnings(header)));
+}
 
 std::string without_silenced(std::string_view messages, const Pragmas& pragmas) {
   std::string kept;

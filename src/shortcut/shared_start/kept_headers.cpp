@@ -72,7 +72,7 @@ std::optional<std::string> KeptHeaders::keep(const std::string& key, const KeptH
   try {
     make_private_folders(entry);
     move_file(header.file, file);
-  } catch (const Error&) {
+  } catch (const std::exception&) {  // A move to another file system can run out of memory.
     return std::nullopt;
   }
 

@@ -105,7 +105,10 @@ TEST_F(EditedSource, TheLeastRecentlyUsedGoes) {
 }
 
 TEST_F(EditedSource, AnInstallUsesTheHeaderThatAnotherPackageLeft) {
-  write("inc/tested.h", "#pragma once\n#ifdef TESTED\ninline int g() { return 1; }\n#endif\n");
+  write("inc/tested.h",
+        "#pragma once\n#ifdef TESTED\ninline int g() { return 1; }\n#endif\n"
+        "#if 0\n#ifdef SKIPPED\n#endif\n#endif\n");
+  std::string own_include;
   const auto install = [&](const std::string& name, size_t files, const Words& flags,
                            const char* ci = "") {
     shared_ = make_shared_starts(*plain_, settings_, scratch_.path());
@@ -113,8 +116,11 @@ TEST_F(EditedSource, AnInstallUsesTheHeaderThatAnotherPackageLeft) {
     std::vector<Plan> plans;
     while (plans.size() < files) {
       const std::string source = folder + "/f" + std::to_string(plans.size()) + ".cpp";
-      write(source, "#include <tested.h>\n" + heavy_ + "const char* f() { return __FILE__; }\n");
-      Command command = command_of(Words{"g++", "-I" + sources_ / "inc", "-I" + sources_ / folder,
+      write(folder + "/own.h", "#pragma once\nint own();\n");
+      write(source, own_include + "#include <tested.h>\n" + heavy_ +
+                        "const char* f() { return __FILE__; }\n");
+      Command command = command_of(Words{"g++", "-Wmissing-include-dirs", "-I" + sources_ / "inc",
+                                         "-I" + sources_ / folder,
                                          "-ffile-prefix-map=" + sources_ / folder + "=/package",
                                          "-c", sources_ / source, "-o", "out.o"} +
                                    flags);
@@ -128,7 +134,12 @@ TEST_F(EditedSource, AnInstallUsesTheHeaderThatAnotherPackageLeft) {
   };
   EXPECT_THAT(install("inci", 3, {"-DTESTED"}, "true"), SizeIs(1));
   EXPECT_THAT(list_folder(cache_.path()), IsEmpty());
-  EXPECT_THAT(install("aaaa", 3, {"-DTESTED", "-DFIRST"}), SizeIs(1));
+  own_include = "#include <own.h>\n";
+  EXPECT_THAT(install("owns", 3, {"-DSKIPPED"}), SizeIs(1));
+  EXPECT_THAT(list_folder(cache_.path()), IsEmpty());
+  own_include.clear();
+  // gcc warns about the command lines of the first package only.
+  EXPECT_THAT(install("aaaa", 3, {"-DTESTED", "-DFIRST", "-I" + sources_ / "none"}), SizeIs(1));
   EXPECT_THAT(install("bbbb", 1, {"-DTESTED", "-DSECOND"}), ElementsAre("precompiled-header"));
   EXPECT_THAT(install("cccc", 1, {"-DFIRST"}), IsEmpty());
   EXPECT_THAT(install("dddd", 1, {"-DTESTED", "-O2"}), IsEmpty());
