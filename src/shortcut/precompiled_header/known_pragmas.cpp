@@ -1,5 +1,6 @@
 #include "shortcut/precompiled_header/known_pragmas.h"
 
+#include "shortcut/shared_start/known_commands.h"
 #include "support/text.h"
 
 namespace cubake {
@@ -60,8 +61,11 @@ bool KnownPragmas::read_gcc(const Fields& words) {
   if (name == "diagnostic") {
     // The header would lose a warning that a pragma turns on, and under -Werror with it the
     // failure.
-    return is_one_of(action, {"push", "pop", "ignored"}) ||
-           (!is_precompiled_ && is_one_of(action, {"warning", "error"}));
+    if (is_precompiled_ || action != "error") {
+      return is_one_of(action, {"push", "pop", "ignored"}) ||
+             (!is_precompiled_ && action == "warning");
+    }
+    return is_known_as_error(replace_all(words[3], "\"", ""));
   }
   if (name == "visibility") {
     return action == "push" ? visibility_.push() : action == "pop" && visibility_.pop();

@@ -36,16 +36,6 @@ bool is_known_machine(std::string_view name) {
          starts_with_any(name, {"sse", "avx", "amx-"});
 }
 
-// Some warnings rest on what a precompiled header forgets, as -Wmismatched-tags does. That must not
-// decide whether the compile succeeds.
-bool is_known_as_error(std::string_view option) {
-  if (!option.starts_with("-W") || starts_with_any(option, {"-Wno-", "-Wl,"})) return true;
-  option.remove_prefix(option.starts_with("-Werror=") ? 8 : 2);
-  return starts_with_any(option, {"format", "unused", "implicit"}) ||
-         is_one_of(option, {"error", "all", "extra", "pedantic", "sign-compare", "return-type",
-                            "unreachable-code", "strict-prototypes", "shadow", "conversion"});
-}
-
 bool is_known_option(std::string_view option) {
   if (option.starts_with("-f")) {
     return is_known_feature(switch_in(option)) || option == "-fmessage-length=0";
@@ -66,6 +56,14 @@ bool is_known_option(std::string_view option) {
 }
 
 }  // namespace
+
+bool is_known_as_error(std::string_view option) {
+  if (!option.starts_with("-W") || starts_with_any(option, {"-Wno-", "-Wl,"})) return true;
+  option.remove_prefix(option.starts_with("-Werror=") ? 8 : 2);
+  return starts_with_any(option, {"format", "unused", "implicit"}) ||
+         is_one_of(option, {"error", "all", "extra", "pedantic", "sign-compare", "return-type",
+                            "unreachable-code", "strict-prototypes", "shadow", "conversion"});
+}
 
 bool runs_gcc(const Command& command) {
   const auto allows_it = [](std::string_view path) {

@@ -9,6 +9,10 @@ namespace cubake {
 /// The steps of a wrapper never get here.
 bool runs_gcc(const Command& command);
 
+/// Some warnings rest on what a precompiled header forgets, as -Wmismatched-tags does. That must
+/// not decide whether the compile succeeds.
+bool is_known_as_error(std::string_view option);
+
 /// `flags` are argv[0] and the options, without those that name the input, its language, the stage
 /// or an output.
 bool are_known_options(const Words& flags);

@@ -150,6 +150,13 @@ TEST(TextCheck, LetsTheRestLabelOnlyItsOwnNames) {
   EXPECT_FALSE(check.refusal_of_rest("int local() asm(\"x\");\n#pragma pack(1)\n"));
 }
 
+TEST(TextCheck, TheRestMayMakeOnlyKnownWarningsErrors) {
+  const TextCheck check("struct S;\n", false);
+  EXPECT_TRUE(
+      check.refusal_of_rest("#pragma GCC diagnostic error \"-Wmismatched-tags\"\nclass S;\n"));
+  EXPECT_FALSE(check.refusal_of_rest("#pragma GCC diagnostic error \"-Wshadow\"\nint a;\n"));
+}
+
 TEST(BestCut, WeighsALongerStartAgainstMoreFiles) {
   const auto work = [](size_t length) { return 100.0 + static_cast<double>(length); };
   EXPECT_EQ(best_cut({9, 1, 1, 1}, work, 1).length, 1);
