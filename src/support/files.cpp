@@ -3,11 +3,13 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <ftw.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 
 #include <climits>
 #include <cstdio>
 #include <cstdlib>
+#include <functional>
 
 #include "support/error.h"
 #include "support/fd.h"
@@ -121,23 +123,40 @@ void write_file(const std::string& path, std::string_view bytes) {
   if (!file || !write_all(file.get(), bytes)) throw system_error("cannot write " + path);
 }
 
-void write_file_atomically(const std::string& path, std::string_view bytes, unsigned mode) {
+namespace {
+
+// `fill` writes the temporary file, and gives false if it cannot.
+void replace_file(const std::string& path, unsigned mode, const std::function<bool(int)>& fill) {
   std::string temporary = join_path(folder_of(path), ".cubake-XXXXXX");
   const Fd file(::mkostemp(temporary.data(), O_CLOEXEC));
   if (!file) throw system_error("cannot write " + path);
   ::fchmod(file.get(), mode);
-  if (!write_all(file.get(), bytes) || ::rename(temporary.c_str(), path.c_str()) != 0) {
+  if (!fill(file.get()) || ::rename(temporary.c_str(), path.c_str()) != 0) {
     const int code = errno;
     ::unlink(temporary.c_str());
     throw system_error("cannot write " + path, code);
   }
 }
 
+}  // namespace
+
+void write_file_atomically(const std::string& path, std::string_view bytes, unsigned mode) {
+  replace_file(path, mode, [&](int file) { return write_all(file, bytes); });
+}
+
+// A precompiled header has up to a gigabyte, so the kernel does the copying.
 void move_file(const std::string& from, const std::string& to) {
   if (::rename(from.c_str(), to.c_str()) == 0) return;
+  if (errno != EXDEV) throw system_error("cannot write " + to);
+  const Fd source(::open(from.c_str(), O_RDONLY | O_CLOEXEC));
   struct stat info {};
-  if (errno != EXDEV || ::stat(from.c_str(), &info) != 0) throw system_error("cannot write " + to);
-  write_file_atomically(to, read_file(from), info.st_mode & 0777);
+  if (!source || ::fstat(source.get(), &info) != 0) throw system_error("cannot write " + to);
+  replace_file(to, info.st_mode & 0777, [&](int file) {
+    while (true) {
+      const ssize_t sent = ::sendfile(file, source.get(), nullptr, size_t{1} << 30);
+      if (sent == 0 || (sent < 0 && errno != EINTR)) return sent == 0;
+    }
+  });
   ::unlink(from.c_str());
 }
 
