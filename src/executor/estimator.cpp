@@ -24,8 +24,9 @@ void Estimator::weigh_dependents(const TaskEntry& entry) {
 }
 
 void Estimator::check_running_steps() {
+  was_short_of_memory_ |= scheduler_.short_of_memory();
   const bool has_guesses = observe_guesses();
-  if (has_guesses || !find_overruns().empty()) revise_all();
+  if ((has_guesses && was_short_of_memory_) || !find_overruns().empty()) revise_all();
 }
 
 bool Estimator::observe_guesses() {
@@ -79,7 +80,8 @@ void Estimator::revise_all() {
     const StepName& name = entry.task.name;
     Estimate revised = estimate(name);
     // A command that is not understood could be anything.
-    if (revised.doubt >= kDoubtOfGuess && !is_one_of(name.tool, {"whole", "edge", "link"})) {
+    if (was_short_of_memory_ && revised.doubt >= kDoubtOfGuess &&
+        !is_one_of(name.tool, {"whole", "edge", "link"})) {
       const bool is_first = guessed_tools.insert(name.tool).second;
       revised.memory = memory_guesses_.lowered(name.tool, revised.memory, is_first);
     }

@@ -40,6 +40,7 @@ class Estimator {
   MemoryGuesses memory_guesses_;
   TaskTable& tasks_;
   Scheduler& scheduler_;
+  bool was_short_of_memory_ = false;  ///< Until then, caution costs nothing.
   size_t learned_ = 0;
   size_t revise_at_ = 1;
 };

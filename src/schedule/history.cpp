@@ -95,7 +95,11 @@ class ToolAverage {
     Estimate estimate = default_estimate(step.tool);
     if (weight > 0) estimate.duration = (seconds_ + overdue_seconds_) / weight;
     estimate.duration *= weight_of(step);
-    if (count_ == 0) return {estimate.duration, estimate.memory, kDoubtOfGuess};
+    if (count_ == 0) {
+      // Until the tool has run once, even a small input may be slow.
+      const Seconds least = step.input > 0 ? default_estimate(step.tool).duration / 2 : 0;
+      return {std::max(estimate.duration, least), estimate.memory, kDoubtOfGuess};
+    }
 
     // This is not the maximum, because one huge step would then limit the whole build to a few
     // slots.
