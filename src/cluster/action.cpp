@@ -1,20 +1,11 @@
 #include "cluster/action.h"
 
-#include <fcntl.h>
-
 #include "compiler/nvcc/tools.h"
-#include "support/fd.h"
+#include "elf/elf_file.h"
 #include "support/files.h"
 
 namespace cubake {
 namespace {
-
-// A script runs other programs, which would not travel with it.
-bool is_machine_code(const std::string& program) {
-  const Fd file(::open(program.c_str(), O_RDONLY | O_CLOEXEC));
-  std::string magic(4, '\0');
-  return ::read(file.get(), magic.data(), magic.size()) == 4 && magic == "\177ELF";
-}
 
 bool names_file_outside_work_folder(const Step& step) {
   return std::ranges::any_of(paths_named_by(step), [&](const std::string& path) {
@@ -38,7 +29,8 @@ bool describes_this_machine(const Words& argv) {
 std::optional<RemoteAction> action_of(const Step& step) {
   const Command& command = step.command;
   if (!is_heavy_tool(name_of(step.kind)) || step.outputs.empty() ||
-      !is_machine_code(command.program) || names_file_outside_work_folder(step) ||
+      // A script runs other programs, which would not travel with it.
+      !starts_like_elf(command.program) || names_file_outside_work_folder(step) ||
       describes_this_machine(command.argv)) {
     return std::nullopt;
   }

@@ -1,8 +1,10 @@
 #include "elf/elf_file.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include "elf/checked_bytes.h"
+#include "support/fd.h"
 
 namespace cubake {
 namespace {
@@ -86,6 +88,12 @@ std::vector<ElfSymbol> ElfFile::read_symbols(const ElfSection& table) {
         {entry, name_at(names, entry.st_name), checked_index(section, sections_.size())});
   }
   return symbols;
+}
+
+bool starts_like_elf(const std::string& path) {
+  const Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  std::string magic(SELFMAG, '\0');
+  return ::read(file.get(), magic.data(), magic.size()) == SELFMAG && magic == ELFMAG;
 }
 
 }  // namespace cubake

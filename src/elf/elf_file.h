@@ -57,4 +57,7 @@ class ElfFile {
   std::vector<ElfSection> sections_;
 };
 
+/// False also if the file cannot be read.
+bool starts_like_elf(const std::string& path);
+
 }  // namespace cubake

@@ -34,7 +34,7 @@ class Compilation {
   /// A wrapper may see only the plain command's steps, which rules out shortcuts and look-ahead.
   bool runs_wrapper() const { return plan_.runs_wrapper; }
   const std::string& miss_reason() const { return miss_reason_; }
-  /// Tells the task of a step what shows how long that will take.
+  /// Gives a step's task the sizes from which its time is estimated.
   void describe_size(size_t index, Task& task) const;
   /// Under --verify, the last step is the plain command.
   size_t step_count() const { return outcomes_.size(); }

@@ -14,7 +14,8 @@ class MemoryGuesses {
   /// Starts a round of calls to `observe`, one for each running step whose memory is a guess.
   void begin_round();
   void observe(TaskId task, const std::string& tool, Seconds age, Bytes peak);
-  /// What a step of the tool should get in place of `guess`. If none is running, one `is_first`.
+  /// What a step of the tool should get in place of `guess`. While no step of the tool runs, only
+  /// the one that `is_first` gets less.
   Bytes lowered(const std::string& tool, Bytes guess, bool is_first) const;
 
  private:

@@ -14,11 +14,10 @@ class SteadyEstimate {
   /// Gives `progress` with the steadied time.
   Progress apply(Progress progress) {
     const Seconds passed = progress.now - std::exchange(last_, progress.now);
-    // It forgets in a tenth of the build's age or of the time left. So it follows at once at the
-    // start, and at the end.
-    const Seconds memory = 0.1 * std::min(progress.now, progress.time_left);
+    // A new estimate takes full effect over this time. It is short at the start and at the end.
+    const Seconds delay = 0.1 * std::min(progress.now, progress.time_left);
     const bool was_guess = std::exchange(doubt_, progress.doubt) > 1;
-    const double share = passed >= memory || was_guess ? 1 : passed / memory;
+    const double share = passed >= delay || was_guess ? 1 : passed / delay;
     end_ += share * (progress.now + progress.time_left - end_);
     progress.time_left = std::max(0.0, end_ - progress.now);
     return progress;
@@ -27,7 +26,7 @@ class SteadyEstimate {
  private:
   Seconds last_ = 0;
   Seconds end_ = 0;
-  double doubt_ = 2;  ///< A guess is not worth remembering.
+  double doubt_ = 2;  ///< Of the last estimate. The first one replaces nothing.
 };
 
 }  // namespace cubake

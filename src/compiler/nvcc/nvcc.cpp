@@ -5,6 +5,7 @@
 #include "compiler/nvcc/accesses.h"
 #include "compiler/nvcc/depfile.h"
 #include "compiler/nvcc/device_link.h"
+#include "compiler/nvcc/dry_run.h"
 #include "compiler/nvcc/for_clang.h"
 #include "compiler/nvcc/options.h"
 #include "compiler/nvcc/plan.h"
@@ -84,8 +85,8 @@ class Nvcc : public Compiler {
       return is_one_of(word, {"native", "-arch=native", "--gpu-architecture=native"});
     };
     if (std::ranges::none_of(compile.arguments, is_native)) return "";
-    const Outcome steps =
-        run_captured(nvcc_with(compile, compile.arguments + Words{"--dryrun"}), {.timeout = 120});
+    const Outcome steps = run_captured(nvcc_with(compile, compile.arguments + Words{"--dryrun"}),
+                                       {.timeout = kDryRunTimeout});
     if (!steps.status.ok()) throw Error("nvcc's dry run failed");
     // Without a GPU, nvcc warns and takes its default.
     std::string targets = contains(steps.err, " warning ") ? "warns" : "";

@@ -1,8 +1,8 @@
 #include "lazy/command/target_files.h"
 
 #include <filesystem>
-#include <fstream>
 
+#include "elf/elf_file.h"
 #include "support/error.h"
 #include "support/installation.h"
 #include "support/process.h"
@@ -23,12 +23,6 @@ Words pythons_in(const Environment& given) {
   }
   if (pythons.empty()) throw Error("wheels and packages need Python, and there is none on PATH");
   return pythons;
-}
-
-bool starts_like_elf(const std::string& path) {
-  std::string start(4, '\0');
-  std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
-  return start == "\177ELF";
 }
 
 // The libraries and programs below a folder, each with a null after it. Links are not followed.

@@ -6,6 +6,7 @@
 
 #include "lazy/kernel/verify_kernels.h"
 #include "report/failure.h"
+#include "report/tally.h"
 #include "support/files.h"
 
 namespace cubake::lazy {
@@ -20,7 +21,7 @@ Words closing_notes(const BuildRecord& record) {
   size_t deferred = 0;
   std::map<std::string, Words> sources_by_reason;
   for (const CommandRecord& command : record.commands) {
-    if (command.requested < 0) continue;
+    if (!was_requested(command)) continue;
     deferred += command.is_deferred && command.is_compile ? 1 : 0;
     if (!command.why_not_deferred.empty()) {
       sources_by_reason[command.why_not_deferred].push_back(command.source);

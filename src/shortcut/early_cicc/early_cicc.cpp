@@ -36,6 +36,7 @@ Step with_own_module_id(Step step, const std::string& source_path) {
   return step;
 }
 
+// With debug information or link-time IR, the path that cicc is told may reach its output.
 bool records_path(const Step& step) {
   return step.kind == StepKind::kDeviceCompile && !dropping::droppable_input(step);
 }

@@ -3,7 +3,6 @@
 // So it runs beside ptxas, and beside cicc for the other targets.
 
 #include <atomic>
-#include <optional>
 #include <string>
 
 #include "plan/plan.h"

@@ -11,7 +11,7 @@ namespace cubake {
 namespace {
 
 // Each install has other folders. Those that a header uses show in its text.
-bool is_idle_flag(std::string_view flag, const PrecompiledHeader::Recipe& recipe) {
+bool leaves_header_unchanged(std::string_view flag, const PrecompiledHeader::Recipe& recipe) {
   if (starts_with_any(flag, {"-frandom-seed=", "-I"})) return true;
   if (!flag.starts_with("-f") || !contains(flag, "-prefix-map=/")) return false;
   const std::string_view folder = split(flag, '=')[1];
@@ -31,7 +31,7 @@ std::string key_to_keep(const PrecompiledHeader::Recipe& recipe, const SharingSt
     hasher.add_field(command.env.get(variable));
   }
   for (const std::string& flag : recipe.flags) {
-    if (is_idle_flag(flag, recipe)) continue;
+    if (leaves_header_unchanged(flag, recipe)) continue;
     hasher.add_field(replace_all(flag, current.step.work_folder, "WORK"));
   }
   return hasher.finish().hex();
@@ -100,7 +100,8 @@ PrecompiledHeader::PrecompiledHeader(const Recipe& recipe, const TemporaryFolder
                   later_collection(result, recipe.flags);
 }
 
-// Not sooner, because the cache could then evict a header that this build still uses.
+// The header moves to the cache only now, because the cache could then evict a header that this
+// build still uses.
 PrecompiledHeader::~PrecompiledHeader() {
   if (keep_at_end_) keep_at_end_();
 }

@@ -91,7 +91,7 @@ std::shared_ptr<SharedStart> Groups::longest_start(const Member& member) const {
 std::vector<const Member*> Groups::peers_of(const Member& member) const {
   std::vector<const Member*> peers;
   // A piece that costs more than the parse that it saves delays its files if cores stand idle.
-  if (making_cost_ > 1 && !setup_.is_busy()) return peers;
+  if (making_cost_ > 1 && !setup_.is_worth_precompiling()) return peers;
   const Strictness strictness = strictness_of(member.family);
   for (const auto& [folder, entry] : entries_) {
     const Member& other = *entry.member;
@@ -124,7 +124,7 @@ std::string_view Groups::why_alone(const Step& step) const {
   const auto start = longest_start(member);
   if (start && start->has_failed()) return "the shared start failed for another file";
   if (member.preamble.empty()) return "the source does not begin with includes";
-  if (making_cost_ > 1 && !setup_.is_busy())
+  if (making_cost_ > 1 && !setup_.is_worth_precompiling())
     return "there are too few compiles for the job slots, so it would save no time";
   return "too few waiting files have the same flags and first includes";
 }

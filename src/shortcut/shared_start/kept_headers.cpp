@@ -72,7 +72,7 @@ std::optional<std::string> KeptHeaders::keep(const std::string& key, const KeptH
   try {
     make_private_folders(entry);
     move_file(header.file, file);
-  } catch (const std::exception&) {  // A move to another file system can run out of memory.
+  } catch (const std::exception&) {  // A destructor calls this, so nothing may escape.
     return std::nullopt;
   }
 

@@ -35,7 +35,7 @@ class KeptHeaders {
   bool is_on() const { return !folder_.empty(); }
   /// Quick. If it is false, there is no need to work out a key.
   bool has_precompiled_headers() const;
-  /// Those of all headers. Reading them is quick too.
+  /// The `opening` of each header that has one. This reads no header, and so is quick.
   Words openings() const;
   /// Relative paths of the files that it was made from start at `cwd`.
   std::optional<KeptHeader> find(const std::string& key, const std::string& cwd) const;

@@ -44,7 +44,7 @@ struct SharingStep {
   StepContext& context;
   Usage usage;                   ///< Of the extra processes that were run for it.
   bool wants_only_kept = false;  ///< It takes a start that an earlier build left, and makes none.
-  std::string opening;           ///< Not empty while it makes or seeks a start for any package.
+  std::string opening;           ///< As in KeptHeader, while the step makes or seeks such a header.
 
   bool uses_kept_headers() const { return wants_only_kept || member.is_kept || !opening.empty(); }
 

@@ -25,7 +25,7 @@ struct SharingSetup {
   std::string scratch;
   unsigned slots = 1;
   /// There are enough compiles for each slot that saving work also saves time.
-  std::function<bool()> is_busy;
+  std::function<bool()> is_worth_precompiling;
   KeptHeaders kept;
   /// Has the step's header precompiled in the background, for later builds.
   std::function<void(const Step&)> ask_for_header;
