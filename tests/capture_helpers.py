@@ -26,7 +26,7 @@ done
 class Compilers:
     """gcc's four names in `folder`. Compiles of `meet*` sources need `together` of them at once."""
 
-    def __init__(self, folder, together=1):
+    def __init__(self, folder, together=1, each_compile=""):
         self.folder = Path(folder)
         self.folder.mkdir()
         for name in ("cc", "gcc", "c++", "g++"):
@@ -35,6 +35,7 @@ case " $* " in *" -c "*)
   for word; do case $word in *.c|*.cpp) source=${{word##*/}};; esac; done
   echo "$source" >> '{self.folder}/log'
   case $source in meet*) {meeting(self.folder / "met", together)} ;; slow*) sleep 1 ;; esac
+  {each_compile}
 esac
 exec {shutil.which(name)} "$@"
 """

@@ -166,7 +166,7 @@ std::optional<std::string> take_frame(std::string& buffer) {
 Request decode_request(std::string_view body) {
   BodyReader reader(body, MessageType::kRequest);
   Request request;
-  request.kind = reader.choice(RequestKind::kSay);
+  request.kind = reader.choice(RequestKind::kWithdraw);
   request.command.program = reader.text();
   request.command.argv = reader.words();
   request.command.cwd = reader.text();

@@ -13,11 +13,16 @@
 namespace cubake {
 
 enum class RequestKind : std::uint8_t {
-  kCompile,   ///< A compiler was called, to compile or to link.
-  kAnnounce,  ///< Look-ahead expects this compile. There is no reply.
-  kSlot,      ///< Another kind of ninja edge wants to run.
-  kNote,      ///< `text` is for the closing lines. There is no reply.
-  kSay,       ///< `text` is to be shown at once. There is no reply.
+  kCompile,  ///< A compiler was called, to compile or to link.
+  /// Look-ahead expects this compile. From early look-ahead, `text` is the package's folder. There
+  /// is no reply.
+  kAnnounce,
+  kSlot,  ///< Another kind of ninja edge wants to run.
+  kNote,  ///< `text` is for the closing lines. There is no reply.
+  kSay,   ///< `text` is to be shown at once. There is no reply.
+  /// Cancels the compiles that only early look-ahead has announced for the folder `text`. There is
+  /// no reply.
+  kWithdraw,
 };
 
 struct Request {

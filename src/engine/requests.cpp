@@ -46,6 +46,8 @@ void Requests::on_request(ClientId client, pid_t pid, Request request) {
     build_.journal.note(request.text);
   } else if (request.kind == RequestKind::kSay) {
     say_(request.text);
+  } else if (request.kind == RequestKind::kWithdraw) {
+    speculative_.withdraw(request.text);
   } else if (request.kind == RequestKind::kAnnounce) {
     if (!closed_ && speculative_.is_accepting()) announce(request);
   } else if (closed_) {
@@ -61,9 +63,11 @@ void Requests::on_request(ClientId client, pid_t pid, Request request) {
 void Requests::announce(const Request& request) {
   burst_.expect_look_ahead();
   Compile compile = read_compile(request.command);
-  observer_(compile);
+  // An early guess may be withdrawn, and must then leave no advice or compile_commands entry.
+  if (request.text.empty()) observer_(compile);
   for (const auto& rewrite : rewrites_) compile = rewrite->preview(std::move(compile));
-  if (const auto job = speculative_.announce(std::move(compile), request.group != 0)) {
+  if (const auto job =
+          speculative_.announce(std::move(compile), request.group != 0, request.text)) {
     burst_.note_arrival();
     job->start();
   }

@@ -58,7 +58,8 @@ void make_include_folders_of_object(const Compile& compile) {
 
 }  // namespace
 
-std::shared_ptr<Job> SpeculativeJobs::announce(Compile compile, bool is_from_ninja) {
+std::shared_ptr<Job> SpeculativeJobs::announce(Compile compile, bool is_from_ninja,
+                                               const std::string& early_package) {
   if (compile.handling != Handling::kPlanned) return nullptr;
   // Look-ahead's ninja starts from nothing, but the real one will skip what is up to date.
   if (is_from_ninja && object_is_newer_than_source(compile)) return nullptr;
@@ -66,12 +67,22 @@ std::shared_ptr<Job> SpeculativeJobs::announce(Compile compile, bool is_from_nin
   const auto requested = last_requested_.find(identity);
   const bool was_requested = requested != last_requested_.end();
   const bool is_late = was_requested && monotonic_now() < requested->second + kLateAnnouncement;
+  if (early_package.empty()) early_packages_.erase(identity);
   if (is_late || jobs_.contains(identity)) return nullptr;
+  if (!early_package.empty()) early_packages_[identity] = early_package;
   announced_.insert(identity);
   if (is_from_ninja) make_include_folders_of_object(compile);
   compile.replaces_its_object = !was_requested;
   const auto forget = [this, identity](Job&, const auto&) { jobs_.erase(identity); };
   return jobs_[identity] = std::make_shared<Job>(build_, std::move(compile), forget);
+}
+
+void SpeculativeJobs::withdraw(const std::string& early_package) {
+  std::erase_if(early_packages_, [&](const auto& entry) {
+    if (entry.second != early_package) return false;
+    if (const auto job = jobs_.extract(entry.first)) job.mapped()->cancel();
+    return true;
+  });
 }
 
 std::shared_ptr<Job> SpeculativeJobs::claim(Compile& compile, bool is_ninjas_edge) {

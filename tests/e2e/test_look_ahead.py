@@ -10,7 +10,15 @@ from pathlib import Path
 
 import pytest
 
-from capture_helpers import PYTHON, Compilers, c_sources, launch, one_file_extensions, setup_py
+from capture_helpers import (
+    PYTHON,
+    Compilers,
+    c_sources,
+    compiles,
+    launch,
+    one_file_extensions,
+    setup_py,
+)
 from helpers import CUBAKE, ROOT, cubake, need, need_module, run, write
 
 BUILD_IN_PLACE = (PYTHON, "setup.py", "build_ext", "--inplace")
@@ -72,6 +80,39 @@ def test_installers(here, wheels, installer, arguments):
     launch(PYTHON, "-m", installer, *install, *offline, *arguments.split(), env=env)
     assert sorted(tools.take_log()) == names
     assert len(list((here if "-e" in arguments else here / "target").glob("meet*.so"))) == 3
+
+
+PIP = (PYTHON, "-m", "pip", "--disable-pip-version-check", "--no-cache-dir")
+LOCAL = ("--no-build-isolation", "--no-index", "--no-deps", ".")
+# The wheel run begins only once both compiles have, and changes the command of one.
+WAITS_FOR_COMPILES = """
+import sys, time
+if 'bdist_wheel' in sys.argv:
+    for _ in range(600):
+        if os.path.exists('tools/log') and len(open('tools/log').readlines()) == 2:
+            break
+        time.sleep(0.05)
+macros = [('N', '2' if 'bdist_wheel' in sys.argv else '1')]
+"""
+
+
+@pytest.mark.parametrize("pyproject", [False, True])
+def test_compiles_start_from_pips_metadata_run_and_a_wrong_guess_is_cancelled(here, pyproject):
+    # The wrong guess never ends by itself, and the right command waits for it to be gone.
+    waits = f"""case "$*" in
+      *-DN=1*) exec flock '{here}/lock' sleep 600;;
+      *-DN=2*) flock -w 30 '{here}/lock' true || exit 1;;
+    esac"""
+    tools = Compilers(here / "tools", each_compile=waits)
+    extensions = TWO.replace("['b.c']", "['b.c'], define_macros=macros")
+    write({**c_sources("a.c"), "b.c": "int value(void) { return N; }\n", "lock": ""})
+    write({"setup.py": setup_py(extensions, WAITS_FOR_COMPILES)})
+    if pyproject:
+        write({"pyproject.toml": "[build-system]\nrequires = ['setuptools']\n"})
+    result = launch(*PIP, "install", "--target=target", *LOCAL, env=tools.env)
+    assert sorted(tools.take_log()) == ["a.c", "b.c", "b.c"]
+    assert value_in("target/b") == 2
+    assert compiles(result) == 2 and "look-ahead" not in result.stderr
 
 
 @pytest.mark.parametrize(

@@ -25,13 +25,13 @@ IS_SECOND_RUN = "_CUBAKE_SECOND_RUN" in os.environ
 PATCHES = {
     "distutils.command.build_ext": ["look_ahead"],
     "setuptools._distutils.command.build_ext": ["look_ahead"],
-    "distutils.dist": ["unbuilt_cuda", "build_notes"],
-    "setuptools._distutils.dist": ["unbuilt_cuda", "build_notes"],
+    "distutils.dist": ["unbuilt_cuda", "build_notes", "early_look_ahead"],
+    "setuptools._distutils.dist": ["unbuilt_cuda", "build_notes", "early_look_ahead"],
     "distutils.file_util": ["expiry"],
     "setuptools._distutils.file_util": ["expiry"],
     "setuptools.command.bdist_wheel": ["wheel_label"],
     "wheel.bdist_wheel": ["wheel_label"],
-    "pip._internal.cli.base_command": ["pip_cache"],
+    "pip._internal.cli.base_command": ["pip_cache", "pip_plans"],
     "torch.utils.cpp_extension": ["toolkit"],
     "torch.utils.file_baton": ["torch_lock"],
 }

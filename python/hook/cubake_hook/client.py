@@ -11,6 +11,8 @@ import sys
 LAUNCH_FOLDER = os.environ.get("_CUBAKE_FOLDER", "")
 HELPERS_FOLDER = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
 LOOK_AHEAD_VARIABLE = "_CUBAKE_LOOK_AHEAD"
+# The folder of a package that pip is asking for metadata, and is about to build.
+WHEEL_FOLLOWS_VARIABLE = "_CUBAKE_WHEEL_FOLLOWS"
 _CLIENT = os.path.join(HELPERS_FOLDER, "cubake-client")
 ARCH = os.environ.get("CUBAKE_ARCH", "")
 IS_LAZY = os.environ.get("CUBAKE_LAZY") == "1"
@@ -27,9 +29,16 @@ def say(text: str) -> None:
     _run("--say", text)
 
 
-def announce(scratch: str, scratch_build_temp: str, real_build_temp: str) -> None:
+def announce(
+    scratch: str, scratch_build_temp: str, real_build_temp: str, early_package: str
+) -> None:
     """Sends the compiles that the look-ahead process has written down since the last call."""
-    _run("--announce", scratch, scratch_build_temp, real_build_temp)
+    _run("--announce", scratch, scratch_build_temp, real_build_temp, early_package)
+
+
+def withdraw(early_package: str) -> None:
+    """Cancels the compiles that only early look-ahead has announced for the package's folder."""
+    _run("--withdraw", early_package)
 
 
 def check_uv_run() -> None:

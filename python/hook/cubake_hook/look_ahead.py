@@ -15,16 +15,19 @@ import sys
 import tempfile
 import time
 from types import ModuleType
-from typing import Any, NoReturn
+from typing import Any, Callable, NoReturn
 
-from . import client, expiry, failures, torch_build
+from . import client, early_look_ahead, expiry, failures, torch_build
 from .write_guard import WriteGuard, WriteRefused
 
 _SECONDS_FOR_AN_EXTENSION = 30
+_SECONDS_BEFORE_EARLY_WALK = 3
 _SECONDS_BETWEEN_BURSTS = 1.0
 # Any other message from the look-ahead process is also a note.
 _ANNOUNCE = b"announce"
 _LONGEST_MESSAGE = 4096
+# In an early look-ahead process, this takes the place of distutils' `build_extensions`.
+_walk_and_exit: Callable[[], NoReturn] | None = None
 
 
 class _ReachedLink(BaseException):
@@ -36,8 +39,11 @@ def patch(module: ModuleType) -> None:
 
     @functools.wraps(build_extensions)
     def look_ahead_and_build(command: Any) -> Any:
+        if _walk_and_exit is not None:
+            _walk_and_exit()
         try:
-            _look_ahead(command)
+            with early_look_ahead.superseded():
+                look_ahead(command)
         except Exception as error:
             client.note(f"look-ahead failed: {_describe(error)}")
         return build_extensions(command)
@@ -47,9 +53,14 @@ def patch(module: ModuleType) -> None:
     module.build_ext.run = failures.watched(module.build_ext.run)
 
 
-def _look_ahead(command: Any) -> None:
+def _extensions_of(command: Any) -> list[Any]:
     # One with no sources drives a build of its own, such as CMake.
-    extensions = [each for each in command.extensions if getattr(each, "sources", None)]
+    return [each for each in command.extensions if getattr(each, "sources", None)]
+
+
+def look_ahead(command: Any, early_package: str = "") -> None:
+    """With `early_package`, which is the package's folder, `command` has not begun to run."""
+    extensions = _extensions_of(command)
     if (
         sum(len(each.sources) for each in extensions) < 2
         or getattr(command, "dry_run", False)
@@ -60,14 +71,15 @@ def _look_ahead(command: Any) -> None:
     targets = torch_build.device_targets(extensions)
     scratch = os.path.realpath(tempfile.mkdtemp(prefix="look-ahead-", dir=client.LAUNCH_FOLDER))
     try:
-        _run_in_child(command, extensions, scratch, targets)
+        failure = _run_in_child(command, scratch, targets, early_package)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
+    if failure and not early_package:
+        client.note(failure)
 
 
-def _run_in_child(
-    command: Any, extensions: list[Any], scratch: str, targets: list[str] | None
-) -> None:
+def _run_in_child(command: Any, scratch: str, targets: list[str] | None, early_package: str) -> str:
+    """Returns what went wrong, if anything did."""
     from . import confinement  # Some Pythons have no ctypes, and then no look-ahead.
 
     real = os.fspath(command.build_temp)
@@ -83,19 +95,18 @@ def _run_in_child(
             try:
                 command.build_temp = build_temp
                 _prepare_child(scratch, targets)
-                _walk(
-                    command, extensions, WriteGuard(scratch, kernel_guards_files), theirs.fileno()
-                )
-                os._exit(0)
+                guard = WriteGuard(scratch, kernel_guards_files)
+                (_run_up_to_walk if early_package else _walk)(command, guard, theirs.fileno())
             finally:
                 os._exit(1)
         theirs.close()
+        failure = ""
         try:
             # The child has no sockets of its own, so this process speaks to the engine for it.
             while message := ours.recv(_LONGEST_MESSAGE):
-                client.announce(scratch, build_temp, real)
+                client.announce(scratch, build_temp, real, early_package)
                 if message != _ANNOUNCE:
-                    client.note(message.decode(errors="replace"))
+                    failure = message.decode(errors="replace")
                 ours.send(b".", socket.MSG_NOSIGNAL)
         except BaseException:
             os.kill(child, signal.SIGKILL)
@@ -103,10 +114,11 @@ def _run_in_child(
         finally:
             _, status = os.waitpid(child, 0)
     if os.WIFEXITED(status) and os.WEXITSTATUS(status) == confinement.NOT_CONFINED:
-        client.note("look-ahead failed: this system cannot keep it from side effects")
-    elif status != 0:
+        return "look-ahead failed: this system cannot keep it from side effects"
+    if status != 0:
         late = os.WIFSIGNALED(status) and os.WTERMSIG(status) == signal.SIGALRM
-        client.note(f"look-ahead failed: it {'took too long' if late else 'crashed'}")
+        return f"look-ahead failed: it {'took too long' if late else 'crashed'}"
+    return failure
 
 
 def _prepare_child(scratch: str, targets: list[str] | None) -> None:
@@ -121,7 +133,17 @@ def _tell(channel: int, message: bytes) -> None:
     os.read(channel, 1)
 
 
-def _walk(command: Any, extensions: list[Any], guard: WriteGuard, channel: int) -> None:
+def _run_up_to_walk(command: Any, guard: WriteGuard, channel: int) -> None:
+    """The command makes its compiler, and torch adds its flags, on the way to the extensions."""
+    global _walk_and_exit
+    _walk_and_exit = functools.partial(_walk, command, guard, channel)
+    signal.alarm(_SECONDS_BEFORE_EARLY_WALK)
+    guard.begin_extension()
+    command.run()
+
+
+def _walk(command: Any, guard: WriteGuard, channel: int) -> NoReturn:
+    extensions = _extensions_of(command)
     for compiler in (command.compiler, getattr(command, "shlib_compiler", None)):
         if compiler is not None:
             compiler.link = compiler.link_shared_object = compiler.create_static_lib = _stop_at_link
@@ -142,6 +164,7 @@ def _walk(command: Any, extensions: list[Any], guard: WriteGuard, channel: int) 
             last_burst = time.monotonic()
     note = f"look-ahead failed for {len(missed)} of {len(extensions)} extensions"
     _tell(channel, f"{note} ({missed[0]})".encode(errors="replace") if missed else _ANNOUNCE)
+    os._exit(0)
 
 
 def _stop_at_link(*_arguments: Any, **_options: Any) -> NoReturn:

@@ -52,7 +52,8 @@ Command as_in_real_build(Command command, const LookAheadFolders& folders) {
   return command;
 }
 
-void send_announcements(const LookAheadFolders& folders, const std::string& launch_folder) {
+void send_announcements(const LookAheadFolders& folders, const std::string& early_package,
+                        const std::string& launch_folder) {
   const std::string path = announcements_file(folders.scratch);
   std::string recorded = try_read_file(path).value_or("");
   ::unlink(path.c_str());
@@ -60,6 +61,7 @@ void send_announcements(const LookAheadFolders& folders, const std::string& laun
   while (const std::optional<std::string> body = take_frame(recorded)) {
     Request request = decode_request(*body);
     request.command = as_in_real_build(std::move(request.command), folders);
+    request.text = early_package;
     frames.push_back(encode(request));
   }
   for (const std::string& frame : frames) send_frame(connect_to_engine(launch_folder), frame);

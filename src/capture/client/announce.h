@@ -19,7 +19,9 @@ struct LookAheadFolders {
 void record_announcement(const Request& request, const std::string& scratch);
 /// What the real build will run in place of `command`, which look-ahead saw.
 Command as_in_real_build(Command command, const LookAheadFolders& folders);
-/// Sends, and forgets, what has been written down.
-void send_announcements(const LookAheadFolders& folders, const std::string& launch_folder);
+/// Sends, and forgets, what has been written down. `early_package` is the package's folder during
+/// early look-ahead, and otherwise empty.
+void send_announcements(const LookAheadFolders& folders, const std::string& early_package,
+                        const std::string& launch_folder);
 
 }  // namespace cubake

@@ -3,7 +3,8 @@
 //
 //     cubake-client --note TEXT
 //     cubake-client --check-uv-run
-//     cubake-client --announce SCRATCH SCRATCH_BUILD_TEMP REAL_BUILD_TEMP
+//     cubake-client --announce SCRATCH SCRATCH_BUILD_TEMP REAL_BUILD_TEMP EARLY_PACKAGE
+//     cubake-client --withdraw EARLY_PACKAGE
 
 #include "capture/client/announce.h"
 #include "capture/client/build_tools.h"
@@ -89,8 +90,10 @@ ExitStatus stand_in(std::string_view call, const Words& argv, const Environment&
 void serve_hook(const Words& argv, const std::string& folder) {
   if (!folder.empty() && argv.size() == 3 && is_one_of(argv[1], {"--note", "--say"})) {
     send_note(argv[2], folder, argv[1] == "--say" ? RequestKind::kSay : RequestKind::kNote);
-  } else if (!folder.empty() && argv.size() == 5 && argv[1] == "--announce") {
-    send_announcements({argv[2], argv[3], argv[4]}, folder);
+  } else if (!folder.empty() && argv.size() == 6 && argv[1] == "--announce") {
+    send_announcements({argv[2], argv[3], argv[4]}, argv[5], folder);
+  } else if (!folder.empty() && argv.size() == 3 && argv[1] == "--withdraw") {
+    send_note(argv[2], folder, RequestKind::kWithdraw);
   } else {
     throw Error("cubake-client is for cubake's own use; run `cubake COMMAND`");
   }

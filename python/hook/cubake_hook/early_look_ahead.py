@@ -1,0 +1,117 @@
+"""Early look-ahead: compiles start from pip's metadata run, while the wheel run imports torch."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import os
+import re
+import sys
+import warnings
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from . import client
+
+_C_FILE = re.compile(r"\.(c|cc|cpp|cxx|cu|h|hh|hpp|hxx|cuh|inc|inl|def)$")
+# A path in `build`, or a search for packages that would take an empty folder for one.
+_SEES_BUILD_FOLDER = re.compile(
+    r"""["'](\./)?build["'/]|find_namespace|packages\.find|find *= *\{"""
+)
+_EXCLUDED_PACKAGES = re.compile(r"exclude\s*=\s*[(\[][^)\]]*")
+
+
+def patch(module: ModuleType) -> None:
+    folder = os.environ.get(client.WHEEL_FOLLOWS_VARIABLE)
+    if not folder:
+        return
+    run_commands = module.Distribution.run_commands
+
+    @functools.wraps(run_commands)
+    def run_and_look_ahead(distribution: Any) -> None:
+        run_commands(distribution)
+        # The metadata is complete by now. The wheel run reports whatever is wrong with look-ahead.
+        with contextlib.suppress(Exception), warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            if os.getcwd() == folder and _can_guess_build(distribution):
+                from .look_ahead import look_ahead
+
+                _marker(folder).touch()
+                look_ahead(distribution.command_obj["build_ext"], folder)
+
+    module.Distribution.run_commands = run_and_look_ahead
+
+
+def withdraw(folder: str) -> None:
+    if os.path.exists(_marker(folder)):
+        _marker(folder).unlink(missing_ok=True)
+        client.withdraw(folder)
+
+
+@contextlib.contextmanager
+def superseded() -> Iterator[None]:
+    """Around the wheel run's look-ahead. Only the early compiles that it announces again go on."""
+    folder = os.getcwd()
+    # The engine would find a result stale only once the build asks for it, which is much later.
+    with contextlib.suppress(OSError):
+        if _has_c_file_newer_than(_marker(folder).stat().st_mtime_ns):
+            withdraw(folder)
+    try:
+        yield
+    finally:
+        withdraw(folder)
+
+
+def _marker(folder: str) -> Path:
+    """It exists from the start of early look-ahead until the withdrawal."""
+    return Path(client.LAUNCH_FOLDER, f"early-look-ahead-{zlib.crc32(os.fsencode(folder))}")
+
+
+def _can_guess_build(distribution: Any) -> bool:
+    return bool(
+        distribution.commands in (["egg_info"], ["dist_info"])
+        and distribution.ext_modules
+        and distribution.command_obj["build_ext"].finalized
+        and all(_goes_on_to_compile(distribution, name) for name in ("bdist_wheel", "build"))
+        and not _may_see_build_folder()
+    )
+
+
+def _goes_on_to_compile(distribution: Any, command: str) -> bool:
+    """A package's own command may download a wheel instead, or prepare the build in some way."""
+    run = getattr(distribution.cmdclass.get(command), "run", None)
+    return (
+        run is None
+        or run.__module__.startswith(("setuptools.", "distutils.", "wheel."))
+        # flash-attn's switch, which many packages have taken over.
+        or (command == "bdist_wheel" and run.__globals__.get("FORCE_BUILD") is True)
+    )
+
+
+def _may_see_build_folder() -> bool:
+    """torch's ninja runs below `build`, so the wheel run's script would find that folder made."""
+    if "torch.utils.cpp_extension" not in sys.modules:
+        return False
+    here = os.path.join(os.getcwd(), "")
+    # Not `getattr`, which makes a lazy module load.
+    files = (object.__getattribute__(each, "__dict__").get("__file__") for each in _modules())
+    own = [f for f in files if f and f.startswith(here) and "site-packages" not in f]
+    scripts = filter(os.path.isfile, ["setup.py", "setup.cfg", "pyproject.toml", *own])
+    texts = (Path(script).read_text(errors="replace") for script in scripts)
+    return any(_SEES_BUILD_FOLDER.search(_EXCLUDED_PACKAGES.sub("", text)) for text in texts)
+
+
+def _modules() -> list[ModuleType]:
+    return [each for each in list(sys.modules.values()) if issubclass(type(each), ModuleType)]
+
+
+def _has_c_file_newer_than(time_ns: int) -> bool:
+    for folder, folders, files in os.walk("."):
+        folders[:] = [name for name in folders if name[0] != "." and name != "site-packages"]
+        paths = (os.path.join(folder, name) for name in files if _C_FILE.search(name))
+        if any(os.lstat(path).st_ctime_ns > time_ns for path in paths):
+            return True
+    return False

@@ -1,0 +1,80 @@
+"""Inside pip: tells a package's metadata run that a wheel will follow, for early look-ahead."""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import functools
+import importlib
+import os
+from types import ModuleType
+from typing import Any
+
+from . import client, early_look_ahead
+
+# With any of these, the wheel run gets arguments that the metadata run may not have seen.
+_BUILD_OPTIONS = ("config_settings", "build_options", "global_options", "install_options")
+# The folder of each package, by its name, whose metadata run was told.
+_told: dict[str, str] = {}
+
+
+def patch(module: ModuleType) -> None:
+    parse_args = module.Command.parse_args
+
+    @functools.wraps(parse_args)
+    def parse_and_watch(command: Any, *arguments: Any) -> Any:
+        parsed = parse_args(command, *arguments)
+        # pip has no stable interface. One that differs simply gets no early look-ahead.
+        with contextlib.suppress(Exception):
+            builds = command.name in ("install", "wheel") and not getattr(
+                parsed[0], "dry_run", False
+            )
+            if builds and not _has_build_options(parsed[0]):
+                _watch_requirements()
+        return parsed
+
+    module.Command.parse_args = parse_and_watch
+
+
+def _watch_requirements() -> None:
+    resolver = importlib.import_module("pip._internal.resolution.resolvelib.resolver").Resolver
+    requirements = importlib.import_module("pip._internal.req.req_install").InstallRequirement
+    prepare_metadata, resolve = requirements.prepare_metadata, resolver.resolve
+
+    @functools.wraps(prepare_metadata)
+    def tell_and_prepare(requirement: Any) -> Any:
+        folder = _folder_of(requirement)
+        name = getattr(requirement, "name", None) or folder
+        if name in _told:
+            # The resolver is backtracking, and may try many more versions.
+            early_look_ahead.withdraw(_told[name])
+        elif not getattr(requirement, "editable", True) and not _has_build_options(requirement):
+            os.environ[client.WHEEL_FOLLOWS_VARIABLE] = _told[name] = folder
+        try:
+            return prepare_metadata(requirement)
+        finally:
+            os.environ.pop(client.WHEEL_FOLLOWS_VARIABLE, None)
+
+    @functools.wraps(resolve)
+    def resolve_and_withdraw(*arguments: Any, **options: Any) -> Any:
+        chosen = resolve(*arguments, **options)
+        _withdraw_all_but(*map(_folder_of, getattr(chosen, "all_requirements", ())))
+        return chosen
+
+    requirements.prepare_metadata = tell_and_prepare
+    resolver.resolve = resolve_and_withdraw
+    atexit.register(_withdraw_all_but)
+
+
+def _has_build_options(holder: Any) -> bool:
+    return any(getattr(holder, name, None) for name in _BUILD_OPTIONS)
+
+
+def _folder_of(requirement: Any) -> str:
+    has_sources = getattr(requirement, "source_dir", None)
+    return os.path.realpath(requirement.unpacked_source_directory) if has_sources else ""
+
+
+def _withdraw_all_but(*kept: str) -> None:
+    for folder in set(_told.values()).difference(kept):
+        early_look_ahead.withdraw(folder)
