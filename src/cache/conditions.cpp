@@ -7,6 +7,7 @@
 
 #include "cache/aliases.h"
 #include "cache/checkouts.h"
+#include "cache/dependency_pragma.h"
 #include "cache/environment_inputs.h"
 #include "cache/fields.h"
 #include "cache/key_maker.h"
@@ -70,6 +71,10 @@ bool adds_options(const Compile& compile, std::string_view path) {
 
 bool warns_of_missing_folders(const Compile& compile) {
   return contains(join(compile.arguments, " "), "missing-include-dirs");
+}
+
+[[noreturn]] void refuse_dependency_pragma(const std::string& place) {
+  throw Error(place + " may use #pragma GCC dependency, which compares the dates of files");
 }
 
 // The tools read these from their own installation, and put their paths into nothing.
@@ -187,6 +192,7 @@ std::string Conditions::record_paths(const Accesses& accesses, std::int64_t star
       absent.push_back(path);
       continue;
     }
+    if (state.may_have_dependency_pragma && !compile_.links) refuse_dependency_pragma(path);
     add(kFileRead, path, bytes_of(state.digest));
     if (may_be_skipped_as_alias(path)) aliases.add_header(state);
   }
@@ -264,6 +270,9 @@ std::string Conditions::record(const Accesses& accesses, std::int64_t started_ns
                                bool tied_to_roots) const {
   if (accesses.used_own_streams) throw Error("it uses the caller's streams");
   if (accesses.used_clock) throw Error("it uses __DATE__, __TIME__ or __TIMESTAMP__");
+  if (std::ranges::any_of(compile_.arguments, may_have_dependency_pragma)) {
+    refuse_dependency_pragma("an option");
+  }
   if (!accesses.written.empty()) throw Error("it also writes " + accesses.written.front());
   for (const std::string& path : accesses.embedded) {
     const DigestScope scope = scope_read_by(compile_, path);

@@ -1,5 +1,6 @@
 #include "cache/file_digests.h"
 
+#include <elf.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/mman.h>
@@ -7,9 +8,11 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <ctime>
 #include <mutex>
 
+#include "cache/dependency_pragma.h"
 #include "cache/fields.h"
 #include "support/files.h"
 #include "support/text.h"
@@ -21,7 +24,7 @@ namespace {
 
 struct Slot {
   Digest digest;
-  Digest check;  ///< Of the identity, the scope and the digest.
+  Digest check;  ///< Of the scope and the whole `FileState`.
 };
 
 // Compilers have slots of their own, so that a header never costs one of them its place.
@@ -42,31 +45,52 @@ off_t place_of(const FileIdentity& file, DigestScope scope) {
   return static_cast<off_t>(slot * sizeof(Slot));
 }
 
-Digest check_of(const FileIdentity& file, DigestScope scope, const Digest& digest) {
+Digest check_of(const FileState& state, DigestScope scope) {
   thread_local Hasher hasher;
-  return hasher.add_bytes({reinterpret_cast<const char*>(&file), sizeof file})
+  return hasher.add_bytes({reinterpret_cast<const char*>(&state.identity), sizeof state.identity})
       .add_bytes({reinterpret_cast<const char*>(&scope), sizeof scope})
-      .add_bytes(bytes_of(digest))
+      .add_bytes(bytes_of(state.digest))
+      .add_bytes(state.may_have_dependency_pragma ? "1" : "0")
       .finish();
 }
 
-std::optional<Digest> read_digest(int file, DigestScope scope) {
+std::optional<FileState> remembered_state(int table, const FileIdentity& file, DigestScope scope) {
+  Slot slot;
+  if (::pread(table, &slot, sizeof slot, place_of(file, scope)) != sizeof slot) return std::nullopt;
+  for (const bool has_pragma : {false, true}) {
+    const FileState state{slot.digest, file, has_pragma};
+    if (slot.check == check_of(state, scope)) return state;
+  }
+  return std::nullopt;
+}
+
+std::optional<FileState> read_content(int file, const FileIdentity& identity, DigestScope scope) {
   if (scope == DigestScope::kInterface) {
-    if (std::optional<Digest> digest = digest_of_interface(file)) return digest;
+    if (std::optional<Digest> digest = digest_of_interface(file))
+      return FileState{*digest, identity};
   }
   Hasher hasher;
   std::string source;
   char buffer[1 << 16];
+  size_t overlap = 0;
+  bool is_program = false;
+  bool has_pragma = false;
   ssize_t size = 0;
-  while ((size = ::read(file, buffer, sizeof buffer)) > 0) {
+  while ((size = ::read(file, buffer + overlap, sizeof buffer - overlap)) > 0) {
+    const std::string_view text(buffer, overlap + static_cast<size_t>(size));
     if (scope == DigestScope::kCode) {
-      source.append(buffer, size);
+      source += text.substr(overlap);
     } else {
-      hasher.add_bytes({buffer, static_cast<size_t>(size)});
+      hasher.add_bytes(text.substr(overlap));
     }
+    if (overlap == 0) is_program = text.starts_with(ELFMAG);
+    has_pragma = has_pragma || (!is_program && may_have_dependency_pragma(text));
+    overlap = std::min(text.size(), kLongestDependencyPragma);
+    std::memmove(buffer, buffer + (text.size() - overlap), overlap);
   }
   if (size < 0) return std::nullopt;
-  return hasher.add_bytes(without_closing_comments(source)).finish();
+  return FileState{hasher.add_bytes(without_closing_comments(source)).finish(), identity,
+                   has_pragma};
 }
 
 std::optional<FileState> read_state(const std::string& path, DigestScope scope) {
@@ -74,11 +98,11 @@ std::optional<FileState> read_state(const std::string& path, DigestScope scope) 
   struct stat before {};
   struct stat after {};
   if (!file || ::fstat(file.get(), &before) != 0) return std::nullopt;
-  const std::optional<Digest> digest = read_digest(file.get(), scope);
-  if (!digest || ::fstat(file.get(), &after) != 0 || identity_of(before) != identity_of(after)) {
+  const std::optional<FileState> state = read_content(file.get(), identity_of(before), scope);
+  if (::fstat(file.get(), &after) != 0 || identity_of(before) != identity_of(after)) {
     return std::nullopt;
   }
-  return FileState{*digest, identity_of(after)};
+  return state;
 }
 
 Digest digest_of_listing(const std::string& folder) {
@@ -122,21 +146,16 @@ std::optional<FileState> FileDigests::state_of(const std::string& path, DigestSc
   const mode_t needed = info.st_uid == user ? S_IRUSR : S_IRGRP | S_IROTH;
   if ((info.st_mode & needed) != needed && ::access(path.c_str(), R_OK) != 0) return std::nullopt;
 
-  Slot slot;
-  const auto is_remembered = [&] {
-    return ::pread(table_.get(), &slot, sizeof slot, place_of(identity, scope)) == sizeof slot &&
-           slot.check == check_of(identity, scope, slot.digest);
-  };
-  if (is_remembered()) return FileState{slot.digest, identity};
+  if (const auto known = remembered_state(table_.get(), identity, scope)) return known;
   // In a new environment, every thread comes to the same compilers and headers at the same time.
   static std::array<std::mutex, 64> readers;
   const std::scoped_lock lock(readers[identity.inode % readers.size()]);
-  if (is_remembered()) return FileState{slot.digest, identity};
+  if (const auto known = remembered_state(table_.get(), identity, scope)) return known;
 
   const bool was_settled = has_settled(identity);
   const std::optional<FileState> state = read_state(path, scope);
   if (state && was_settled && state->identity == identity) {
-    slot = {state->digest, check_of(state->identity, scope, state->digest)};
+    const Slot slot{state->digest, check_of(*state, scope)};
     [[maybe_unused]] const ssize_t written =
         ::pwrite(table_.get(), &slot, sizeof slot, place_of(state->identity, scope));
   }

@@ -14,6 +14,8 @@ namespace cubake {
 struct FileState {
   Digest digest;  ///< Of a folder: of the names in it.
   FileIdentity identity;
+  /// The text is searched while its digest is taken, and the answer is remembered with that.
+  bool may_have_dependency_pragma = false;
 };
 
 /// Digests of files, remembered by identity in a table that all builds share. Each slot has a

@@ -56,9 +56,11 @@ def test_a_header_in_shared_memory():
     assert "x.h changed" in report()
 
 
-def test_a_backdated_edit_of_the_same_size():
-    write({"a.c": USES_HEADER, "x.h": "#define X 1\n"})
+def test_what_is_remembered_of_old_files():
+    write({"a.c": USES_HEADER + "// No GCC dependency here.\n", "x.h": "#define X 1\n"})
+    write({"b.c": '#pragma GCC dependency "b.c"\n'})
     time.sleep(2.1)  # Old enough for its digest to be remembered.
+    assert not any(is_hit(cubake("gcc", "-c", "b.c")) for _ in range(2))
     warm("-I.")
     overwrite_unseen("x.h", "#define X 2\n")
     build("-I.")
@@ -92,6 +94,27 @@ def test_a_time_macro_is_never_cached(compiler, macro):
     for _ in range(2):
         assert not is_hit(cubake(compiler, "-c", "a.c"))
     assert "it uses __DATE__" in report()
+
+
+@pytest.mark.parametrize(
+    ("compiler", "header", "flags"),
+    [
+        ("gcc", '# pragma GCC /* a */ \\\n dependency "x.y"', []),
+        ("clang", '_Pragma("clang dependency \\"x.y\\"")', []),
+        ("gcc", '#define P(x) _Pragma(#x)\n#define G(x) P(GCC x)\nG(dependency "x.y")', []),
+        ("gcc", "D", ['-DD=_Pragma("GCC dependency \\"x.y\\"")']),
+        ("gcc", " " * (2**16 - 15) + '#pragma GCC dependency "x.y"', []),
+    ],
+    ids=["directive", "operator", "macro", "option", "between two reads"],
+)
+def test_a_pragma_that_compares_dates_is_never_cached(compiler, header, flags):
+    need(compiler)
+    write({"a.c": USES_HEADER, "x.h": f"{header}\n#define X 1\n", "x.y": ""})
+    os.utime("x.y", (0, 10**9))
+    assert not build("-I.", *flags, compiler=compiler).stderr
+    os.utime("x.y", (0, 2**32))
+    assert "older than" in build("-I.", *flags, compiler=compiler).stderr
+    assert "may use #pragma GCC dependency" in report()
 
 
 def test_a_fixed_date_is_cached():
