@@ -4,9 +4,11 @@ import ctypes
 import json
 import os
 import shutil
+import sys
 import zipfile
 from importlib import metadata
 from pathlib import Path
+from types import ModuleType, SimpleNamespace
 
 import pytest
 
@@ -96,8 +98,8 @@ macros = [('N', '2' if 'bdist_wheel' in sys.argv else '1')]
 """
 
 
-@pytest.mark.parametrize("pyproject", [False, True])
-def test_compiles_start_from_pips_metadata_run_and_a_wrong_guess_is_cancelled(here, pyproject):
+@pytest.mark.parametrize("command", ["install", "wheel"])
+def test_compiles_start_from_pips_metadata_run_and_a_wrong_guess_is_cancelled(here, command):
     # The wrong guess never ends by itself, and the right command waits for it to be gone.
     waits = f"""case "$*" in
       *-DN=1*) exec flock '{here}/lock' sleep 600;;
@@ -107,12 +109,46 @@ def test_compiles_start_from_pips_metadata_run_and_a_wrong_guess_is_cancelled(he
     extensions = TWO.replace("['b.c']", "['b.c'], define_macros=macros")
     write({**c_sources("a.c"), "b.c": "int value(void) { return N; }\n", "lock": ""})
     write({"setup.py": setup_py(extensions, WAITS_FOR_COMPILES)})
-    if pyproject:
+    if command == "wheel":  # Without this file, an old pip runs `egg_info` and not `dist_info`.
         write({"pyproject.toml": "[build-system]\nrequires = ['setuptools']\n"})
-    result = launch(*PIP, "install", "--target=target", *LOCAL, env=tools.env)
+    options = ["--target=target", "--no-clean"] if command == "install" else []
+    result = launch(*PIP, command, *options, *LOCAL, env={**tools.env, "TMPDIR": here / "tools"})
     assert sorted(tools.take_log()) == ["a.c", "b.c", "b.c"]
-    assert value_in("target/b") == 2
     assert compiles(result) == 2 and "look-ahead" not in result.stderr
+    # Only a wheel that pip would delete is left uncompressed.
+    with zipfile.ZipFile(next(here.rglob("*.whl"))) as wheel:
+        is_stored = wheel.infolist()[0].compress_type == zipfile.ZIP_STORED
+        assert is_stored == (command == "install")
+        wheel.extractall("unpacked")
+    assert value_in("unpacked/b") == 2
+
+
+@pytest.mark.parametrize(
+    ("script", "expected"),
+    [
+        ("find_packages(exclude=('build', 'csrc'))", True),
+        ("os.path.exists('build')", False),
+        ("find_namespace_packages()", False),
+        ("FORCE_BUILD = False; own['bdist_wheel'] = Own", False),
+        ("FORCE_BUILD = True; own['bdist_wheel'] = Own", True),
+    ],
+)
+def test_the_packages_that_get_early_look_ahead(here, monkeypatch, script, expected):
+    monkeypatch.syspath_prepend(ROOT / "python" / "hook")
+    monkeypatch.setitem(sys.modules, "torch.utils.cpp_extension", ModuleType("builder"))
+    from cubake_hook.early_look_ahead import can_guess_build
+
+    write({"setup.py": script})
+    names = {"os": os, "own": {}, "__name__": "__main__"}
+    names["find_packages"] = names["find_namespace_packages"] = dict
+    exec(f"class Own:\n  def run(self): pass\n{script}", names)
+    distribution = SimpleNamespace(
+        commands=["dist_info"],
+        ext_modules=["a"],
+        command_obj={"build_ext": SimpleNamespace(finalized=True)},
+        cmdclass=names["own"],
+    )
+    assert can_guess_build(distribution) == expected
 
 
 @pytest.mark.parametrize(

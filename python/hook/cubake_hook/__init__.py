@@ -5,6 +5,7 @@ Most such programs never build anything, so this file only waits for the imports
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 
@@ -31,6 +32,7 @@ PATCHES = {
     "setuptools._distutils.file_util": ["expiry"],
     "setuptools.command.bdist_wheel": ["wheel_label"],
     "wheel.bdist_wheel": ["wheel_label"],
+    "wheel.wheelfile": ["wheel_archive"],
     "pip._internal.cli.base_command": ["pip_cache", "pip_plans"],
     "torch.utils.cpp_extension": ["toolkit"],
     "torch.utils.file_baton": ["torch_lock"],
@@ -48,6 +50,10 @@ def start() -> None:
     """Call it once `sys.path` is complete, before the program starts."""
     if not NOTES:
         return
+    if "_CUBAKE_WHEEL_FOLLOWS" in os.environ:
+        # The first compile waits for this run to import torch, and an eighth of that time would go
+        # into looking for garbage.
+        gc.set_threshold(1_000_000)
     if os.path.exists(NOTES + ".unchecked"):
         _ours("client").check_uv_run()
     # CMake can find the torch of an isolated build by its path, with no import.

@@ -13,6 +13,8 @@ HELPERS_FOLDER = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
 LOOK_AHEAD_VARIABLE = "_CUBAKE_LOOK_AHEAD"
 # The folder of a package that pip is asking for metadata, and is about to build.
 WHEEL_FOLLOWS_VARIABLE = "_CUBAKE_WHEEL_FOLLOWS"
+# The folder of a package whose wheel pip will install and then delete.
+TEMPORARY_WHEEL_VARIABLE = "_CUBAKE_TEMPORARY_WHEEL"
 _CLIENT = os.path.join(HELPERS_FOLDER, "cubake-client")
 ARCH = os.environ.get("CUBAKE_ARCH", "")
 IS_LAZY = os.environ.get("CUBAKE_LAZY") == "1"

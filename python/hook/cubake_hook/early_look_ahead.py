@@ -36,7 +36,7 @@ def patch(module: ModuleType) -> None:
         # The metadata is complete by now. The wheel run reports whatever is wrong with look-ahead.
         with contextlib.suppress(Exception), warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            if os.getcwd() == folder and _can_guess_build(distribution):
+            if os.getcwd() == folder and can_guess_build(distribution):
                 from .look_ahead import look_ahead
 
                 _marker(folder).touch()
@@ -70,7 +70,7 @@ def _marker(folder: str) -> Path:
     return Path(client.LAUNCH_FOLDER, f"early-look-ahead-{zlib.crc32(os.fsencode(folder))}")
 
 
-def _can_guess_build(distribution: Any) -> bool:
+def can_guess_build(distribution: Any) -> bool:
     return bool(
         distribution.commands in (["egg_info"], ["dist_info"])
         and distribution.ext_modules

@@ -1,4 +1,4 @@
-"""Inside pip: tells a package's metadata run that a wheel will follow, for early look-ahead."""
+"""Inside pip: tells the runs of a package's `setup.py` what pip is going to do with them."""
 
 from __future__ import annotations
 
@@ -24,13 +24,15 @@ def patch(module: ModuleType) -> None:
     @functools.wraps(parse_args)
     def parse_and_watch(command: Any, *arguments: Any) -> Any:
         parsed = parse_args(command, *arguments)
-        # pip has no stable interface. One that differs simply gets no early look-ahead.
+        # pip has no stable interface. One that differs simply tells nothing.
         with contextlib.suppress(Exception):
             builds = command.name in ("install", "wheel") and not getattr(
                 parsed[0], "dry_run", False
             )
             if builds and not _has_build_options(parsed[0]):
                 _watch_requirements()
+            if command.name == "install":
+                _watch_wheel_builds()
         return parsed
 
     module.Command.parse_args = parse_and_watch
@@ -64,6 +66,22 @@ def _watch_requirements() -> None:
     requirements.prepare_metadata = tell_and_prepare
     resolver.resolve = resolve_and_withdraw
     atexit.register(_withdraw_all_but)
+
+
+def _watch_wheel_builds() -> None:
+    builder: Any = importlib.import_module("pip._internal.wheel_builder")
+    build_one = builder._build_one
+
+    @functools.wraps(build_one)
+    def tell_and_build(requirement: Any, output_dir: Any, *others: Any, **options: Any) -> Any:
+        if "/pip-ephem-wheel-cache-" in str(output_dir):
+            os.environ[client.TEMPORARY_WHEEL_VARIABLE] = _folder_of(requirement)
+        try:
+            return build_one(requirement, output_dir, *others, **options)
+        finally:
+            os.environ.pop(client.TEMPORARY_WHEEL_VARIABLE, None)
+
+    builder._build_one = tell_and_build
 
 
 def _has_build_options(holder: Any) -> bool:
