@@ -3,12 +3,14 @@
 #include <fmt/format.h>
 #include <poll.h>
 #include <sys/file.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
 #include <ctime>
 #include <vector>
 
+#include "support/error.h"
 #include "support/fd.h"
 #include "support/files.h"
 #include "support/text.h"
@@ -46,6 +48,19 @@ Fd lock_beside(const std::string& path) {
     ::poll(nullptr, 0, 5);
   }
   return lock;
+}
+
+// In a sticky team folder only the file's owner may replace it, but each member may write to it. A
+// reader may then see a mix of both versions, which at worst spoils some estimates.
+void write_history(const std::string& path, std::string_view text) try {
+  write_private_file(path, text);
+} catch (const Error& error) {
+  if (error.code() != EPERM || is_from_stranger(path)) throw;
+  const Fd file = open_private_file(path);
+  if (!file || !write_all(file.get(), text) ||
+      ::ftruncate(file.get(), static_cast<off_t>(text.size())) != 0) {
+    throw system_error("cannot write " + path);
+  }
 }
 
 }  // namespace
@@ -101,7 +116,7 @@ void HistoryFile::merge(const std::string& path, const Measurements& news) {
     text += fmt::format("{}{}\t{}\t{}\n", entry.key, std::llround(entry.estimate.duration * 1000),
                         entry.estimate.memory, entry.saved);
   }
-  write_private_file(path, text);
+  write_history(path, text);
 }
 
 }  // namespace cubake::scheduling

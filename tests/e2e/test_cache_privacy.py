@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import stat
 import subprocess
 import tempfile
 import time
@@ -89,6 +90,10 @@ def test_a_team_shares_a_folder_whatever_the_umask(public, mode, option):
             record = json.loads(as_user(user, "cubake", option, folder, "report", "--json").stdout)
             assert record["commands"][0]["outcome"] == ("built" if user == OWNER else "cached")
         assert not [path for path in folder.rglob("*") if path.stat().st_mode & 0o007]
+        if mode & stat.S_ISVTX:
+            write({"second.c": "int second;"})
+            as_user(OTHER, "cubake", option, folder, "gcc", "-c", "second.c")
+            assert "second.c" in (folder / "history").read_text()
 
 
 @pytest.mark.parametrize("umask", [0o000, 0o002, 0o007], ids=oct)
