@@ -14,7 +14,7 @@ Checks check_compilers(const Survey& survey, const Environment& env);
 /// The driver, the GPUs and TORCH_CUDA_ARCH_LIST.
 Checks check_gpus(const Survey& survey, const Environment& env);
 /// The installed packages that were built with `--arch` or `--lazy`.
-Checks check_packages(const Survey& survey);
+Checks check_packages(const Survey& survey, const Environment& env);
 /// Limits, scratch space and the cache.
 Checks check_machine(const Settings& settings, const Environment& env);
 

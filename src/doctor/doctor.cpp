@@ -45,7 +45,7 @@ Checks all_checks(const Survey& survey, const Settings& settings, const Environm
   Checks all;
   for (const Checks& part :
        {check_python(survey, env), check_compilers(survey, env), check_gpus(survey, env),
-        check_packages(survey), check_machine(settings, env)}) {
+        check_packages(survey, env), check_machine(settings, env)}) {
     all.insert(all.end(), part.begin(), part.end());
   }
   for (Check& check : all) {

@@ -4,6 +4,7 @@
 
 #include "doctor/checks.h"
 #include "lazy/command/library.h"
+#include "lazy/command/target_files.h"
 #include "support/error.h"
 #include "support/files.h"
 
@@ -19,19 +20,38 @@ std::string describe_label(const std::string& dist_info) {
   return arch.empty() ? "" : "was built with " + shell_join({"--arch", arch});
 }
 
+bool is_editable(const std::string& dist_info) {
+  const std::string text = try_read_file(dist_info + "/direct_url.json", kMiB).value_or("");
+  const nlohmann::json origin = nlohmann::json::parse(text, nullptr, false);
+  const nlohmann::json::json_pointer editable("/dir_info/editable");
+  return origin.is_object() && origin.contains(editable) && origin[editable] == true;
+}
+
 // Only the libraries can tell, since any build system makes them and `finish` changes them.
-std::string describe_lazy_kernels(const std::string& dist_info) {
+std::string describe_lazy_kernels(const std::string& dist_info, const std::string& python,
+                                  const Environment& env) {
   const std::string record = try_read_file(dist_info + "/RECORD", 64 * kMiB).value_or("");
   size_t kernels = 0;
   lazy::CountsByGpu stored;
+  const auto count = [&](const lazy::Library& library) {
+    for (const lazy::Recipe& recipe : library.recipes) kernels += recipe.kernels.size();
+    library.count_stored(stored);
+  };
   for (const std::string_view line : split(record, '\n')) {
     const std::string_view name = line.substr(0, line.find(','));
     if (!name.ends_with(".so") && !contains(base_name(name), ".so.")) continue;
     try {
-      const lazy::Library library(join_path(folder_of(dist_info), name));
-      for (const lazy::Recipe& recipe : library.recipes) kernels += recipe.kernels.size();
-      library.count_stored(stored);
+      count(lazy::Library(join_path(folder_of(dist_info), name)));
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): such a name may be any file's.
+    }
+  }
+  // Such an install lists none of the files in its source folder, so Python has to find them.
+  if (kernels == 0 && is_editable(dist_info)) {
+    const std::string_view name = base_name(dist_info);
+    try {
+      const lazy::TargetFiles files(python, std::string(name.substr(0, name.find('-'))), env);
+      std::ranges::for_each(files.libraries(), count);
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): its folder may be gone or damaged.
     }
   }
   if (kernels == 0) return "";
@@ -42,7 +62,7 @@ std::string describe_lazy_kernels(const std::string& dist_info) {
 
 }  // namespace
 
-Checks check_packages(const Survey& survey) {
+Checks check_packages(const Survey& survey, const Environment& env) {
   if (!survey.python) return {};
   Words names = list_folder(survey.python->site_packages);
   std::ranges::sort(names);
@@ -50,7 +70,9 @@ Checks check_packages(const Survey& survey) {
   for (const std::string& name : names) {
     if (!name.ends_with(".dist-info")) continue;
     const std::string dist_info = join_path(survey.python->site_packages, name);
-    for (const std::string& fact : {describe_label(dist_info), describe_lazy_kernels(dist_info)}) {
+    for (const std::string& fact :
+         {describe_label(dist_info),
+          describe_lazy_kernels(dist_info, survey.python->program, env)}) {
       if (fact.empty()) continue;
       checks.push_back({"package", Verdict::kOk,
                         printable(fmt::format("{} {}", without_extension(name), fact))});

@@ -6,6 +6,7 @@
 #include "arch/narrower.h"
 #include "cache/remote/remote_cache.h"
 #include "lazy/defer/deferrer.h"
+#include "lazy/defer/stray_objects.h"
 #include "support/error.h"
 #include "support/process.h"
 #include "system/process_status.h"
@@ -29,6 +30,8 @@ Rewrites rewrites_for(const EngineSetup& setup, Journal& journal) {
   }
   if (setup.settings.lazy) {
     rewrites.push_back(std::make_unique<lazy::Deferrer>(setup.command, setup.folder, note));
+  } else {
+    rewrites.push_back(std::make_unique<lazy::StrayObjects>(note));
   }
   return rewrites;
 }

@@ -231,6 +231,11 @@ def test_a_wheel_and_an_installed_package(here):
     only_this = {"PATH": f"{here}/venv/bin", "VIRTUAL_ENV": here / "venv"}
     said = run(CUBAKE, "doctor", env=only_this, check=False).stdout
     assert "lazy_k-1 has 2 lazy kernels, and stores 2 for GPU 9.0" in said
+    [info] = here.glob("venv/lib/*/site-packages/lazy_k*/RECORD")
+    (info.parents[1] / library.name).unlink()
+    editable = {"direct_url.json": '{"dir_info": {"editable": true}}', "RECORD": ""}
+    write({**editable, "../lazy_k.pth": str(here / "site")}, info.parent)
+    assert "lazy_k-1 has 2 lazy kernels" in run(CUBAKE, "doctor", env=only_this, check=False).stdout
 
     run(*build, "plain")
     with zipfile.ZipFile(next(Path("plain").glob("*.whl"))) as plain:
@@ -248,6 +253,9 @@ def test_a_setup_script_is_lazy_only_in_a_folder_of_one_install(folder, is_defer
     )
     said = cubake("--lazy", sys.executable, "setup.py", cwd=folder).stderr
     assert is_lazy(f"{folder}/k.o") == is_deferred != ("give pip a source archive" in said)
+    shutil.copy(f"{folder}/k.o", "kept.o")
+    said = cubake("env", "g++", "-shared", "kept.o", "-o", "libk.so").stderr
+    assert ("warning: libk.so has lazy kernels" in said) == is_deferred
 
 
 def test_load_keeps_lazy_and_full_libraries_apart():

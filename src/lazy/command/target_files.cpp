@@ -72,6 +72,15 @@ TargetFiles::TargetFiles(const std::string& target, Environment env)
                   pythons_in(env_).front());
     }
   }
+  add_libraries(listing);
+}
+
+TargetFiles::TargetFiles(std::string python, const std::string& package, Environment env)
+    : env_(std::move(env)), target_(package), python_(std::move(python)) {
+  add_libraries(run_script(python_, {"list", package}));
+}
+
+void TargetFiles::add_libraries(std::string_view listing) {
   for (const std::string_view path : split_fields(listing, std::string_view("\0", 1))) {
     if (libraries_.emplace_back(std::string(path)).recipes.empty()) libraries_.pop_back();
   }

@@ -13,6 +13,8 @@ class TargetFiles {
  public:
   /// Throws Error if `target` is none of those.
   TargetFiles(const std::string& target, Environment env);
+  /// For a package that is installed for this `python`. Throws Error if that fails.
+  TargetFiles(std::string python, const std::string& package, Environment env);
 
   /// Those of its files that are lazy. A wheel's lie in a temporary folder.
   const std::list<Library>& libraries() const { return libraries_; }
@@ -22,6 +24,7 @@ class TargetFiles {
   void save() const;
 
  private:
+  void add_libraries(std::string_view listing);
   std::string run_script(const std::string& python, const Words& arguments) const;
 
   const Environment env_;
