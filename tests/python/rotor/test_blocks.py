@@ -16,6 +16,7 @@ import pytest
 import torch
 from torch import nn
 from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils.checkpoint import checkpoint
 
@@ -365,9 +366,22 @@ class Noting(Net):
         super().__init__()
         self.noted, self.gain = 0, 1
         self.layers[1].register_forward_hook(self.note)
+        self.order, self.fails = "", False
+        self.register_forward_pre_hook(self.note_start)
+        self.register_full_backward_pre_hook(self.note_start)
+        self.layers[0].register_full_backward_hook(self.note_gradient)
 
     def note(self, _, __, output):
         self.noted = self.gain * output.mean()
+        if output.requires_grad:
+            output.register_hook(self.note_gradient)
+
+    def note_start(self, *_):
+        self.order += "s"
+
+    def note_gradient(self, *_):
+        self.order += "g"
+        assert not self.fails
 
     def forward(self, x):
         output, self.noted = super().forward(x) + self.noted, 0
@@ -377,23 +391,52 @@ class Noting(Net):
 def test_a_hook_that_is_bound_to_the_original_shares_the_attributes():
     model, (sample, _) = Noting(), inputs()
     planned = rotor.checkpointed(original := copy.deepcopy(model), sample, "90%")
-    planned = copy.deepcopy(rotor.checkpointed(planned, sample, "80%"))
+    planned, original = copy.deepcopy((rotor.checkpointed(planned, sample, "80%"), original))
     planned.gain = model.gain = 3
     assert_same(train(planned, sample, {}), train(model, sample, {}))
     with torch.no_grad():
         assert_same(torch.compile(planned, backend="eager")(sample), model(sample))
-    assert original.gain == 1 and "forward" not in vars(original)
+    assert planned.order == model.order and "sg" in model.order
+    planned.fails = True
+    with pytest.raises(AssertionError):
+        planned(sample).sum().backward()
+    assert (original.gain, original.order) == (1, "") and "forward" not in vars(original)
 
 
-def test_blocks_that_the_sample_skipped_are_in_the_plan():
-    def drop(model, x, side, mask):
-        for layer in model.layers:
-            x = layer(x, side) if random.random() >= model.rate else x
-        return x
+def drop_layers(model, x, side, _):
+    for i, layer in enumerate(model.layers):
+        if random.random() >= model.rate and i not in model.skipped:
+            x = model.glue(layer(x, side))
+    return x
 
-    model, sample = Net(loop=drop, depth=8), torch.randn(1024, WIDTH)
-    model.rate = 0.5
-    random.seed(4)  # It skips the first five blocks.
+
+def dropping(rate, glue=lambda x: x, depth=8):
+    model = Net(loop=drop_layers, depth=depth)
+    model.rate, model.skipped, model.glue = rate, (), glue
+    return model
+
+
+def test_a_skipped_block_costs_no_memory():
+    model, sample = dropping(0, depth=12), torch.randn(1024, WIDTH)
+    profile = rotor.measure(model, sample)
+    budget = rotor.smallest_budget(profile)
+    planned = rotor.checkpointed(copy.deepcopy(model), sample, budget, profile=profile)
+    peaks = []
+    for skipped in (), (1, 3, 5, 7, 9), (0, 2, 3, 6, 8, 11):
+        planned.skipped = model.skipped = skipped
+        gradients = torch.autograd.grad(model(sample).sum(), model.encoder.weight)
+        with meter_for(sample.device) as meter:
+            found = torch.autograd.grad(planned(sample.clone()).sum(), planned.encoder.weight)
+        assert_same(found, gradients)
+        peaks.append(meter.peak())
+    assert max(peaks) == peaks[0] <= budget
+
+
+# The first seed skips the first five blocks, and the second one the last two.
+@pytest.mark.parametrize(("seed", "glue"), [(4, torch.neg), (5, lambda x: x)])
+def test_blocks_that_the_sample_skipped_are_in_the_plan(seed, glue):
+    model, sample = dropping(0.5, glue), torch.randn(1024, WIDTH)
+    random.seed(seed)
     profile = rotor.measure(model, sample)
     assert [stage.layers[0] for stage in profile.stages] == [f"layers.{i}" for i in range(8)]
     planned = rotor.checkpointed(model, sample, least_budget(profile), profile=profile)
@@ -483,6 +526,27 @@ def test_a_share_is_not_taken_of_a_profile_that_does_not_match(make, rows, kwarg
         planned = rotor.checkpointed(model, sample, "100%", kwargs, profile=profile)
     fresh = rotor.measure(model, sample, kwargs=kwargs)
     assert planned.plan.peak == keep_everything(fresh.chain).peak
+
+
+def test_a_switch_that_changes_no_layer_is_noticed():
+    model, sample = Net(), torch.randn(64, WIDTH)
+    model.config = SimpleNamespace(use_cache=False, _attn_implementation="sdpa", steps=0)
+    planned = rotor.checkpointed(model, sample, "1GiB")
+    first, model.config.steps = planned.profile, 1
+    planned(sample)
+    assert planned.profile is first
+    model.config.use_cache = True
+    planned(sample)
+    assert planned.profile is not first
+    with pytest.raises(ValueError, match="has use_cache=False where the model has use_cache=True"):
+        rotor.checkpointed(model, budget="1GiB", profile=first)
+    model.config.use_cache, model.config._attn_implementation = False, "eager"
+    with pytest.raises(ValueError, match=r"'sdpa' where the model has .*'eager'"):
+        rotor.checkpointed(model, budget="1GiB", profile=first)
+    model.config._attn_implementation = "sdpa"
+    with sdpa_kernel(SDPBackend.MATH), pytest.raises(ValueError, match="flash_sdp=False"):
+        rotor.checkpointed(model, budget="1GiB", profile=first)
+    assert rotor.checkpointed(model, budget="1GiB", profile=first).profile is first
 
 
 def test_when_a_profile_holds_and_when_it_is_refused():

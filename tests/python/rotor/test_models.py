@@ -89,6 +89,7 @@ def test_language_models(name, transformers):
         )
         assert_same(train(planned), expected)
         assert planned.profile is profile
+    assert "_attn_implementation_internal=" in profile.conditions
     if model.can_generate():
         prompt = {"input_ids": batches[2]["input_ids"], "max_new_tokens": 3}
         assert_same(planned.eval().generate(**prompt), model.eval().generate(**prompt))

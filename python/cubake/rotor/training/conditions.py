@@ -13,9 +13,12 @@ import torch
 from torch import nn
 
 from .replay import autocast_types
+from .switches import Switches
 from .values import tensors_in
 
 SCHEDULES_REMEMBERED = 32
+SWITCH = "; switch "
+"""In a description, this starts each switch. They come last."""
 
 _KIND = attrgetter("dtype", "device", "requires_grad")
 
@@ -29,13 +32,17 @@ def device_of(modules: Sequence[nn.Module], value: Any) -> torch.device:
     return devices.pop() if devices else torch.device("cpu")
 
 
-def describe(modules: Sequence[nn.Module], value: Any, device: torch.device) -> str:
+def describe(modules: Sequence[nn.Module], value: Any, device: torch.device, *more: str) -> str:
     """`modules` are all of the model's, the model itself first."""
     inputs = [f"{t.dtype}{' with gradient' if t.requires_grad else ''}" for t in tensors_in(value)]
-    return (
-        f"{device.type}; autocast {autocast_types(device)[device.type]}; "
-        f"input {', '.join(inputs)}; {describe_layers(modules[1:])}"
-    )
+    parts = [
+        device.type,
+        f"autocast {autocast_types(device)[device.type]}",
+        f"input {', '.join(inputs)}",
+        describe_layers(modules[1:]),
+        *more,
+    ]
+    return SWITCH.join(["; ".join(parts), *Switches(modules[1:]).words()])
 
 
 def describe_layers(modules: Sequence[nn.Module], in_training: bool = False) -> str:
@@ -70,7 +77,7 @@ class Snapshot:
         self._tables = [module._parameters for module in modules if module._parameters]
         self._old_children = [children.copy() for children in self._children]
         self._weights = [w for table in self._tables for w in table.values()]
-        self._state = self._read(value)
+        self._state, self._switches = self._read(value), Switches(self._modules)
 
     def holds(self, model: nn.Module, value: Any) -> bool:
         weights = chain.from_iterable(map(methodcaller("values"), self._tables))
@@ -79,6 +86,7 @@ class Snapshot:
             and self._children == self._old_children
             and all(starmap(is_, zip_longest(weights, self._weights)))
             and self._state == self._read(value)
+            and self._switches.are_unchanged()
         )
 
     def _read(self, value: Any) -> object:

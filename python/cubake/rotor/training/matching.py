@@ -7,8 +7,9 @@ from torch import nn
 
 from ..profile import Profile
 from .blocks import Arguments, layout_of
-from .conditions import describe, describe_layers, device_of, no_larger, shapes_of
+from .conditions import SWITCH, describe, describe_layers, device_of, no_larger, shapes_of
 from .stage import layers_of
+from .switches import Switches
 
 
 def check_names(profile: Profile, model: nn.Module, by_layers: bool) -> None:
@@ -35,10 +36,14 @@ def mismatch(profile: Profile, model: nn.Module, arguments: Arguments, exact: bo
 
     A model is often planned before `train()` and outside autocast, so a profile may have those on.
     """
-    modules, known = list(model.modules()), profile.conditions.split("; ")
+    described, *switches = profile.conditions.split(SWITCH)
+    modules, known = list(model.modules()), described.split("; ")
     layers = modules if profile.blocks else modules[1:]
     if not {describe_layers(layers), describe_layers(layers, in_training=True)} & {*known}:
         return "the model's layers, their sizes, their types or their modes differ"
+    if changed := {*switches} ^ {*Switches(layers).words()}:
+        then, now = (", ".join(sorted(s)) for s in (changed & {*switches}, changed - {*switches}))
+        return f"it has {then or 'no such switch'} where the model has {now or 'no such switch'}"
     if not arguments.tensors:
         return None
     device = device_of(modules, arguments.tensors)

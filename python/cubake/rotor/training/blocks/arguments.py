@@ -11,6 +11,7 @@ from torch.utils._pytree import tree_leaves
 
 from ..conditions import describe
 from ..meters import worst_case
+from ..switches import is_switch
 from ..values import tensors_in
 
 
@@ -25,7 +26,7 @@ class Arguments:
         self.tensors = [t.detach().requires_grad_(t.requires_grad) for t in self._given]
         self.shapes = tuple(tuple(tensor.shape) for tensor in self.tensors)
         self.signature = ", ".join(
-            f"{key}={_spelled(leaf)}" for key, leaf in leaves if leaf is not None
+            f"{key}={_spelled(str(key), leaf)}" for key, leaf in leaves if leaf is not None
         )
 
     @property
@@ -39,7 +40,7 @@ class Arguments:
 
     def conditions(self, modules: Sequence[nn.Module], device: torch.device) -> str:
         # The model is named twice, because `describe` leaves out the first module.
-        return f"{describe([modules[0], *modules], self.tensors, device)}; {self.signature}"
+        return describe([modules[0], *modules], self.tensors, device, self.signature)
 
 
 def _tensors_inside(leaf: Any) -> list[Tensor]:
@@ -49,8 +50,9 @@ def _tensors_inside(leaf: Any) -> list[Tensor]:
     return tensors_in(getattr(leaf, "__dict__", None))
 
 
-def _spelled(leaf: Any) -> str:
+def _spelled(name: str, leaf: Any) -> str:
     """A switch can change what the model does. A number may be another one in each step."""
     if isinstance(leaf, Tensor):
         return "Tensor"
-    return repr(leaf) if isinstance(leaf, bool) else type(leaf).__name__
+    is_named = isinstance(leaf, bool) or (isinstance(leaf, str) and is_switch(name, leaf))
+    return repr(leaf) if is_named else type(leaf).__name__

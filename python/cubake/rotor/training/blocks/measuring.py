@@ -27,7 +27,7 @@ from ..timing import Clock
 from ..values import Checkpoint, cloned, objects_in, tensors_in
 from .arguments import Arguments
 from .finding import Survey, tensors_of_output
-from .skipping import any_runs, completed, with_skipped
+from .skipping import any_runs, completed, list_of, with_skipped
 from .step import Layout, Script, Step
 from .studying import Findings, Study
 
@@ -82,7 +82,7 @@ def measure_blocks(
         tuple(survey.updated),
         bool(sharded_among(modules)),
     )
-    return completed(profile, names)
+    return completed(profile, names, _growths(blocks, metered.phases))
 
 
 class _Phase(NamedTuple):
@@ -92,6 +92,16 @@ class _Phase(NamedTuple):
 
 
 Label = tuple[str, int]
+
+
+def _growths(blocks: list[str], phases: dict[Label, _Phase]) -> list[int]:
+    """By how much memory grows in each block, and on the way to the next one of its list."""
+    growths = []
+    for i, name in enumerate(blocks):
+        is_followed = i + 1 < len(blocks) and list_of(blocks[i + 1]) == list_of(name)
+        start, end = ("forward", i), ("forward", i + 1) if is_followed else ("after", i)
+        growths.append(phases[end].level - phases[start].level if {start, end} <= {*phases} else 0)
+    return growths
 
 
 class _Probe(Step):

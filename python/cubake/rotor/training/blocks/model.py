@@ -5,8 +5,6 @@ from __future__ import annotations
 import copy
 import inspect
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
 from typing import Any, Callable, NamedTuple
 
@@ -20,10 +18,18 @@ from ..compiling import uncompiled
 from ..conditions import SCHEDULES_REMEMBERED, Snapshot, device_of, no_larger
 from ..own_checkpointing import any_switched_on, with_switch
 from ..sharding import sharded_among, share_sharding
-from ..state import is_installed
 from .arguments import Arguments
 from .copying import call_on_copies
 from .measuring import measure_blocks
+from .sharing import (
+    FORWARD_HOOKS,
+    Twinned,
+    has_own_backward_hooks,
+    has_own_hooks,
+    same_attributes,
+    share_in_backward,
+    share_in_outer_hooks,
+)
 from .step import Layout, Script, Step, saving_is_taken
 
 _SHARED_TABLES = ("_parameters", "_buffers", "_modules", "_non_persistent_buffers_set")
@@ -36,6 +42,7 @@ def planned_twin(model: nn.Module, profile: Profile, budget: int) -> nn.Module:
     forward = vars(model).get("forward")
     original = forward.original if isinstance(forward, _Forward) else model
     vars(twin)["forward"] = _Forward(twin, original, budget, _Schedule.of(profile, plan))
+    share_in_outer_hooks(twin)
     call_on_copies(twin, _bind_forward)
     return twin
 
@@ -68,26 +75,6 @@ def _twin_of(model: nn.Module) -> nn.Module:
     return twin
 
 
-@contextmanager
-def _same_attributes(original: nn.Module, twin: nn.Module) -> Iterator[None]:
-    """A hook or a layer that is bound to the original must see and set the twin's attributes."""
-    own = vars(original)
-    if isinstance(own.get("forward"), _Forward):  # Another call will put the attributes back.
-        yield
-        return
-    object.__setattr__(original, "__dict__", vars(twin))
-    try:
-        yield
-    finally:
-        object.__setattr__(original, "__dict__", own)
-
-
-def _has_own_hooks(model: nn.Module) -> bool:
-    tables = (t for m in model.modules() for t in (m._forward_hooks, m._forward_pre_hooks))
-    hooks = (getattr(hook, "func", hook) for table in tables for hook in table.values())
-    return not all(is_installed(getattr(hook, "__module__", None)) for hook in hooks)
-
-
 def layout_of(model: nn.Module, profile: Profile, device: torch.device) -> Layout:
     return Layout.of(model, [stage.layers[0] for stage in profile.stages], profile.updated, device)
 
@@ -112,7 +99,7 @@ class _Prepared(NamedTuple):
     switched: list[nn.Module]
 
 
-class _Forward:
+class _Forward(Twinned):
     """An object and not a closure, so that the model can be copied and pickled."""
 
     def __init__(
@@ -121,7 +108,11 @@ class _Forward:
         self.own: Callable[..., Any] | None = vars(model).get("forward")
         self.shown = [name for name in ("plan", "profile") if not hasattr(model, name)]
         self._model, self.original, self._budget = model, original, budget
-        self._may_reach_original = bool(self.own) or _has_own_hooks(model)
+        self._may_reach_original = bool(self.own) or has_own_hooks(model.modules(), FORWARD_HOOKS)
+        # What reaches it in the forward may put a hook on a tensor.
+        self._backward_may_reach_original = self._may_reach_original or has_own_backward_hooks(
+            model
+        )
         self._schedules = [schedule]  # The one used last comes first.
         self._prepared: _Prepared | None = None
         self._lightest: _Schedule | None = None
@@ -151,13 +142,17 @@ class _Forward:
 
     @uncompiled
     def _step(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        with _same_attributes(self.original, self._model):
+        with same_attributes(self._model):
             if not torch.is_grad_enabled():
                 return self._plain()(*args, **kwargs)
             if saving_is_taken():
                 self._warn("it is under torch's checkpoint or other hooks for saved tensors")
-                return self._plain()(*args, **kwargs)
-            return self._planned_step(args, kwargs)
+                output = self._plain()(*args, **kwargs)
+            else:
+                output = self._planned_step(args, kwargs)
+        if self._backward_may_reach_original:
+            share_in_backward(self._model, output)
+        return output
 
     def _warn(self, cause: str) -> None:
         name = type(self._model).__name__

@@ -53,6 +53,13 @@ class Recorder:
                 if source.original() is storage and tensor._version == version:
                     self.tape.links[self._hold(tensor, self._find(storage))] = source
 
+    def pass_through(self, previous: Tape, inputs: Any) -> None:
+        """Records a block that does nothing with what the previous one returned."""
+        self.link(previous, inputs)
+        versions = dict(previous.outputs)
+        self.tape.outputs = [(value, versions[source]) for value, source in self.tape.links.items()]
+        self.tape.prune(self.values)
+
     def record(self, forward: Callable[[], Any], unpack: Callable[[Place], Tensor]) -> Any:
         # Each saved tensor keeps both hooks alive, and must not keep this object.
         pack = weakref.WeakMethod(self._pack)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from contextlib import ExitStack
 from dataclasses import replace
+from itertools import zip_longest
 from typing import Any, Callable
 
 from torch import nn
@@ -20,7 +21,7 @@ def with_skipped(model: nn.Module, blocks: list[str]) -> list[str]:
     """The blocks, and in their places the like members of their lists that did not run."""
     names = list(blocks)
     for block in blocks:
-        path, _, _ = block.rpartition(".")
+        path = list_of(block)
         owner, kind = model.get_submodule(path), type(model.get_submodule(block))
         if not isinstance(owner, (nn.ModuleList, nn.Sequential)):
             continue
@@ -53,18 +54,30 @@ def any_runs(model: nn.Module, names: set[str], forward: Callable[[], Any]) -> b
     return False
 
 
-def completed(profile: Profile, names: list[str]) -> Profile:
-    """Each name that was not measured gets the costs of the largest block of its list."""
+def list_of(block: str) -> str:
+    return block.rpartition(".")[0]
+
+
+def completed(profile: Profile, names: list[str], growths: list[int]) -> Profile:
+    """Each name that was not measured gets the costs of the largest block of its list.
+
+    `growths` has the bytes that each measured block leaves behind if it keeps only its input.
+    """
     chain, known = profile.chain, [stage.layers[0] for stage in profile.stages]
     left, rows = iter(range(len(known))), []
-    for name in names:
-        like = [i for i, n in enumerate(known) if n.rpartition(".")[0] == name.rpartition(".")[0]]
+    unplanned = 0
+    for name, following in zip_longest(names, names[1:]):
+        like = [i for i, n in enumerate(known) if list_of(n) == list_of(name)]
         rows.append(next(left) if name in known else max(like, key=lambda i: chain.xbar[i + 1]))
+        # No plan can free what a block leaves behind beyond its activation, such as a cache of
+        # keys. The output of the sample's last block is no activation either.
+        if name not in known or (rows[-1] == like[-1] and following and following not in known):
+            unplanned += max(0, max(growths[i] for i in like) - chain.x[rows[-1] + 1])
     chain = Chain(
         ftime=[chain.ftime[i] for i in rows],
         btime=[chain.btime[i] for i in [*rows, -1]],
-        x=[chain.x[i + 1] for i in [-1, *rows]],
-        xbar=[chain.xbar[i + 1] for i in [-1, *rows]],
+        x=[chain.x[0] + unplanned, *(chain.x[i + 1] for i in rows)],
+        xbar=[chain.xbar[0] + unplanned, *(chain.xbar[i + 1] for i in rows)],
         ftmp=[chain.ftmp[i] for i in rows],
         btmp=[chain.btmp[i] for i in [*rows, -1]],
     )

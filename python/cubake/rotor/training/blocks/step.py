@@ -140,9 +140,13 @@ class Step(Follower):
         super().__init__(layout)
         self._script, self._runs = script, deque(script.runs)
         self._tapes: dict[int, Tape] = {}
+        self._latest = -1
         self._failure = ""
 
     def run_block(self, i: int, forward: Callable[[], Any], inputs: Any) -> Any:
+        for skipped in range(self._latest + 1, i):
+            self._pass_through(skipped, inputs)
+        self._latest = i
         kind, kept = self._script.kinds[i], self._script.kept[i]
         if kept is None:
             return forward()
@@ -156,6 +160,16 @@ class Step(Follower):
         if kind == "Fnone":
             tape.release_links()
         return output
+
+    def _pass_through(self, i: int, inputs: Any) -> None:
+        """A skipped block gets a tape that returns its input, so the next one need not keep it."""
+        kind = self._script.kinds[i]
+        if kind == "Fall" or i - 1 not in self._tapes:
+            return
+        tape = self._tapes[i] = self.new_tape(i)
+        Recorder(tape, (), (), self.updated).pass_through(self._tapes[i - 1], inputs)
+        if kind == "Fnone":
+            tape.release_links()
 
     def note_taken(self, i: int) -> None:
         warnings.warn(
