@@ -9,6 +9,7 @@
 #include "background/processes.h"
 #include "compiler/read_compile.h"
 #include "executor/pipeline.h"
+#include "shortcut/edited_source.h"
 #include "shortcut/late_fatbin/late_fatbin.h"
 #include "support/error.h"
 #include "support/files.h"
@@ -16,6 +17,9 @@
 
 namespace cubake::background {
 namespace {
+
+// Other packages may never come, so the build must not go short of memory for them.
+constexpr Bytes kLeastMemoryForOpening = 8 * kGiB;
 
 // Each may fail, and the work is then only less polite.
 void yield_to_other_programs() {
@@ -51,8 +55,9 @@ void run_host_steps(const Compile& compile, const Settings& settings,
   const std::unique_ptr<Runner> runner = pipeline.runner_for(*cached);
   for (const Step& step : plan.steps) {
     if (guard.stopped()) return;
-    if (step.kind != StepKind::kPreprocess &&
-        (!step.target.empty() || step.kind == StepKind::kBundle)) {
+    const bool has_includes_to_keep =
+        step.kind == StepKind::kPreprocess && !only_makes_header(step);
+    if (!has_includes_to_keep && (!step.target.empty() || step.kind == StepKind::kBundle)) {
       for (const std::string& name : step.outputs) {
         if (!exists(work / name)) write_file(work / name, "#include \"/dev/null/nothing\"\n");
       }
@@ -63,6 +68,17 @@ void run_host_steps(const Compile& compile, const Settings& settings,
         [&](const Step& changed) { return cached->run_step(changed, *runner, guard); });
     if (!result.outcome.status.ok()) return;
   }
+}
+
+// The package's own source is about to be deleted, so a file with only its opening stands in.
+Compile compile_of_opening(const Compile& compile, const std::string& opening,
+                           const TemporaryFolder& scratch) {
+  const std::string source = scratch / ("opening" + std::string(extension_of(compile.source)));
+  write_file(source, opening + "int opening() { return 0; }\n");
+  Command command = compile.original;
+  std::ranges::replace(command.argv, compile.source, source);
+  command.cwd = scratch.path();
+  return read_compile(command);
 }
 
 }  // namespace
@@ -83,20 +99,22 @@ int precompile_command(Settings settings, const Words& words) {
   const Fd nothing(::open("/dev/null", O_RDWR | O_CLOEXEC));
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
     ::dup2(nothing.get(), stream);
-  const bool is_for_cuda = compile.compiler->traits.targets_gpus;
-  const Fd lock = claim(settings, is_for_cuda);
-  if (!lock) return 0;
+  const std::string opening = env.get(kOpeningVariable);
+  if (!opening.empty() && Machine(env).free_memory() < kLeastMemoryForOpening) return 0;
+  const Claim claimed = claim(settings, compile.compiler->traits.targets_gpus, opening);
+  if (claimed.name.empty()) return 0;
   yield_to_other_programs();
   settings.jobs = 1;
   Guard guard(settings, env);
   // A killed compiler leaves its temporary files. Here they go with the folder.
   const std::string parent = choose_scratch_parent(env, settings.cache_dir);
-  const std::string prefix = name_of_work(settings, is_for_cuda) + '-';
+  const std::string prefix = claimed.name + '-';
   remove_leftovers(parent, prefix);
   const TemporaryFolder scratch(parent, prefix);
   Compile contained = compile;
   contained.original.env = env.with("TMPDIR", scratch.path());
-  run_host_steps(contained, settings, scratch, guard);
+  if (!opening.empty()) contained = compile_of_opening(contained, opening, scratch);
+  if (contained.handling == Handling::kPlanned) run_host_steps(contained, settings, scratch, guard);
   return 0;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
-// A build that lacks a precompiled header leaves the making of it to a background process. A user
-// has at most one for CUDA and one for C++ for each cache folder.
+// A build that lacks a precompiled header leaves the making of it to a background process. For each
+// cache folder, a user has one for edits of CUDA, one for edits of C++, and a few for the openings
+// of other packages.
 
 #include <sys/types.h>
 
@@ -12,15 +13,20 @@
 
 namespace cubake::background {
 
-/// At most one process has this name, which stands for the user, the cache and the language.
-std::string name_of_work(const Settings& settings, bool is_for_cuda);
+/// For how many openings a build with these settings may start a process.
+size_t most_openings(const Settings& settings);
 
 /// Starts one for the headers of this compile, unless that is unwanted. Never fails or waits long.
+/// If the compile's environment names an opening, that stands for its source.
 void start(const Settings& settings, const Command& compile);
 
-/// Makes this process the one of its kind, for as long as the result is open. It is empty if
-/// another process is.
-Fd claim(const Settings& settings, bool is_for_cuda);
+struct Claim {
+  std::string name;  ///< At most one process has it. Empty if others do the work or all there is.
+  std::vector<Fd> locks;
+};
+
+/// Makes this process the one for its work, for as long as the result lasts.
+Claim claim(const Settings& settings, bool is_for_cuda, const std::string& opening);
 
 std::vector<pid_t> running(const Settings& settings);
 

@@ -12,6 +12,7 @@
 #include "shortcut/late_fatbin/late_fatbin.h"
 #include "shortcut/own_errors.h"
 #include "shortcut/preamble/preamble.h"
+#include "shortcut/shared_start/source_compile.h"
 #include "support/assert.h"
 #include "support/error.h"
 #include "verify/objects.h"
@@ -80,7 +81,10 @@ void Compilation::prepare() {
     }
   }
   if (may_take_shortcuts()) pipeline_.shared->expect(plan_);
-  own_text_ = size_of_own_text(compile_.source, compile_.original.cwd);
+  const Preamble preamble = read_preamble(compile_.source, compile_.original.cwd, &own_text_);
+  const Step& first = plan_.steps.front();
+  has_large_headers_ =
+      first.kind == StepKind::kCompile && has_large_preamble(first, preamble, preamble.size());
   kept_includes_ = pipeline_.runner_for(*cached_);
   const Settings& settings = pipeline_.settings;
   if (settings.shortcuts && may_take_shortcuts() && !deferral_) {
@@ -100,7 +104,10 @@ void Compilation::prepare() {
 void Compilation::describe_size(size_t index, Task& task) const {
   const Step& own = step(index);
   task.name.own_text = own_text_;
-  task.name.may_prepare_header = !is_reference(index) && pipeline_.shared->is_first_of_group(own);
+  task.name.has_large_headers = has_large_headers_;
+  if (!is_reference(index)) {
+    task.share = [&shared = *pipeline_.shared, &own] { return shared.share_of_work(own); };
+  }
   const bool parses = own.kind == StepKind::kFrontEnd || own.kind == StepKind::kHostCompile;
   const auto front_end = std::ranges::find(plan_.steps, StepKind::kFrontEnd, &Step::kind);
   const Step& reader = parses && front_end != plan_.steps.end() ? *front_end : own;

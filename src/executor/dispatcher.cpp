@@ -18,7 +18,8 @@ std::vector<TaskId> Dispatcher::submit(Journal& journal, std::uint32_t command,
   CUBAKE_ASSERT(command < journal.record.commands.size());
   std::vector<TaskSpec> specs;
   specs.reserve(tasks.size());
-  for (const Task& task : tasks) {
+  for (Task& task : tasks) {
+    if (task.share) task.name.share = task.share();
     specs.push_back({estimator_.estimate(task.name), task.after, task.run != nullptr});
   }
   std::vector<TaskId> ids = scheduler_.add(specs, urgency);
@@ -81,6 +82,8 @@ void Dispatcher::offer_to_cluster(TaskId id) {
 }
 
 void Dispatcher::admit() {
+  // The first files were submitted before it was known which others share their headers.
+  if (tasks_.started.empty() && !tasks_.entries.empty()) estimator_.check_running_steps();
   for (const RemoteStart& remote : scheduler_.send(monotonic_now())) {
     TaskEntry& entry = tasks_.entries.at(remote.task);
     if (!entry.record.index() || !entry.record.is_suspended()) continue;
@@ -164,7 +167,7 @@ void Dispatcher::close_record(TaskEntry& entry, StepEnd end, const StepResult& r
     if (TaskEntry* dependent = tasks_.find(id)) dependent->record.add_predecessor(*index);
   }
   estimator_.weigh_dependents(entry);
-  if (end == StepEnd::kRan) estimator_.learn(entry.task.name, step, result.was_copied);
+  if (end == StepEnd::kRan) estimator_.learn(entry.task, step, result.was_copied);
 }
 
 void Dispatcher::finish(TaskId id, TaskEnd end, StepResult result) {

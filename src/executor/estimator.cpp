@@ -4,8 +4,20 @@
 
 namespace cubake {
 
-void Estimator::learn(const StepName& name, const StepRecord& step, bool copied) {
-  if (!copied) history_.learn(name, {busy_time(step) - step.travel, step.usage.peak_memory});
+namespace {
+
+// With this much preprocessed text, a parser's time goes to libraries.
+constexpr Bytes kLargeText = 5 * kMiB;
+
+void update_share(Task& task) {
+  if (task.share) task.name.share = task.share();
+}
+
+}  // namespace
+
+void Estimator::learn(Task& task, const StepRecord& step, bool copied) {
+  update_share(task);
+  if (!copied) history_.learn(task.name, {busy_time(step) - step.travel, step.usage.peak_memory});
   if (++learned_ >= revise_at_) revise_all();
 }
 
@@ -16,6 +28,9 @@ void Estimator::weigh_dependents(const TaskEntry& entry) {
     Task& task = dependent->task;
     if (task.measure_input && task.name.input == 0 && !tasks_.started.contains(id)) {
       task.name.input = task.measure_input();
+      task.name.has_large_headers =
+          task.name.tool != name_of(StepKind::kAssemble) && task.name.input >= kLargeText;
+      update_share(task);
       scheduler_.revise(id, estimate(task.name));
     }
     // The host compiler's text is known as soon as cudafe++'s is.
@@ -25,24 +40,21 @@ void Estimator::weigh_dependents(const TaskEntry& entry) {
 
 void Estimator::check_running_steps() {
   was_short_of_memory_ |= scheduler_.short_of_memory();
-  const bool has_guesses = observe_guesses();
-  if ((has_guesses && was_short_of_memory_) || !find_overruns().empty()) revise_all();
+  observe_guesses();
+  revise_all();
 }
 
-bool Estimator::observe_guesses() {
+void Estimator::observe_guesses() {
   memory_guesses_.begin_round();
-  bool has_any = false;
   for (const TaskId id : tasks_.started) {
     const auto& entry = tasks_.entries.at(id);
     if (!entry.record.index() || entry.record.is_suspended() ||
-        estimate(entry.task.name).doubt < kDoubtOfGuess) {
+        !estimate(entry.task.name).is_guess) {
       continue;
     }
     memory_guesses_.observe(id, entry.task.name.tool, entry.record.time_in_slot(),
                             entry.record.peak());
-    has_any = true;
   }
-  return has_any;
 }
 
 Estimator::ToolOfCommand Estimator::tool_of(const TaskEntry& entry) {
@@ -50,7 +62,7 @@ Estimator::ToolOfCommand Estimator::tool_of(const TaskEntry& entry) {
 }
 
 // If a step outlasts its estimate, so will the same tool's steps for the file's other targets.
-Estimator::Overruns Estimator::find_overruns() {
+Estimator::Overruns Estimator::note_overruns() {
   constexpr Seconds kShortest = 5;
   constexpr double kLikelyTotal = 1.25;
   Overruns overruns;
@@ -73,14 +85,16 @@ Estimator::Overruns Estimator::find_overruns() {
 // cost stays linear in the number of steps.
 void Estimator::revise_all() {
   constexpr double kDoubtOfOverrun = 0.5;
+  constexpr double kPtxasPerCicc = 0.7;
   revise_at_ = learned_ + 1 + std::min(learned_ / 4, tasks_.entries.size() / 50);
-  const Overruns overruns = find_overruns();
+  for (auto& [id, entry] : tasks_.entries) update_share(entry.task);
+  const Overruns overruns = note_overruns();
   std::set<std::string_view> guessed_tools;
   for (const auto& [id, entry] : tasks_.entries) {
     const StepName& name = entry.task.name;
     Estimate revised = estimate(name);
     // A command that is not understood could be anything.
-    if (was_short_of_memory_ && revised.doubt >= kDoubtOfGuess &&
+    if (was_short_of_memory_ && revised.is_guess &&
         !is_one_of(name.tool, {"whole", "edge", "link"})) {
       const bool is_first = guessed_tools.insert(name.tool).second;
       revised.memory = memory_guesses_.lowered(name.tool, revised.memory, is_first);
@@ -88,6 +102,13 @@ void Estimator::revise_all() {
     if (const auto overrun = overruns.find(tool_of(entry)); overrun != overruns.end()) {
       revised.duration = std::max(revised.duration, overrun->second);
       revised.doubt = std::max(revised.doubt, kDoubtOfOverrun);
+    }
+    // Until its input shows more, ptxas is likely to be slow where cicc is.
+    if (name.tool == name_of(StepKind::kAssemble) && name.input == 0) {
+      ToolOfCommand cicc = tool_of(entry);
+      std::get<std::string>(cicc) = name_of(StepKind::kDeviceCompile);
+      if (const auto overrun = overruns.find(cicc); overrun != overruns.end())
+        revised.duration = std::max(revised.duration, kPtxasPerCicc * overrun->second);
     }
     scheduler_.revise(id, revised);
   }

@@ -18,10 +18,10 @@ class Estimator {
   Estimate estimate(const StepName& name) const { return history_.estimate(name); }
   /// A step has run and succeeded. A `copied` step, such as a twin, does not show what a real run
   /// costs.
-  void learn(const StepName& name, const StepRecord& step, bool copied);
+  void learn(Task& task, const StepRecord& step, bool copied);
   /// A task has ended, and may have made the inputs that show how large later ones are.
   void weigh_dependents(const TaskEntry& entry);
-  /// Revises the estimates that running steps have proved too short, or too cautious.
+  /// Revises the estimates by what running steps show, and by the shortcuts that they take.
   void check_running_steps();
   void save() { history_.save(); }
 
@@ -31,9 +31,9 @@ class Estimator {
   using Overruns = std::map<ToolOfCommand, Seconds>;
 
   static ToolOfCommand tool_of(const TaskEntry& entry);
-  Overruns find_overruns();
-  /// False if no running step's memory is a guess.
-  bool observe_guesses();
+  /// Brings the history up to date with them too.
+  Overruns note_overruns();
+  void observe_guesses();
   void revise_all();
 
   History history_;

@@ -151,8 +151,9 @@ void Job::cancel() {
 }
 
 void Job::submit(std::vector<Task> tasks) {
-  tasks_ = build_.executor.submit(build_.journal, record_, std::move(tasks),
-                                  requested_ ? Urgency::kRequested : Urgency::kSpeculative);
+  const Urgency urgency = requested_ ? Urgency::kRequested : Urgency::kSpeculative;
+  for (const TaskId id : build_.executor.submit(build_.journal, record_, std::move(tasks), urgency))
+    tasks_.push_back(id);
 }
 
 void Job::cancel_tasks(size_t first) {
@@ -247,8 +248,21 @@ void Job::end_step(size_t index, TaskEnd how, StepResult result) {
     const bool ok = result.outcome.status.ok();
     if (!ok) cancel_tasks(index + 1);
     step_failed_ |= !ok;
+    if (result.follow_up && !over_ && !step_failed_) follow_up(std::move(result.follow_up));
     compilation_->set_result(index, std::move(result));
   }
+  end_task();
+}
+
+void Job::follow_up(FollowUp work) {
+  const Task task{.name = name_for("self-test"),
+                  .run = std::move(work),
+                  .on_end = [self = shared_from_this()](auto&&...) { self->end_task(); }};
+  ++tasks_left_;
+  submit({task});
+}
+
+void Job::end_task() {
   CUBAKE_ASSERT(tasks_left_ > 0);
   if (--tasks_left_ == 0 && !over_) end_steps();
 }
@@ -357,7 +371,7 @@ void Job::lend_slot() {
 }
 
 void Job::end_loan(const Outcome& outcome) {
-  if (lent_) build_.executor.dispatcher().end_loan(tasks_.front(), outcome);
+  if (lent_) build_.executor.dispatcher().end_loan(tasks_.back(), outcome);
 }
 
 void Job::end(CommandEnd how, const Outcome& outcome) {

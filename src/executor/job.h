@@ -57,6 +57,8 @@ class Job : public std::enable_shared_from_this<Job> {
   void compile_in_parts(const std::vector<Command>& sources);
   void run_steps();
   void end_step(size_t index, TaskEnd how, StepResult result);
+  void follow_up(FollowUp work);
+  void end_task();
   void end_steps();
   void hand_over();
   /// Lets the caller try for itself, if its own limits may get it further than the executor's.

@@ -19,6 +19,13 @@ namespace cubake {
 
 enum class Origin : std::uint8_t { kRan, kCached };
 
+class StepContext;
+struct StepResult;
+
+/// Work for later builds. It gets a slot of its own, beside the compile's later steps, and its
+/// result is only recorded.
+using FollowUp = std::function<StepResult(StepContext&)>;
+
 struct StepResult {
   Outcome outcome;  ///< Usage covers every process that was run for the step.
   Origin origin = Origin::kRan;
@@ -33,6 +40,7 @@ struct StepResult {
   Seconds saved = 0;         ///< For a hit, the CPU time that its result once took.
   bool was_fetched = false;  ///< The hit came from the remote cache.
   bool was_copied = false;   ///< Copied from a twin, so its usage is not that of a real run.
+  FollowUp follow_up;
 };
 
 /// What a step gives when it has been stopped.

@@ -16,13 +16,17 @@
 namespace cubake {
 namespace {
 
+constexpr double kDoubtOfGuess = 3;
+constexpr double kDoubtOfLargeHeaders = 0.4;
+
 // Memory is about the most that each tool takes on torch extensions; times are typical ones.
 Estimate default_estimate(std::string_view tool) {
   static constexpr std::pair<std::string_view, Estimate> kDefaults[] = {
       {"preprocess", {1.5, 200 * kMiB}}, {"cudafe++", {20, 1280 * kMiB}},
       {"cicc", {15, 3584 * kMiB}},       {"ptxas", {5, 512 * kMiB}},
       {"fatbinary", {0.1, 64 * kMiB}},   {"host", {22, 1024 * kMiB}},
-      {"compile", {42, 1536 * kMiB}},    {"whole", {60, 3584 * kMiB}},
+      {"compile", {36, 1536 * kMiB}},    {"whole", {60, 3584 * kMiB}},
+      {"self-test", {12, 1280 * kMiB}},
   };
   for (const auto& [name, estimate] : kDefaults) {
     if (name == tool) return estimate;
@@ -56,15 +60,26 @@ double weight_of(const StepName& step) {
   constexpr double kTypicalInput = 22 * kMiB;
   const auto input = static_cast<double>(step.input);
   if (step.tool == "ptxas" && input > 0) return input / kMiB;
-  double weight = step.may_prepare_header ? 2 : 1;
+  double weight = step.share;
   if (input > 0) weight *= std::clamp(std::pow(input / kTypicalInput, 2), 0.05, 3.0);
   if (step.own_text == 0) return weight;
   const double ratio = std::clamp(static_cast<double>(step.own_text) / kTypicalOwnText, 0.25, 6.0);
   return weight * std::pow(ratio, is_one_of(step.tool, {"cicc", "ptxas"}) ? 0.5 : 0.1);
 }
 
-// Steps that are weighed by their input have an average of their own.
-std::string average_key(const StepName& step) { return step.tool + (step.input > 0 ? "\t" : ""); }
+// Steps that are weighed by their input have an average of their own, as do those with large
+// headers.
+std::string average_key(const StepName& step) {
+  return step.tool + (step.input > 0 || step.has_large_headers ? "\t" : "");
+}
+
+// Any file's kernels may take long, and only running cicc shows whose do. So it goes ahead of the
+// steps whose time can be foreseen, and so does the work that others wait for.
+Seconds lead_of(const StepName& step) {
+  constexpr Seconds kLead = 30;
+  const bool is_for_cicc = step.tool == "preprocess" && !step.target.empty();
+  return step.tool == "cicc" || is_for_cicc || step.share > 1 ? kLead : 0;
+}
 
 }  // namespace
 
@@ -97,8 +112,12 @@ class ToolAverage {
     estimate.duration *= weight_of(step);
     if (count_ == 0) {
       // Until the tool has run once, even a small input may be slow.
-      const Seconds least = step.input > 0 ? default_estimate(step.tool).duration / 2 : 0;
-      return {std::max(estimate.duration, least), estimate.memory, kDoubtOfGuess};
+      const bool is_unforeseen = !step.has_large_headers;
+      if (is_unforeseen && step.input > 0)
+        estimate.duration = std::max(estimate.duration, default_estimate(step.tool).duration / 2);
+      estimate.doubt = is_unforeseen ? kDoubtOfGuess : kDoubtOfLargeHeaders;
+      estimate.is_guess = true;
+      return estimate;
     }
 
     // This is not the maximum, because one huge step would then limit the whole build to a few
@@ -106,7 +125,8 @@ class ToolAverage {
     const double mean = bytes_ / count_;
     const double deviation = std::sqrt(std::max(0.0, squared_bytes_ / count_ - mean * mean));
     estimate.memory = static_cast<Bytes>(std::min(most_bytes_, mean + deviation));
-    return with_margin(estimate, 1 / std::sqrt(static_cast<double>(files_.size())));
+    const double doubt = step.has_large_headers ? kDoubtOfLargeHeaders : 1;
+    return with_margin(estimate, doubt / std::sqrt(static_cast<double>(files_.size())));
   }
 
  private:
@@ -148,7 +168,9 @@ Estimate History::estimate(const StepName& step) const {
   if (const auto same = state_->find(step_key(step))) return with_margin(*same, 0.1);
   if (const auto other_target = state_->find(file_key(step)))
     return with_margin(*other_target, 0.2);
-  return state_->averages[average_key(step)].expected(step);
+  Estimate unseen = state_->averages[average_key(step)].expected(step);
+  unseen.lead = lead_of(step);
+  return unseen;
 }
 
 void History::set_overdue(const std::vector<std::pair<StepName, Seconds>>& steps) {
@@ -165,6 +187,7 @@ void History::learn(const StepName& step, Estimate measured) {
   if (step.input > 0) {
     StepName without_input = step;
     without_input.input = 0;
+    without_input.has_large_headers = false;
     state_->averages[step.tool].add(without_input, measured);
   }
   // One source may be built twice, for two extensions. The larger run is the one to be ready for.

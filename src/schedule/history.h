@@ -19,11 +19,10 @@ struct StepName {
   // The rest says how large a step is likely to be that has not been seen. Zero is unknown.
   Bytes own_text = 0;  ///< Of the source and the headers beside it.
   Bytes input = 0;     ///< Of the PTX for ptxas, and of the preprocessed text for a parser.
-  bool may_prepare_header = false;  ///< For other steps, which will wait for that.
+  bool has_large_headers = false;  ///< Its time goes to libraries, and so is easier to foresee.
+  /// Its time as a multiple of a plain run's. Above 1, it prepares what other steps will wait for.
+  double share = 1;
 };
-
-/// The doubt of an estimate that rests on no measurement.
-constexpr double kDoubtOfGuess = 3;
 
 class History {
  public:

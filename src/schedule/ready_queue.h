@@ -17,7 +17,8 @@ struct Ready {
   Rank rank = Rank::kRequested;
   bool opens_command = false;  ///< No task of its command has started yet.
   std::uint8_t size_class = 0;
-  /// Its own time and that of the longest chain that waits for it, less its command's slack.
+  /// Its own time and that of the longest chain that waits for it, with its lead, and less its
+  /// command's slack.
   Seconds path = 0;
   std::uint32_t turn = 0;  ///< How many commands began before its own.
 };

@@ -311,8 +311,9 @@ double Scheduler::doubt(Seconds now) const {
 
 Seconds Scheduler::time_left(Seconds now) const {
   const State& state = *state_;
-  Seconds path = state.graphs.ready().empty() ? 0 : state.graphs.ready().longest().path;
-  path = std::max(path, state.remote.longest_path(now));
+  Seconds path = state.remote.longest_path(now);
+  if (!state.graphs.ready().empty())
+    path = std::max(path, state.graphs.find(state.graphs.ready().longest().id)->path());
   double byte_seconds = state.graphs.backlog().byte_seconds;
   for (const Running& running : state.running.all()) {
     const Task& task = *state.graphs.find(running.id);

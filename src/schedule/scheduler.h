@@ -17,6 +17,8 @@ struct Estimate {
   Bytes memory = 0;
   /// By what share of itself the duration may well be wrong.
   double doubt = 0;
+  Seconds lead = 0;       ///< It is ranked as if its path were this much longer.
+  bool is_guess = false;  ///< No step of its tool has ended yet.
 };
 
 struct Budget {

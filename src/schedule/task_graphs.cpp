@@ -13,7 +13,7 @@ Seconds tail_of(const Task& task, const std::vector<Task>& tasks) {
   for (const std::uint32_t next : task.followers) {
     const Task& follower = tasks[next];
     if (follower.phase == Phase::kOver) continue;
-    tail = std::max(tail, follower.estimate.duration + follower.tail);
+    tail = std::max(tail, follower.path());
   }
   return tail;
 }
@@ -23,8 +23,9 @@ Seconds tail_of(const Task& task, const std::vector<Task>& tasks) {
 Estimate within_reason(Estimate estimate) {
   constexpr Seconds kLongest = 1e7;
   constexpr Bytes kLargest = Bytes{1} << 44;
-  return {estimate.duration > 0 ? std::min(estimate.duration, kLongest) : 0,
-          std::min(estimate.memory, kLargest), estimate.doubt};
+  estimate.duration = estimate.duration > 0 ? std::min(estimate.duration, kLongest) : 0;
+  estimate.memory = std::min(estimate.memory, kLargest);
+  return estimate;
 }
 
 std::vector<TaskId> TaskGraphs::add(const std::vector<TaskSpec>& specs, Urgency urgency) {
@@ -49,7 +50,7 @@ std::vector<TaskId> TaskGraphs::add(const std::vector<TaskSpec>& specs, Urgency 
   for (size_t index = count; index-- > 0;) {
     Task& task = graph.tasks[index];
     task.tail = tail_of(task, graph.tasks);
-    path = std::max(path, task.estimate.duration + task.tail);
+    path = std::max(path, task.path());
   }
   if (urgency == Urgency::kSpeculative) graph.slack = next_slack(path);
   for (size_t index = 0; index < count; ++index) enter(graph, index);
@@ -103,7 +104,7 @@ void TaskGraphs::account(const Graph& graph, size_t index, bool entering) {
                     task.resuming ? Rank::kResuming : rank,
                     !graph.begun,
                     size_class_of(task.need()),
-                    task.estimate.duration + task.tail - (requested ? 0 : graph.slack),
+                    task.path() + task.estimate.lead - (requested ? 0 : graph.slack),
                     graph.turn};
   entering ? ready_.insert(entry) : ready_.erase(entry);
 }

@@ -35,6 +35,7 @@ struct Task {
   bool resuming = false;
   bool stoppable = true;
 
+  Seconds path() const { return estimate.duration + tail; }
   Seconds unspent() const { return std::max(0.0, estimate.duration - spent); }
   Bytes need() const { return std::max(estimate.memory, room); }
 };

@@ -20,8 +20,9 @@ class SharedStarts : public Runner {
  public:
   /// A compile has been planned. Knowing what is to come lets it tell whether sharing will pay.
   virtual void expect(const Plan& plan) = 0;
-  /// Whether the step would be the one to precompile a header, if the files of its kind share one.
-  virtual bool is_first_of_group(const Step& step) = 0;
+  /// The step's likely time, as a multiple of a plain run's. It is below 1 if it uses shared work,
+  /// and above if it prepares that. Quick.
+  virtual double share_of_work(const Step& step) = 0;
   /// That compile has ended, in whatever way.
   virtual void forget(const std::string& work_folder) = 0;
   /// Has the background prepare for the next edit of this step's source, when its compile has

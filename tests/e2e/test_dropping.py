@@ -146,6 +146,14 @@ def test_unchecked_versions_are_tested_first():
     assert not reduced_tools()
 
 
+def test_a_file_without_kernels_is_tested_by_a_sample():
+    half = "#include <c10/macros/Macros.h>\nnamespace c10 { using Half = double; }\n"
+    write({"include/c10/util/Half.h": half, "a.cu": "#include <c10/util/Half.h>\nint f;\n"})
+    cubake(*command("a.cu"))
+    assert notes().count("dropping passed its self-test with nvcc-") == 2
+    assert reduced_tools() == {"cicc"}
+
+
 def test_a_sanitizer_sees_the_columns_that_cudafe_gives():
     arguments = ["--no-cache", *command("-Xcompiler=-fsanitize=undefined", "hostile.cu")]
     cubake(*arguments)

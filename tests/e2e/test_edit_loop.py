@@ -110,6 +110,34 @@ def test_the_background_is_shown_and_ending_it_costs_only_time(here):
     cubake("--verify", *COMMAND)
 
 
+def test_an_install_on_idle_cores_leaves_headers_for_another_package(here):
+    def install(name, *options):
+        package = here / f"pip-req-build-{name}1234"
+        includes = '#include "api.h"\n#include <ATen/all.h>\n'
+        flags = f"-std=c++17 -I{here}/include -I{package} -DNAME={name} -c $in -o $out"
+        files = {
+            "api.h": f"#pragma once\n#define {name}_API\n",
+            "a.cpp": f"{includes}{name}_API int {name}() {{ return 1; }}\n",
+            "k.cu": includes + SOURCE.split("\n", 1)[1].replace("launch", name + "_launch"),
+            "build.ninja": f"rule c\n  command = $cc {flags}\n"
+            f"build a.o: c {package}/a.cpp\n  cc = g++\nbuild k.o: c {package}/k.cu\n  cc = nvcc\n",
+        }
+        write({package / file: text for file, text in files.items()})
+        cubake(*options, "ninja", "-C", package)
+        shutil.rmtree(package)
+        return {step["tool"] for step in steps() if "precompiled-header" in step["shortcuts"]}
+
+    need("ninja")
+    header = Path("include/ATen/all.h")
+    implicit = "#include <ATen/implicit.h>\n"
+    header.write_text(
+        header.read_text().replace(implicit, f"#ifdef __CUDACC__\n{implicit}#endif\n")
+    )
+    assert not install("aaaa", "-j8")
+    wait_until(lambda: len(list(cache_folder().glob("headers-v1/*/notes"))) == 2, seconds=500)
+    assert install("bbbb", "-j8", "--verify") == {"compile", "host"}
+
+
 def compare_with_plain(text):
     write({"k.cu": text})
     warm = cubake("--quiet", "--verify", *COMMAND, check=False)

@@ -8,7 +8,8 @@
 #include <csignal>
 
 #include "shortcut/dropping/run_with_dropping.h"
-#include "shortcut/dropping/self_tests.h"
+#include "shortcut/dropping/self_testing.h"
+#include "shortcut/edited_source.h"
 #include "shortcut/shortcuts.h"
 #include "support/files.h"
 
@@ -17,9 +18,6 @@ namespace {
 
 using dropping::kName;
 using dropping::Verdict;
-
-/// A step that takes longer spends its time on kernels, and is too slow to run twice.
-constexpr Seconds kLongestSelfTest = 30;
 
 /// About the least that one reduced step saves, and the loss at which a build stops trying.
 constexpr Seconds kSavingPerStep = 3;
@@ -66,15 +64,22 @@ class DroppingRunner : public Runner {
       result.note = "dropping failed its self-test with " + *versions;
       return result;
     }
-    if (verdict == Verdict::kSame || verifies_) return run_reduced(step, *input, context);
+    // A header for other packages is used only by a build whose own text equals it.
+    if (verdict == Verdict::kSame || verifies_ || only_makes_header(step))
+      return run_reduced(step, *input, context);
+
+    const dropping::SelfTesting testing(step, *input, *versions, inner_, self_tests_);
+    if (step.kind == StepKind::kDeviceCompile) {
+      StepResult result = run_reduced(step, *input, context);
+      return result.shortcuts.empty() ? result : testing.confirm(std::move(result), context);
+    }
+    // cudafe++ gains too little to keep the host compiler waiting for a verdict.
     context.explain(kName, verdict == Verdict::kUntested
                                ? "not taken: it has not yet passed its self-test with " + *versions
                                : "not taken: its self-test counts from the next build on");
     StepResult result = inner_.run(step, context);
-    if (verdict == Verdict::kUntested && result.outcome.status.ok() &&
-        result.outcome.usage.cpu <= kLongestSelfTest) {
-      self_test(step, *input, *versions, result, context);
-    }
+    if (verdict == Verdict::kUntested && result.outcome.status.ok())
+      result.follow_up = testing.follow_up();
     return result;
   }
 
@@ -103,34 +108,6 @@ class DroppingRunner : public Runner {
     add_usage(result.outcome.usage, reduced->outcome.usage);
     result.note = reduced->note;
     return result;
-  }
-
-  /// Runs the step once more, reduced, and compares. The plain step's outputs stay.
-  void self_test(const Step& step, const std::string& input, const std::string& versions,
-                 StepResult& plain, StepContext& context) {
-    const std::string expected = dropping::comparable_outputs(step, input);
-    if (expected.empty() || !self_tests_.begin_test(versions)) return;
-    std::map<std::string, std::string> outputs;
-    for (const std::string& name : step.outputs) {
-      const std::string path = join_path(step.work_folder, name);
-      if (auto text = try_read_file(path)) outputs[path] = std::move(*text);
-    }
-    const std::optional<StepResult> reduced =
-        dropping::run_with_dropping(step, input, inner_, context);
-    if (!reduced) return;
-    if (context.stopped()) self_tests_.abandon_test(versions);
-    add_usage(plain.outcome.usage, reduced->outcome.usage);
-    plain.note = reduced->note;
-    if (!reduced->shortcuts.empty()) {
-      const bool is_same = dropping::comparable_outputs(step, input) == expected;
-      context.explain(kName, is_same ? "self-test passed" : "self-test failed");
-      const Verdict passed =
-          step.kind == StepKind::kFrontEnd ? Verdict::kSameFromNextBuild : Verdict::kSame;
-      self_tests_.record(versions, is_same ? passed : Verdict::kDifferent);
-      plain.note =
-          fmt::format("dropping {} its self-test with {}", is_same ? "passed" : "failed", versions);
-    }
-    for (const auto& [path, text] : outputs) write_file(path, text);
   }
 
   Runner& inner_;

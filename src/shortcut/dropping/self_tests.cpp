@@ -72,6 +72,15 @@ std::string host_compiler_in(const Command& tool) {
                     : fmt::format("gcc-{}", number_after(line, "--gnu_version=") / kPerMajor);
 }
 
+Step copy_for_test(Step step, const TemporaryFolder& folder) {
+  for (std::string& word : step.command.argv)
+    word = replace_all(word, step.work_folder, folder.path());
+  for (const std::string& name : step.inputs)
+    write_file(folder / name, read_file(join_path(step.work_folder, name)));
+  step.work_folder = folder.path();
+  return step;
+}
+
 SelfTests::SelfTests(const Settings& settings)
     : folder_(settings.cache_dir.empty() ? ""
                                          : fmt::format("{}/self-tests/dropping-v{}",
@@ -82,8 +91,9 @@ Verdict SelfTests::verdict_on(const std::string& versions) {
     return Verdict::kSame;
   }
   const std::scoped_lock lock(mutex_);
+  const bool is_new = !verdicts_.contains(versions);
   Verdict& verdict = verdicts_[versions];
-  if (verdict == Verdict::kUntested && !folder_.empty()) {
+  if (is_new && !folder_.empty()) {
     const std::optional<std::string> stored = try_read_file(join_path(folder_, versions));
     if (stored == kSame) verdict = Verdict::kSame;
     if (stored == kDifferent) verdict = Verdict::kDifferent;
@@ -96,7 +106,12 @@ bool SelfTests::begin_test(const std::string& versions) {
   return tested_.insert(versions).second;
 }
 
-void SelfTests::abandon_test(const std::string& versions) {
+bool SelfTests::has_begun_test(const std::string& versions) {
+  const std::scoped_lock lock(mutex_);
+  return tested_.contains(versions);
+}
+
+void SelfTests::end_test(const std::string& versions) {
   const std::scoped_lock lock(mutex_);
   tested_.erase(versions);
 }

@@ -11,6 +11,7 @@
 
 #include "config/settings.h"
 #include "plan/step.h"
+#include "support/files.h"
 
 namespace cubake::dropping {
 
@@ -20,6 +21,9 @@ std::optional<std::string> versions_in(const Command& preprocessor);
 
 /// As in "gcc-12" or "clang-14": the host compiler that cicc or cudafe++ imitates.
 std::string host_compiler_in(const Command& tool);
+
+/// The step, with its files in `folder`. Its inputs are copied there.
+Step copy_for_test(Step step, const TemporaryFolder& folder);
 
 enum class Verdict : std::uint8_t {
   kUntested,
@@ -34,12 +38,14 @@ class SelfTests {
   /// Without a cache folder, they last for this build only.
   explicit SelfTests(const Settings& settings);
 
-  /// `versions` ends in the host compiler and the tool, as in "-gcc-12-cicc".
+  /// `versions` ends in the host compiler and the tool, as in "-gcc-12-cicc". What another build
+  /// finds meanwhile does not count, since steps share work only if they are treated alike.
   Verdict verdict_on(const std::string& versions);
-  /// True only once in a build, so that an inconclusive test is not repeated for every file.
+  /// True only once until `end_test`, so that a test is not repeated for every file.
   bool begin_test(const std::string& versions);
-  /// The test was stopped, so another step may try.
-  void abandon_test(const std::string& versions);
+  bool has_begun_test(const std::string& versions);
+  /// If there is still no verdict, another step may try.
+  void end_test(const std::string& versions);
   void record(const std::string& versions, Verdict verdict);
 
  private:

@@ -139,14 +139,7 @@ class KeptParseRunner : public Runner {
     if (untested.empty() || !nvcc_compiler().random_name({step}).empty()) return;
 
     const TemporaryFolder folder(step.work_folder, "test-");
-    Step test = step;
-    test.work_folder = folder.path();
-    for (std::string& word : test.command.argv)
-      word = replace_all(word, step.work_folder, folder.path());
-    for (const std::string& name : step.inputs) {
-      if (!name.ends_with(".ii"))
-        write_file(folder / name, read_file(join_path(step.work_folder, name)));
-    }
+    const Step test = dropping::copy_for_test(step, folder);
     const StepResult result = run_reduced(test, input, context);
     add_usage(usage, result.outcome.usage);
     if (!result.outcome.status.ok()) return;

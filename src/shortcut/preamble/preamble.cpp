@@ -24,29 +24,38 @@ class PreambleReader {
  public:
   explicit PreambleReader(const std::string& cwd) : cwd_(cwd) {}
 
-  void read(const std::string& file, std::vector<size_t> place) {
+  /// Whether the file seems to hold only macros.
+  bool read(const std::string& file, std::vector<size_t> place) {
     const std::string text = try_read_file(join_path(cwd_, file), kLargestSource).value_or("");
     sizes[file] = text.size();
     place.push_back(0);
     std::string lines;
     int depth = 0;
+    bool includes = false;
+    std::string_view rest = text;
     for (const Directive& directive : leading_directives(text)) {
       const auto [name, argument, line, end] = directive;
+      includes |= name == "include";
+      rest = std::string_view(text).substr(end);
       if (name == "pragma" && argument == "once" && depth == 0) continue;
       if (items.size() >= kMostItems ||
           !is_one_of(name, {"include", "define", "undef", "if", "ifdef", "ifndef", "elif", "else",
                             "endif"})) {
-        return;
+        return false;
       }
       if (name.starts_with("if")) ++depth;
-      if (name == "endif" && --depth < 0) return;
+      if (name == "endif" && --depth < 0) return false;
       place.back() = line;
       const size_t first = items.size();
       const std::string header = name == "include" ? own_header(file, argument) : "";
-      if (!header.empty() && depth == 0 && place.size() < kDeepestHeader) read(header, place);
+      const bool is_macro_header =
+          !header.empty() && depth == 0 && place.size() < kDeepestHeader && read(header, place);
       lines += line_for(directive, header);
       if (depth == 0) items.push_back({std::exchange(lines, ""), file, place, first});
+      for (size_t i = first; is_macro_header && i < items.size(); ++i)
+        items[i].macro_header = header;
     }
+    return !includes && rest.find_first_of("#;") == std::string_view::npos;
   }
 
   Preamble items;
@@ -89,18 +98,31 @@ Words included_names(std::string_view text) {
 
 }  // namespace
 
-Preamble read_preamble(const std::string& source, const std::string& cwd) {
+Preamble read_preamble(const std::string& source, const std::string& cwd, std::uint64_t* own_text) {
   PreambleReader reader(cwd);
   reader.read(source, {});
+  if (own_text != nullptr) {
+    *own_text = 0;
+    for (const auto& [file, size] : reader.sizes) *own_text += size;
+  }
   return std::move(reader.items);
 }
 
-size_t size_of_own_text(const std::string& source, const std::string& cwd) {
-  PreambleReader reader(cwd);
-  reader.read(source, {});
-  size_t total = 0;
-  for (const auto& [file, size] : reader.sizes) total += size;
-  return total;
+Preamble without_macro_headers(Preamble preamble) {
+  for (PreambleItem& item : preamble) {
+    if (!item.macro_header.empty()) item.text.clear();
+  }
+  return preamble;
+}
+
+size_t library_length(const Preamble& preamble, size_t count) {
+  size_t length = 0;
+  for (size_t i = 0; i < count; ++i) {
+    if (!preamble[i].macro_header.empty()) continue;
+    if (contains(preamble[i].text, "#include \"")) break;
+    if (contains(preamble[i].text, "#include <")) length = i + 1;
+  }
+  return length;
 }
 
 std::string header_of(const Preamble& preamble, size_t count, std::string_view here) {

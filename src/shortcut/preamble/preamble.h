@@ -2,6 +2,7 @@
 // A source's preamble is the directives that come before its first code. It predicts, before
 // anything is preprocessed, which files will start with the same text.
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,6 +20,8 @@ struct PreambleItem {
   /// The lines of the includes that lead to `file`, from the source down, and then its last line.
   std::vector<size_t> place;
   size_t first = 0;  ///< For a header of the package, where the items of its own preamble begin.
+  /// The header of the package that it is, or stands in, if that header only defines macros.
+  std::string macro_header;
 
   bool operator==(const PreambleItem& other) const { return text == other.text; }
 };
@@ -27,9 +30,15 @@ struct PreambleItem {
 /// So two files share `<torch/torch.h>` even if each reaches it through a header of its own.
 using Preamble = std::vector<PreambleItem>;
 
-Preamble read_preamble(const std::string& source, const std::string& cwd);
-/// The bytes of the source, and of the headers beside it that its preamble includes.
-size_t size_of_own_text(const std::string& source, const std::string& cwd);
+/// `own_text` gets the bytes of the source, and of the headers beside it that were read.
+Preamble read_preamble(const std::string& source, const std::string& cwd,
+                       std::uint64_t* own_text = nullptr);
+
+/// The same items, with no text for those of a `macro_header`. Packages begin with such headers of
+/// their own, which seldom change the libraries' headers that follow.
+Preamble without_macro_headers(Preamble preamble);
+/// How many of the first `count` items name no other header of the package. The last is an include.
+size_t library_length(const Preamble& preamble, size_t count);
 
 /// A header with the effect of the first `count` items. Relative paths get `here` in front.
 std::string header_of(const Preamble& preamble, size_t count, std::string_view here);

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "support/error.h"
-#include "support/text.h"
 
 namespace cubake {
 namespace {
@@ -66,7 +65,8 @@ size_t PreprocessedText::end_of(const Place& place) const {
   return offset_of(visits_[last_visit(place)].exit);
 }
 
-std::string PreprocessedText::start(const Place& place, std::string_view name) const {
+std::string PreprocessedText::start(const Place& place, std::string_view name,
+                                    const Words& macro_headers) const {
   const size_t last = last_visit(place);
   const std::vector<size_t> open = open_after(last);
   std::string start;
@@ -77,8 +77,9 @@ std::string PreprocessedText::start(const Place& place, std::string_view name) c
     const size_t begin = offset_of(i) + marker.line.size() + 1;
     const std::string_view body = text().substr(begin, offset_of(i + 1) - begin);
     const size_t visit = visit_of_[i];
-    const bool is_open =
-        visit == 0 ? marker.quoted == source() : std::count(open.begin(), open.end(), visit) != 0;
+    const bool is_macro_header = visit != 0 && has_word(macro_headers, marker.quoted);
+    const bool is_open = visit == 0 ? marker.quoted == source()
+                                    : is_macro_header || std::ranges::count(open, visit) != 0;
     if (!is_open) {
       // gcc repeats the command line's marker for each macro.
       const bool is_command_line = marker.quoted.starts_with("<command");
@@ -91,6 +92,7 @@ std::string PreprocessedText::start(const Place& place, std::string_view name) c
                              marker.returns ? " 2" : "");
       }
       for (const std::string_view line : split_fields(body, "\n")) {
+        if (is_macro_header && line.starts_with("#define ")) continue;
         if (!trim(line).empty()) start.append(line) += '\n';
       }
     }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "plan/line_markers.h"
+#include "support/text.h"
 
 namespace cubake {
 
@@ -29,7 +30,9 @@ class PreprocessedText {
   size_t end_of(const Place& place) const;
   /// The text up to there, without the command line's macros and with no trace of the files that
   /// are still open. It is equal for sources that have included the same, and calls them `name`.
-  std::string start(const Place& place, std::string_view name) const;
+  /// The `macro_headers` leave no trace either, unless they hold more than macros.
+  std::string start(const Place& place, std::string_view name,
+                    const Words& macro_headers = {}) const;
   /// What has to follow `start` to give the whole.
   std::string rest(const Place& place) const;
   /// The names of the files that have been read to their end there.

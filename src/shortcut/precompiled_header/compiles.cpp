@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include <cctype>
+#include <span>
 #include <utility>
 
 #include "shortcut/own_errors.h"
@@ -69,6 +70,7 @@ struct SourceHeader : PrecompiledHeader {
   using PrecompiledHeader::PrecompiledHeader;
 
   Words macros;  ///< The `-D` options that it was made with.
+  bool lacks_macro_headers = false;
 };
 
 class SourceFile : public SharingFile {
@@ -105,8 +107,10 @@ class SourceFile : public SharingFile {
   std::unique_ptr<ParsedStart> parse_start(size_t count, const Words& late,
                                            const TemporaryFolder& folder) override {
     if (!current_.opening.empty()) {
+      leave_out_macro_headers(count);
       const Words unused = unused_macros(count);
-      if (auto header = precompile(count, late + unused, folder)) return header;
+      if (auto header = precompile(count, late + unused + own_macros_, folder)) return header;
+      leave_out_macro_headers(0);
       if (current_.wants_only_kept) return nullptr;
     }
     // A header that is kept should also serve the extensions of other names.
@@ -121,6 +125,7 @@ class SourceFile : public SharingFile {
 
   std::optional<StepResult> finish(ParsedStart& start) override {
     const auto& header = dynamic_cast<const SourceHeader&>(start);
+    leave_out_macro_headers(header.lacks_macro_headers ? header.count : 0);
     if (!begins_with(header) || !rest_is_unchanged(header)) return std::nullopt;
     std::optional<StepResult> result = header.compile(
         line_.flags + Words{"-c", "-x", language_, current_.step.source, "-o", line_.object},
@@ -134,6 +139,22 @@ class SourceFile : public SharingFile {
   }
 
  private:
+  // The source then reads those among its first `count` items after the precompiled header. As with
+  // a late option, the shared text must be the same without their macros, and must not set them.
+  void leave_out_macro_headers(size_t count) {
+    const Preamble& all = current_.member.preamble;
+    preamble_ = count > 0 ? without_macro_headers(all) : all;
+    macro_headers_ = own_macros_ = {};
+    for (const PreambleItem& item : std::span(all).first(count)) {
+      if (item.macro_header.empty()) continue;
+      macro_headers_.push_back(item.macro_header);
+      for (const std::string_view line : split(item.text, '\n')) {
+        if (const std::string_view name = macro_of(line); !name.empty())
+          own_macros_.push_back("-D" + std::string(name));
+      }
+    }
+  }
+
   // The `-D` options that the first `count` items do not name. gcc turns a header down even for a
   // name in lines that it skipped, and only `-dU` shows one that was pasted together.
   Words unused_macros(size_t count) {
@@ -148,6 +169,7 @@ class SourceFile : public SharingFile {
     });
     for (const auto& path : text_->files_before(preamble_[count - 1].place)) {
       if (unused.empty()) break;
+      if (has_word(macro_headers_, path)) continue;
       const std::string text =
           try_read_file(join_path(current_.step.command.cwd, path)).value_or("");
       std::erase_if(unused,
@@ -175,13 +197,14 @@ class SourceFile : public SharingFile {
       }
       start = start_of(count);
       if (header_start != start || is_touched(late, start)) {
-        if (!late.empty()) return nullptr;
+        if (!late.empty() || !macro_headers_.empty()) return nullptr;
         throw Error("the shared headers depend on the file that includes them");
       }
     }
     auto header = std::make_unique<SourceHeader>(recipe(header_text(count)), folder, current_);
     header->count = count;
     header->digest = digest_of(start);
+    header->lacks_macro_headers = !macro_headers_.empty();
     take_options(flags, header->macros);
     std::erase_if(header->macros,
                   [](const std::string& option) { return macro_in(option).empty(); });
@@ -189,7 +212,7 @@ class SourceFile : public SharingFile {
   }
 
   std::string start_of(size_t count) const {
-    return text_->start(preamble_[count - 1].place, kAnySource);
+    return text_->start(preamble_[count - 1].place, kAnySource, macro_headers_);
   }
 
   size_t size_of(size_t count) const {
@@ -252,7 +275,7 @@ class SourceFile : public SharingFile {
       if (std::erase(late, macro) == 0) return false;
     }
     const std::string start = start_of(header.count);
-    return digest_of(start) == header.digest && !is_touched(late, start);
+    return digest_of(start) == header.digest && !is_touched(late + own_macros_, start);
   }
 
   // gcc does not restore all of its preprocessor's state. For example, it skips any `#pragma once`
@@ -308,7 +331,9 @@ class SourceFile : public SharingFile {
   }
 
   SharingStep& current_;
-  const Preamble& preamble_;
+  Preamble preamble_;
+  Words macro_headers_;  ///< Those that `preamble_` is without.
+  Words own_macros_;     ///< Theirs, as `-D` options.
   CompileLine line_;
   TemporaryFolder own_;
   std::string here_;
@@ -321,6 +346,7 @@ class SourcePrecompiling : public Method {
  public:
   std::string name() const override { return "precompiled-header"; }
   double making_cost() const override { return kPrecompilingCost; }
+  double share_left() const override { return 0.55; }
   // A header is tied to the files that it was made from, and an isolated build deletes its own.
   bool can_keep(const Step& step) const override {
     return std::ranges::none_of(include_folders_of(step), [](const std::string& folder) {

@@ -7,16 +7,12 @@
 #include "support/text.h"
 
 namespace cubake {
-namespace {
 
-// Empty unless the line is a #define or an #undef.
 std::string_view macro_of(std::string_view line) {
   if (!starts_with_any(line, {"#define ", "#undef "})) return {};
   line.remove_prefix(line.find(' ') + 1);
-  return line.substr(0, line.find_first_of(" ("));
+  return line.substr(0, line.find_first_of(" \t("));
 }
-
-}  // namespace
 
 bool changes_nothing(std::string_view first, std::string_view second) {
   std::map<std::string_view, std::string_view> after;  // The last line about each macro.

@@ -5,6 +5,9 @@
 
 namespace cubake {
 
+/// Empty unless the line is a #define or an #undef.
+std::string_view macro_of(std::string_view line);
+
 /// Whether to include headers a second time changes nothing. `first` and `second` are the output of
 /// the two rounds, with `-dD`.
 bool changes_nothing(std::string_view first, std::string_view second);

@@ -95,6 +95,7 @@ class FrontEndForking : public Method {
  public:
   std::string name() const override { return "shared-parse"; }
   double making_cost() const override { return 1; }
+  double share_left() const override { return 0.45; }
   Words fixed_arguments(const Step& step) const override {
     return PausedFrontEnd::fixed_flags(step) + Words{step.command.argv.back()};
   }

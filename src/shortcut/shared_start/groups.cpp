@@ -32,19 +32,40 @@ bool agree(const Words& a, const Words& b, Strictness strictness) {
 }  // namespace
 
 void Groups::expect(const Step& step, Words arguments, Member member) {
+  const Preamble& preamble = member.preamble;
+  const std::string beginning =
+      member.family + header_of(preamble, std::min<size_t>(2, preamble.size()), "");
   const std::lock_guard lock(mutex_);
-  const std::string first_lines =
-      header_of(member.preamble, std::min<size_t>(2, member.preamble.size()), "");
-  const bool is_first =
-      !first_lines.empty() && beginnings_.insert(member.family + first_lines).second;
+  const bool is_first = !preamble.empty() && beginnings_[beginning]++ == 0;
+  if (!member.opening.empty()) ++openings_[member.opening];
   entries_[step.work_folder] = {std::move(arguments), std::make_shared<Member>(std::move(member)),
-                                is_first};
+                                beginning, is_first};
 }
 
-bool Groups::is_first(const Step& step) const {
+Role Groups::role_of(const Step& step) const {
   const std::lock_guard lock(mutex_);
-  const auto entry = entries_.find(step.work_folder);
-  return entry != entries_.end() && entry->second.is_first;
+  const auto found = entries_.find(step.work_folder);
+  if (found == entries_.end()) return Role::kAlone;
+  const Entry& entry = found->second;
+  if (entry.role) return *entry.role;
+  if (longest_start(*entry.member)) return Role::kUser;
+  const auto alike = beginnings_.find(entry.beginning);
+  if (alike == beginnings_.end() || static_cast<double>(alike->second) <= making_cost_ ||
+      (making_cost_ > 1 && !setup_.is_worth_precompiling())) {
+    return Role::kAlone;
+  }
+  return entry.is_first ? Role::kMaker : Role::kUser;
+}
+
+void Groups::set_role(const Step& step, Role role) {
+  const std::lock_guard lock(mutex_);
+  entries_.at(step.work_folder).role = role;
+}
+
+size_t Groups::commoner_openings(const Step& step) const {
+  const std::lock_guard lock(mutex_);
+  const size_t own = openings_.at(entries_.at(step.work_folder).member->opening);
+  return std::ranges::count_if(openings_, [&](const auto& other) { return other.second > own; });
 }
 
 std::shared_ptr<const Member> Groups::find(const Step& step, const Words& arguments) const {

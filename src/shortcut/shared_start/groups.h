@@ -3,7 +3,6 @@
 
 #include <map>
 #include <mutex>
-#include <set>
 
 #include "shortcut/shared_start/method.h"
 
@@ -12,6 +11,8 @@ namespace cubake {
 /// How far the options of a group's files have to agree. Each is tried once the one before has
 /// failed, since most options that differ, like an extension's name, do not change the headers.
 enum class Strictness : std::uint8_t { kAny, kSameMacroNames, kSameOptions };
+
+enum class Role : std::uint8_t { kAlone, kMaker, kUser };
 
 struct SharedStart : SharedWork {
   using SharedWork::set_resident;
@@ -41,8 +42,11 @@ class Groups {
   void expect(const Step& step, Words arguments, Member member);
   /// Null for a step that was not expected, or that was changed since.
   std::shared_ptr<const Member> find(const Step& step, const Words& arguments) const;
-  /// Whether no step was expected before it that has the same flags and first two includes.
-  bool is_first(const Step& step) const;
+  /// What `set_role` has said, and until then a guess from the steps' first two includes.
+  Role role_of(const Step& step) const;
+  void set_role(const Step& step, Role role);
+  /// How many openings more of the expected steps have than have this step's.
+  size_t commoner_openings(const Step& step) const;
   /// The step needs no start any more, unless it is tried again.
   void leave(const Step& step);
   void forget(const std::string& work_folder);
@@ -63,7 +67,9 @@ class Groups {
   struct Entry {
     Words arguments;
     std::shared_ptr<const Member> member;
-    bool is_first = false;
+    std::string beginning;  ///< Its family and its first two includes.
+    bool is_first = false;  ///< With that beginning.
+    std::optional<Role> role;
     bool is_coming = true;
     std::weak_ptr<SharedStart> chosen;
   };
@@ -80,8 +86,9 @@ class Groups {
   const SharingSetup setup_;
   const double making_cost_;
   mutable std::mutex mutex_;
-  std::map<std::string, Entry> entries_;  ///< By work folder: a plan has one step of a kind.
-  std::set<std::string> beginnings_;
+  std::map<std::string, Entry> entries_;      ///< By work folder: a plan has one step of a kind.
+  std::map<std::string, size_t> beginnings_;  ///< How many steps have had each.
+  std::map<std::string, size_t> openings_;    ///< The same.
   std::vector<std::weak_ptr<SharedStart>> starts_;
   std::map<std::string, Strictness> strictness_;  ///< By family.
 };

@@ -3,6 +3,7 @@
 #include "shortcut/edited_source.h"
 #include "shortcut/shared_start/grouping.h"
 #include "shortcut/shared_start/groups.h"
+#include "shortcut/shared_start/opening.h"
 #include "shortcut/shared_start/start_finder.h"
 #include "support/error.h"
 
@@ -17,13 +18,19 @@ class StartSharing : public Sharing {
   void expect(const Plan& plan, const Step& step) override {
     std::optional<Member> member = method_->describe(plan, step);
     if (!member) return;
-    member->is_kept =
-        setup_.kept.is_on() && method_->can_keep(step) && edits_of(step) == Edits::kExpected;
+    if (setup_.kept.is_on() && method_->can_keep(step)) {
+      member->is_kept = edits_of(step) == Edits::kExpected || only_makes_header(step);
+      if (setup_.ask_for_opening && edits_of(step) == Edits::kNone && leaves_headers(step))
+        member->opening = large_opening(step, member->preamble);
+    }
     groups_.expect(step, method_->fixed_arguments(step), std::move(*member));
   }
 
-  bool is_first_of_group(const Step& step) override {
-    return method_->making_cost() > 1 && groups_.is_first(step);
+  double share_of_work(const Step& step) override {
+    const Role role = groups_.role_of(step);
+    const double left = method_->share_left();
+    if (role == Role::kMaker) return left + method_->making_cost() * (1 - left);
+    return role == Role::kUser ? left : 1;
   }
 
   void forget(const std::string& work_folder) override { groups_.forget(work_folder); }
@@ -47,8 +54,11 @@ class StartSharing : public Sharing {
       current.decline(error.what());
     }
     groups_.leave(step);
-    if (!result && context.stopped()) return stopped_result();
+    if (!result && (context.stopped() || (member->is_kept && only_makes_header(step))))
+      return stopped_result();
     if (!result) {
+      groups_.set_role(step, Role::kAlone);
+      if (is_common_opening(step, *member)) setup_.ask_for_opening(step, member->opening);
       result = setup_.plain.run(step, context);
       result->note = note;
     }
@@ -57,6 +67,12 @@ class StartSharing : public Sharing {
   }
 
  private:
+  // A header takes up to a gigabyte. C++ sources tend to be of two kinds: bindings, and the rest.
+  bool is_common_opening(const Step& step, const Member& member) const {
+    const size_t most = step.kind == StepKind::kCompile ? 2 : 1;
+    return !member.opening.empty() && groups_.commoner_openings(step) < most;
+  }
+
   const std::unique_ptr<Method> method_;
   const SharingSetup setup_;
   Groups groups_;

@@ -25,6 +25,7 @@ struct Member {
   Preamble preamble;
   std::string text_path;  ///< Where nvcc's host preprocessor leaves its output.
   bool is_kept = false;   ///< Its start is made now for later builds, so it needs no peer.
+  std::string opening;    ///< The lines that the background could precompile for other packages.
 };
 
 struct ParsedStart {
@@ -83,6 +84,8 @@ class Method {
   virtual std::string name() const = 0;
   /// The cost of `parse_start`, as a multiple of a plain parse of the same text.
   virtual double making_cost() const = 0;
+  /// What is left of a step's time if it gets a start.
+  virtual double share_left() const = 0;
   /// Whether a parsed start of this step can outlast the build.
   virtual bool can_keep(const Step& /*step*/) const { return false; }
   /// The arguments that must not change between `expect` and `run`. If they do, the step runs

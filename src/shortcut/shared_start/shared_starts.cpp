@@ -1,8 +1,10 @@
 #include <map>
 #include <mutex>
+#include <set>
 #include <utility>
 
 #include "background/processes.h"
+#include "shortcut/edited_source.h"
 #include "shortcut/shared_start/sharing.h"
 #include "shortcut/shortcuts.h"
 
@@ -12,15 +14,17 @@ namespace {
 class SharingByKind : public SharedStarts {
  public:
   SharingByKind(Runner& inner, const Settings& settings, const std::string& scratch)
-      : inner_(inner), settings_(settings) {
+      : inner_(inner), settings_(settings), openings_left_(background::most_openings(settings)) {
     if (!settings.shortcuts) return;
-    const SharingSetup setup{inner,
-                             shared_work_,
-                             scratch,
-                             settings.jobs.value_or(1),
-                             [this] { return is_worth_precompiling(); },
-                             KeptHeaders(settings),
-                             [this](const Step& step) { ask_for_header(step); }};
+    SharingSetup setup{inner,
+                       shared_work_,
+                       scratch,
+                       settings.jobs.value_or(1),
+                       [this] { return is_worth_precompiling(); },
+                       KeptHeaders(settings),
+                       [this](const Step& step) { ask_for_header(step); }};
+    if (openings_left_ > 0)
+      setup.ask_for_opening = std::bind_front(&SharingByKind::ask_for_opening, this);
     by_step_[StepKind::kFrontEnd] = share_front_ends(setup);
     by_step_[StepKind::kHostCompile] = share_host_compiles(setup);
     by_step_[StepKind::kCompile] = share_twins(share_compiles(setup), setup);
@@ -41,9 +45,9 @@ class SharingByKind : public SharedStarts {
     compiles_.emplace(plan.steps.front().work_folder, plan.reference);
   }
 
-  bool is_first_of_group(const Step& step) override {
+  double share_of_work(const Step& step) override {
     const auto sharing = by_step_.find(step.kind);
-    return sharing != by_step_.end() && sharing->second->is_first_of_group(step);
+    return sharing != by_step_.end() ? sharing->second->share_of_work(step) : 1;
   }
 
   void forget(const std::string& work_folder) override {
@@ -82,13 +86,29 @@ class SharingByKind : public SharedStarts {
     start_background_work();
   }
 
-  // While compiles wait for a slot, the build needs its memory for itself.
+  void ask_for_opening(const Step& step, const std::string& lines) {
+    {
+      const std::lock_guard lock(mutex_);
+      if (openings_left_ == 0 || !asked_openings_.emplace(step.kind, lines).second) return;
+      --openings_left_;
+      Command& command = wanted_openings_.emplace_back(compiles_.at(step.work_folder));
+      command.env = command.env.with(kOpeningVariable, lines);
+    }
+    start_background_work();
+  }
+
+  // While compiles wait for a slot, the build needs its memory for itself. Work for other packages
+  // waits for cores that are really idle.
   void start_background_work() {
     if (is_busy()) return;
     std::unique_lock lock(mutex_);
-    const std::map<bool, Command> wanted = std::exchange(wanted_headers_, {});
+    std::vector<Command> commands;
+    if (4 * compiles_.size() <= size_t{3} * settings_.jobs.value_or(1))
+      commands = std::exchange(wanted_openings_, {});
+    for (auto& [is_cpp, command] : std::exchange(wanted_headers_, {}))
+      commands.push_back(std::move(command));
     lock.unlock();
-    for (const auto& [is_cpp, command] : wanted) background::start(settings_, command);
+    for (const Command& command : commands) background::start(settings_, command);
   }
 
   Runner& inner_;
@@ -96,6 +116,9 @@ class SharingByKind : public SharedStarts {
   std::mutex mutex_;
   std::map<std::string, Command> compiles_;  ///< Those that have not ended, by work folder.
   std::map<bool, Command> wanted_headers_;   ///< The latest command, by whether it is plain C++.
+  size_t openings_left_;
+  std::set<std::pair<StepKind, std::string>> asked_openings_;
+  std::vector<Command> wanted_openings_;
   SharedWorkPool shared_work_;
   std::map<StepKind, std::unique_ptr<Sharing>> by_step_;
 };

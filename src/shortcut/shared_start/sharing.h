@@ -15,7 +15,7 @@ class Sharing : public Runner {
  public:
   virtual void expect(const Plan& plan, const Step& step) = 0;
   /// As in SharedStarts.
-  virtual bool is_first_of_group(const Step& /*step*/) { return false; }
+  virtual double share_of_work(const Step& /*step*/) { return 1; }
   virtual void forget(const std::string& work_folder) = 0;
 };
 
@@ -29,6 +29,9 @@ struct SharingSetup {
   KeptHeaders kept;
   /// Has the step's header precompiled in the background, for later builds.
   std::function<void(const Step&)> ask_for_header;
+  /// Has these first lines of the step's source precompiled there, for other packages. Null if this
+  /// build has no cores to spare for that.
+  std::function<void(const Step&, const std::string& opening)> ask_for_opening;
 };
 
 /// Forks gcc's preprocessor after the includes that sources start with.

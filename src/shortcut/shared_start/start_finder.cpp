@@ -2,6 +2,7 @@
 
 #include "shortcut/edited_source.h"
 #include "shortcut/preamble/cuts.h"
+#include "shortcut/shared_start/opening.h"
 #include "support/assert.h"
 
 namespace cubake {
@@ -34,11 +35,13 @@ bool StartFinder::open() {
   return file_ != nullptr;
 }
 
-// Empty if one of the items is a header of the package itself.
-std::string StartFinder::opening_of(size_t count) const {
-  const std::string lines = header_of(current_.member.preamble, count, "");
-  if (contains(lines, "#include \"")) return "";
-  return Hasher().add_field(name_of(current_.step.kind)).add_field(lines).finish().hex();
+// The start goes without the package's own headers if they are only a small part of it. Zero if
+// the header is not to serve other packages.
+size_t StartFinder::length_for_other_packages(size_t count) const {
+  const Step& step = current_.step;
+  if (!may_keep() || !leaves_headers(step) || edits_of(step) == Edits::kExpected) return 0;
+  const size_t length = library_length(current_.member.preamble, count);
+  return sizes_[length] >= sizes_[count] - sizes_[count] / 32 ? length : 0;
 }
 
 std::optional<StepResult> StartFinder::run_with_kept(size_t count, const std::string& opening) {
@@ -48,7 +51,9 @@ std::optional<StepResult> StartFinder::run_with_kept(size_t count, const std::st
   const std::unique_ptr<ParsedStart> start = file_->parse_start(count, {}, folder);
   current_.wants_only_kept = false;
   current_.opening.clear();
-  std::optional<StepResult> result = start ? file_->finish(*start) : std::nullopt;
+  if (!start) return std::nullopt;
+  groups_.set_role(current_.step, Role::kUser);
+  std::optional<StepResult> result = file_->finish(*start);
   if (!result) return std::nullopt;
   result->shortcuts.push_back(method_.name());
   current_.context.explain(method_.name(), "taken");
@@ -72,7 +77,7 @@ std::optional<StepResult> StartFinder::run_with_header_for_edits() {
 std::optional<StepResult> StartFinder::run_with_header_of_any_package() {
   const Words openings = current_.setup.kept.openings();
   for (size_t count = current_.member.preamble.size(); count > 0 && !openings.empty(); --count) {
-    const std::string opening = opening_of(count);
+    const std::string opening = name_of_opening(current_.step, current_.member.preamble, count);
     if (opening.empty() || !has_word(openings, opening)) continue;
     // With a much shorter start than its own, it would gain more by sharing within this build.
     if (!open() || 2 * sizes_[count] < sizes_.back()) break;
@@ -106,6 +111,7 @@ std::optional<StepResult> StartFinder::run_shared() {
   // A text takes tens of megabytes, so only as many wait with theirs as could then start at once.
   if (!file_ && waiting_ >= current_.setup.slots) {
     if (const auto start = groups_.longest_start_for(current_.step)) {
+      groups_.set_role(current_.step, Role::kUser);
       if (is_sooner_without(*start)) return std::nullopt;
       start->await(current_.context);
     }
@@ -119,7 +125,9 @@ std::optional<StepResult> StartFinder::run_shared() {
       return std::nullopt;
     }
     SharedStart& start = *match.start;
+    groups_.set_role(current_.step, match.is_new ? Role::kMaker : Role::kUser);
     if (match.is_new) make(start);
+    if (current_.member.is_kept && only_makes_header(current_.step)) return std::nullopt;
     ++waiting_;
     const bool goes_alone = is_sooner_without(start);
     const bool is_usable = !goes_alone && start.await(current_.context);
@@ -146,8 +154,13 @@ std::optional<StepResult> StartFinder::run_shared() {
 }
 
 void StartFinder::make(SharedStart& start) {
+  size_t count = start.preamble.size();
+  if (const size_t length = length_for_other_packages(count); length != 0) {
+    count = length;
+    current_.opening = name_of_opening(current_.step, start.preamble, count);
+  }
   const auto parse = [&] {
-    start.parsed = file_->parse_start(start.preamble.size(), start.late, start.folder());
+    start.parsed = file_->parse_start(count, start.late, start.folder());
     if (start.parsed) {
       start.set_resident(start.parsed->resident);
     } else {
@@ -155,8 +168,6 @@ void StartFinder::make(SharedStart& start) {
       start.expire();
     }
   };
-  if (may_keep() && !current_.member.is_kept && leaves_headers(current_.step))
-    current_.opening = opening_of(start.preamble.size());
   const std::optional<std::string> failure = start.make(parse, current_.context);
   current_.opening.clear();
   if (failure) throw Error(*failure);

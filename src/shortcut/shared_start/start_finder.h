@@ -21,7 +21,7 @@ class StartFinder {
   bool may_keep() const;
   /// False if the step has to run plainly.
   bool open();
-  std::string opening_of(size_t count) const;
+  size_t length_for_other_packages(size_t count) const;
   std::optional<StepResult> run_with_kept(size_t count, const std::string& opening);
   std::optional<StepResult> run_with_header_for_edits();
   std::optional<StepResult> run_with_header_of_any_package();

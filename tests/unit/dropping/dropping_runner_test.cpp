@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "shortcut/dropping/drop_unused.h"
+#include "shortcut/dropping/self_testing.h"
 #include "shortcut/shortcuts.h"
 #include "support/files.h"
 #include "unit/dropping/texts.h"
@@ -17,7 +18,7 @@ using testing::IsEmpty;
 constexpr std::string_view kPlainPtx = ".entry kernel";
 
 /// The runner between a quiet engine and a cicc that the test directs.
-class DroppingRunner : public testing::Test, Runner, StepContext {
+class DroppingRunner : public testing::Test, public Runner, public StepContext {
  protected:
   DroppingRunner() {
     make_folders(folder_ / "t/c10/macros");
@@ -59,6 +60,7 @@ class DroppingRunner : public testing::Test, Runner, StepContext {
   Outcome reduced_{.usage = {.cpu = 1}};
   std::string reduced_ptx_{kPlainPtx};
   Words runs_;
+  std::function<void()> while_waiting_;
 
  private:
   StepResult run(const Step& step, StepContext& /*context*/) override {
@@ -66,14 +68,16 @@ class DroppingRunner : public testing::Test, Runner, StepContext {
       write_file(folder_ / "a.ii", text_);
       return {};
     }
-    const bool is_plain = read_file(step.command.argv.back()) == text_;
-    runs_.emplace_back(is_plain ? "plain" : "reduced");
-    write_file(folder_ / "a.ptx", is_plain ? kPlainPtx : reduced_ptx_);
+    const bool is_plain = base_name(step.command.argv.back()) == "a.ii";
+    const std::string text = read_file(step.command.argv.back());
+    const bool is_sample = contains(text, "soft_max<c10::Half") && !contains(text, "own_kernels");
+    runs_.push_back(std::string(is_plain ? "plain" : "reduced") + (is_sample ? " sample" : ""));
+    write_file(join_path(step.work_folder, "a.ptx"), is_plain ? kPlainPtx : reduced_ptx_);
     return {is_plain ? plain_ : reduced_};
   }
   void set_process_group(pid_t /*group*/) override {}
   bool stopped() const override { return false; }
-  void wait_without_slot(const std::function<bool()>& /*ready*/) override {}
+  void wait_without_slot(const std::function<bool()>& /*ready*/) override { while_waiting_(); }
 };
 
 TEST_F(DroppingRunner, CheckedVersionsNeedNoTest) {
@@ -135,7 +139,7 @@ TEST_F(DroppingRunner, OtherVersionsAreTestedOnce) {
   install_torch(99);
   EXPECT_THAT(build().note,
               HasSubstr("passed its self-test with nvcc-13.0.88-torch-2.99.0-gcc-12"));
-  EXPECT_THAT(runs_, ElementsAre("plain", "reduced"));
+  EXPECT_THAT(runs_, ElementsAre("reduced", "plain"));
   build();
   EXPECT_THAT(runs_, ElementsAre("reduced"));
 }
@@ -157,11 +161,55 @@ TEST_F(DroppingRunner, AFileThatCannotBeReducedDecidesNothing) {
   EXPECT_THAT(build().note, HasSubstr("passed its self-test"));
 }
 
-TEST_F(DroppingRunner, AKernelBoundFileIsNotCompiledTwiceForATest) {
+TEST_F(DroppingRunner, AKernelBoundFileIsTestedByASample) {
+  text_ += "# 1 \"/t/c10/util/Half.h\" 1\n# 9 \"a.cu\" 2\nint own_kernels;\n";
+  reduced_.usage.cpu = 100;
+  install_torch(98);
+  const StepResult result = build();
+  EXPECT_THAT(result.note, HasSubstr("passed its self-test"));
+  EXPECT_THAT(result.shortcuts, ElementsAre("dropping"));
+  EXPECT_THAT(runs_, ElementsAre("reduced", "reduced sample", "plain sample"));
+
   install_torch(99);
-  plain_.usage.cpu = 100;
-  build();
-  EXPECT_THAT(runs_, ElementsAre("plain"));
+  reduced_ptx_ = ".entry other";
+  EXPECT_THAT(build().shortcuts, IsEmpty());
+  EXPECT_THAT(runs_, ElementsAre("reduced", "reduced sample", "plain sample", "plain"));
+  EXPECT_EQ(ptx(), kPlainPtx);
+}
+
+TEST_F(DroppingRunner, WithNoSampleAKernelBoundFileIsTheTest) {
+  install_torch(99);
+  reduced_.usage.cpu = 100;
+  EXPECT_THAT(build().note, HasSubstr("passed its self-test"));
+  EXPECT_THAT(runs_, ElementsAre("reduced", "plain"));
+}
+
+TEST_F(DroppingRunner, AStepHoldsItsResultBackUntilAnothersTestHasEnded) {
+  const Step step{.kind = StepKind::kDeviceCompile,
+                  .command = {.argv = {"cicc", folder_ / "a.ii"}},
+                  .work_folder = folder_.path(),
+                  .inputs = {"a.ii"},
+                  .outputs = {"a.ptx"}};
+  const auto confirm_after = [&](Verdict verdict) {
+    SelfTests verdicts{Settings{}};
+    verdicts.begin_test("v");
+    runs_.clear();
+    write_file(folder_ / "a.ii", text_);
+    write_file(folder_ / "a.ptx", kPlainPtx);
+    while_waiting_ = [&] {
+      runs_.emplace_back("waited");
+      if (verdict != Verdict::kUntested) verdicts.record("v", verdict);
+      verdicts.end_test("v");
+    };
+    return SelfTesting(step, "a.ii", "v", *this, verdicts)
+        .confirm({.shortcuts = {"dropping"}}, *this);
+  };
+  EXPECT_THAT(confirm_after(Verdict::kSame).shortcuts, ElementsAre("dropping"));
+  EXPECT_THAT(runs_, ElementsAre("waited"));
+  EXPECT_THAT(confirm_after(Verdict::kDifferent).shortcuts, IsEmpty());
+  EXPECT_THAT(runs_, ElementsAre("waited", "plain"));
+  EXPECT_THAT(confirm_after(Verdict::kUntested).note, HasSubstr("passed its self-test"));
+  EXPECT_THAT(runs_, ElementsAre("waited", "plain"));
 }
 
 }  // namespace

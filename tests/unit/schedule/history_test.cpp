@@ -49,7 +49,7 @@ TEST_F(HistoryTest, WeighsAnUnseenStepByItsSize) {
 TEST_F(HistoryTest, GrowsSureWithEachFileAndCountsStepsThatAreStillRunning) {
   History history(path_);
   const StepName unseen{"cicc", "/a/x.cu"};
-  EXPECT_EQ(history.estimate(unseen).doubt, kDoubtOfGuess);
+  EXPECT_TRUE(history.estimate(unseen).is_guess);
   for (const char* file : {"/a/1", "/a/2", "/a/3", "/a/4"})
     history.learn({"cicc", file}, {10, kMiB});
   EXPECT_EQ(history.estimate(unseen).doubt, 0.5);
@@ -57,6 +57,19 @@ TEST_F(HistoryTest, GrowsSureWithEachFileAndCountsStepsThatAreStillRunning) {
   EXPECT_EQ(history.estimate(unseen).duration, 20);
   history.set_overdue({});
   EXPECT_EQ(history.estimate(unseen).duration, 10);
+}
+
+TEST_F(HistoryTest, TakesSharedHeadersIntoAccount) {
+  History history(path_);
+  StepName step{.tool = "compile", .source = "/a/x.cpp", .has_large_headers = true, .share = 2};
+  EXPECT_LT(history.estimate(step).doubt, 1);
+  EXPECT_GT(history.estimate(step).lead, 0);
+  history.learn(step, {40, kMiB});
+  step.source = "/a/y.cpp";
+  step.share = 0.5;
+  EXPECT_EQ(history.estimate(step).duration, 10);
+  EXPECT_EQ(history.estimate(step).lead, 0);
+  EXPECT_TRUE(history.estimate({"compile", "/a/small.c"}).is_guess);
 }
 
 TEST_F(HistoryTest, OneGiantDoesNotSetTheSizeOfAllItsLikes) {

@@ -225,6 +225,14 @@ TEST(Order, AParkedTaskGetsOnlyASlotThatStaysIdle) {
   EXPECT_EQ(scheduler.admit(8), Ids{});
 }
 
+TEST(TimeLeft, LeavesOutTheLeadThatPutsATaskFirst) {
+  Scheduler scheduler(budget_of(1));
+  add_one(scheduler, 20);
+  const Ids unseen = scheduler.add({{{.duration = 2, .lead = 30}}}, Urgency::kRequested);
+  EXPECT_DOUBLE_EQ(scheduler.time_left(0), 22);
+  EXPECT_EQ(scheduler.admit(0), unseen);
+}
+
 TEST(TimeLeft, IsAsDoubtfulAsTheWorkThatIsLeft) {
   Scheduler scheduler(budget_of(1));
   scheduler.add({{{30, 0, 0}}, {{10, 0, 2}, {0}}}, Urgency::kRequested);

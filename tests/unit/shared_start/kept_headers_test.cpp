@@ -107,8 +107,9 @@ TEST_F(EditedSource, TheLeastRecentlyUsedGoes) {
 TEST_F(EditedSource, AnInstallUsesTheHeaderThatAnotherPackageLeft) {
   write("inc/tested.h",
         "#pragma once\n#ifdef TESTED\ninline int g() { return 1; }\n#endif\n"
-        "#if 0\n#ifdef SKIPPED\n#endif\n#endif\n");
+        "#if 0\n#ifdef SKIPPED\n#endif\n#endif\n#undef SET_BY_LIBRARY\n#define SET_BY_LIBRARY 1\n");
   std::string own_include;
+  std::string own_header = "#pragma once\nint own();\n";
   const auto install = [&](const std::string& name, size_t files, const Words& flags,
                            const char* ci = "") {
     shared_ = make_shared_starts(*plain_, settings_, scratch_.path());
@@ -116,7 +117,7 @@ TEST_F(EditedSource, AnInstallUsesTheHeaderThatAnotherPackageLeft) {
     std::vector<Plan> plans;
     while (plans.size() < files) {
       const std::string source = folder + "/f" + std::to_string(plans.size()) + ".cpp";
-      write(folder + "/own.h", "#pragma once\nint own();\n");
+      write(folder + "/own.h", own_header);
       write(source, own_include + "#include <tested.h>\n" + heavy_ +
                         "const char* f() { return __FILE__; }\n");
       Command command = command_of(Words{"g++", "-Wmissing-include-dirs", "-I" + sources_ / "inc",
@@ -143,6 +144,23 @@ TEST_F(EditedSource, AnInstallUsesTheHeaderThatAnotherPackageLeft) {
   EXPECT_THAT(install("bbbb", 1, {"-DTESTED", "-DSECOND"}), ElementsAre("precompiled-header"));
   EXPECT_THAT(install("cccc", 1, {"-DFIRST"}), IsEmpty());
   EXPECT_THAT(install("dddd", 1, {"-DTESTED", "-O2"}), IsEmpty());
+
+  // A header of the package may come first if it holds only macros that the others leave alone.
+  own_include = "#include \"own.h\"\n";
+  const auto install_with = [&](const std::string& header, size_t files = 1) {
+    own_header = header;
+    return install("eeee", files, {"-DTESTED"});
+  };
+  EXPECT_THAT(
+      install_with("#pragma once\n#ifdef _WIN32\n#define API x\n#else\n#define API\n#endif\n"),
+      SizeIs(1));
+  for (const char* header : {"#undef TESTED\n", "#define inline\n", "#define SET_BY_LIBRARY 2\n",
+                             "#define OWN\nnamespace own {}\n"}) {
+    EXPECT_THAT(install_with(header), IsEmpty()) << header;
+  }
+  // It would see a macro that it does not see in a plain compile.
+  EXPECT_THAT(install_with("#ifdef SET_BY_LIBRARY\n#define f other\n#endif\n"), IsEmpty());
+  EXPECT_THAT(install_with("#undef TESTED\n", 3), SizeIs(1));
 }
 
 TEST_F(EditedSource, NothingIsKeptUnaskedOrWithoutTheCache) {
