@@ -5,6 +5,8 @@ from __future__ import annotations
 import contextlib
 import functools
 import os
+import shutil
+import tempfile
 import zipfile
 import zlib
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -15,8 +17,8 @@ from typing import Any, NamedTuple
 from . import client
 
 _SMALLEST_FILE = 256 << 10
-# The results wait in memory until their turn.
-_MOST_BYTES = 2 << 30
+# The results wait in memory until their turn, and the memory budget does not cover this process.
+_MOST_BYTES = 400 << 20
 _MOST_THREADS = 16
 
 
@@ -31,7 +33,8 @@ def patch(module: ModuleType) -> None:
 
     @functools.wraps(write_files)
     def write_files_sooner(wheel: Any, folder: Any) -> Any:
-        if os.environ.get(client.TEMPORARY_WHEEL_VARIABLE) == os.getcwd():
+        is_temporary = os.environ.get(client.TEMPORARY_WHEEL_VARIABLE) == os.getcwd()
+        if is_temporary and _has_room_to_store(folder):
             wheel.compression = zipfile.ZIP_STORED
         if wheel.compression != zipfile.ZIP_DEFLATED:
             return write_files(wheel, folder)
@@ -49,9 +52,22 @@ def patch(module: ModuleType) -> None:
     module.WheelFile.write_files = write_files_sooner
 
 
+def _sizes(folder: str) -> dict[Path, int]:
+    return {path: path.stat().st_size for path in Path(folder).rglob("*") if path.is_file()}
+
+
+def _has_room_to_store(folder: str) -> bool:
+    """pip copies the wheel and unpacks it, perhaps on a small file system in memory."""
+    try:
+        size = sum(_sizes(folder).values())
+        return size <= _MOST_BYTES and 8 * size < shutil.disk_usage(tempfile.gettempdir()).free
+    except OSError:
+        return False
+
+
 def _large_files(folder: str) -> list[str]:
     """The largest comes first, so that it is not left to finish alone."""
-    sizes = {path: path.stat().st_size for path in Path(folder).rglob("*") if path.is_file()}
+    sizes = _sizes(folder)
     names, room = [], _MOST_BYTES
     for path in sorted(sizes, key=sizes.__getitem__, reverse=True):
         if _SMALLEST_FILE <= sizes[path] <= room:
