@@ -112,7 +112,11 @@ def test_compiles_start_from_pips_metadata_run_and_a_wrong_guess_is_cancelled(he
     if command == "wheel":  # Without this file, an old pip runs `egg_info` and not `dist_info`.
         write({"pyproject.toml": "[build-system]\nrequires = ['setuptools']\n"})
     options = ["--target=target", "--no-clean"] if command == "install" else []
-    result = launch(*PIP, command, *options, *LOCAL, env={**tools.env, "TMPDIR": here / "tools"})
+    env = {**tools.env, "TMPDIR": here / "tools"}
+    if command == "install":  # The hook reaches into pip, so an old one and a new one are tried.
+        run(*PIP, "install", "--no-compile", "--target", here / "tools/new", "pip==26.3.1")
+        env["PYTHONPATH"] = here / "tools/new"
+    result = launch(*PIP, command, *options, *LOCAL, env=env)
     assert sorted(tools.take_log()) == ["a.c", "b.c", "b.c"]
     assert compiles(result) == 2 and "look-ahead" not in result.stderr
     # Only a wheel that pip would delete is left uncompressed.
@@ -129,6 +133,8 @@ def test_compiles_start_from_pips_metadata_run_and_a_wrong_guess_is_cancelled(he
         ("find_packages(exclude=('build', 'csrc'))", True),
         ("os.path.exists('build')", False),
         ("find_namespace_packages()", False),
+        ("own['build_ext'] = Own", False),
+        ("lambda self: os.path.exists(self.build_temp)", False),
         ("FORCE_BUILD = False; own['bdist_wheel'] = Own", False),
         ("FORCE_BUILD = True; own['bdist_wheel'] = Own", True),
     ],

@@ -19,7 +19,7 @@ from . import client
 _C_FILE = re.compile(r"\.(c|cc|cpp|cxx|cu|h|hh|hpp|hxx|cuh|inc|inl|def)$")
 # A path in `build`, or a search for packages that would take an empty folder for one.
 _SEES_BUILD_FOLDER = re.compile(
-    r"""["'](\./)?build["'/]|find_namespace|packages\.find|find *= *\{"""
+    r"""["'](\./)?build["'/]|build_temp|build_base|find_namespace|packages\.find|find *= *\{"""
 )
 _EXCLUDED_PACKAGES = re.compile(r"exclude\s*=\s*[(\[][^)\]]*")
 
@@ -76,7 +76,7 @@ def can_guess_build(distribution: Any) -> bool:
         and distribution.ext_modules
         and distribution.command_obj["build_ext"].finalized
         and all(_goes_on_to_compile(distribution, name) for name in ("bdist_wheel", "build"))
-        and not _may_see_build_folder()
+        and not _may_see_build_folder(distribution)
     )
 
 
@@ -91,10 +91,12 @@ def _goes_on_to_compile(distribution: Any, command: str) -> bool:
     )
 
 
-def _may_see_build_folder() -> bool:
+def _may_see_build_folder(distribution: Any) -> bool:
     """torch's ninja runs below `build`, so the wheel run's script would find that folder made."""
     if "torch.utils.cpp_extension" not in sys.modules:
         return False
+    if not _goes_on_to_compile(distribution, "build_ext"):
+        return True
     here = os.path.join(os.getcwd(), "")
     # Not `getattr`, which makes a lazy module load.
     files = (object.__getattribute__(each, "__dict__").get("__file__") for each in _modules())

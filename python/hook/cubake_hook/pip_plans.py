@@ -38,29 +38,35 @@ def patch(module: ModuleType) -> None:
     module.Command.parse_args = parse_and_watch
 
 
+def _tell_metadata_run(requirement: Any) -> None:
+    folder = _folder_of(requirement)
+    name = requirement.name or folder
+    if name in _told:
+        # The resolver is backtracking, and may try many more versions.
+        early_look_ahead.withdraw(_told[name])
+    elif not requirement.editable and not _has_build_options(requirement):
+        os.environ[client.WHEEL_FOLLOWS_VARIABLE] = _told[name] = folder
+
+
 def _watch_requirements() -> None:
     resolver = importlib.import_module("pip._internal.resolution.resolvelib.resolver").Resolver
     requirements = importlib.import_module("pip._internal.req.req_install").InstallRequirement
     prepare_metadata, resolve = requirements.prepare_metadata, resolver.resolve
 
     @functools.wraps(prepare_metadata)
-    def tell_and_prepare(requirement: Any) -> Any:
-        folder = _folder_of(requirement)
-        name = getattr(requirement, "name", None) or folder
-        if name in _told:
-            # The resolver is backtracking, and may try many more versions.
-            early_look_ahead.withdraw(_told[name])
-        elif not getattr(requirement, "editable", True) and not _has_build_options(requirement):
-            os.environ[client.WHEEL_FOLLOWS_VARIABLE] = _told[name] = folder
+    def tell_and_prepare(requirement: Any, *arguments: Any, **options: Any) -> Any:
+        with contextlib.suppress(Exception):
+            _tell_metadata_run(requirement)
         try:
-            return prepare_metadata(requirement)
+            return prepare_metadata(requirement, *arguments, **options)
         finally:
             os.environ.pop(client.WHEEL_FOLLOWS_VARIABLE, None)
 
     @functools.wraps(resolve)
     def resolve_and_withdraw(*arguments: Any, **options: Any) -> Any:
         chosen = resolve(*arguments, **options)
-        _withdraw_all_but(*map(_folder_of, getattr(chosen, "all_requirements", ())))
+        with contextlib.suppress(Exception):
+            _withdraw_all_but(*map(_folder_of, chosen.all_requirements))
         return chosen
 
     requirements.prepare_metadata = tell_and_prepare
@@ -73,11 +79,13 @@ def _watch_wheel_builds() -> None:
     build_one = builder._build_one
 
     @functools.wraps(build_one)
-    def tell_and_build(requirement: Any, output_dir: Any, *others: Any, **options: Any) -> Any:
-        if "/pip-ephem-wheel-cache-" in str(output_dir):
-            os.environ[client.TEMPORARY_WHEEL_VARIABLE] = _folder_of(requirement)
+    def tell_and_build(*arguments: Any, **options: Any) -> Any:
+        with contextlib.suppress(Exception):
+            requirement, output_dir = arguments[:2]
+            if "/pip-ephem-wheel-cache-" in str(output_dir):
+                os.environ[client.TEMPORARY_WHEEL_VARIABLE] = _folder_of(requirement)
         try:
-            return build_one(requirement, output_dir, *others, **options)
+            return build_one(*arguments, **options)
         finally:
             os.environ.pop(client.TEMPORARY_WHEEL_VARIABLE, None)
 

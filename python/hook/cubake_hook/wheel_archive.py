@@ -32,7 +32,10 @@ def patch(module: ModuleType) -> None:
     write_files = module.WheelFile.write_files
 
     @functools.wraps(write_files)
-    def write_files_sooner(wheel: Any, folder: Any) -> Any:
+    def write_files_sooner(wheel: Any, *arguments: Any, **options: Any) -> Any:
+        if len(arguments) != 1 or options:
+            return write_files(wheel, *arguments, **options)
+        [folder] = arguments
         is_temporary = os.environ.get(client.TEMPORARY_WHEEL_VARIABLE) == os.getcwd()
         if is_temporary and _has_room_to_store(folder):
             wheel.compression = zipfile.ZIP_STORED
