@@ -82,7 +82,9 @@ class SourceFile : public SharingFile {
         own_(current.step.work_folder, "start-"),
         here_(current.step.command.cwd + "/./") {
     const Step preprocessing = preprocessing_of(current.step, {"-dD"}, own_ / "source.ii");
-    accesses_ = current.run_extra(preprocessing.command.argv, "it does not preprocess").accesses;
+    StepResult plain = current.run_extra(preprocessing.command.argv, "it does not preprocess");
+    accesses_ = std::move(plain.accesses);
+    has_messages_ = !plain.outcome.err.empty();
     const auto is_precompiled = [&](const std::string& path) {
       return exists(join_path(current.step.command.cwd, path) + ".gch");
     };
@@ -108,8 +110,9 @@ class SourceFile : public SharingFile {
                                            const TemporaryFolder& folder) override {
     if (!current_.opening.empty()) {
       leave_out_macro_headers(count);
-      const Words unused = unused_macros(count);
-      if (auto header = precompile(count, late + unused + own_macros_, folder)) return header;
+      if (const std::optional<Words> unused = unused_macros(count)) {
+        if (auto header = precompile(count, late + *unused + own_macros_, folder)) return header;
+      }
       leave_out_macro_headers(0);
       if (current_.wants_only_kept) return nullptr;
     }
@@ -156,12 +159,18 @@ class SourceFile : public SharingFile {
   }
 
   // The `-D` options that the first `count` items do not name. gcc turns a header down even for a
-  // name in lines that it skipped, and only `-dU` shows one that was pasted together.
-  Words unused_macros(size_t count) {
+  // name in lines that it skipped, and only `-dU` shows one that was pasted together. Nothing if
+  // the macro headers cannot be left out, because a message or an error may depend on their place.
+  std::optional<Words> unused_macros(size_t count) {
     write_file(own_ / "uses.h", header_text(count));
-    current_.run_extra(
-        line_.flags + Words{"-E", "-dU", "-x", language_, own_ / "uses.h", "-o", own_ / "uses.ii"},
-        "the shared headers do not preprocess by themselves");
+    Step alone = current_.step;
+    alone.command.argv =
+        line_.flags + Words{"-E", "-dU", "-x", language_, own_ / "uses.h", "-o", own_ / "uses.ii"};
+    const Outcome outcome = current_.setup.plain.run(alone, current_.context).outcome;
+    add_usage(current_.usage, outcome.usage);
+    if (!outcome.status.ok() ||
+        (!macro_headers_.empty() && (has_messages_ || !outcome.err.empty())))
+      return std::nullopt;
     const std::string uses = read_file(own_ / "uses.ii");
     Words unused = current_.member.options;
     std::erase_if(unused, [&](const std::string& option) {
@@ -283,6 +292,9 @@ class SourceFile : public SharingFile {
   bool rest_is_unchanged(const SourceHeader& header) {
     const std::string_view rest = text_->text().substr(size_of(header.count));
     header.check_rest(rest);
+    // gcc forgets where an option defined a macro, which its warning of a second definition shows.
+    if (has_messages_ && (header.lacks_macro_headers || is_touched(current_.member.options, rest)))
+      throw StartMismatch("its preprocessor's messages could differ");
     const std::string output = own_ / "rest.ii";
     const std::optional<StepResult> result =
         header.compile(line_.flags + Words{"-E", "-dD", "-fpch-preprocess", "-x", language_,
@@ -291,6 +303,7 @@ class SourceFile : public SharingFile {
     if (!result) return false;
     add_usage(current_.usage, result->outcome.usage);
     if (!result->outcome.status.ok() ||
+        (header.lacks_macro_headers && header.has_more_messages(*result)) ||
         placed_code(after_command_line(read_file(output), text_->source()), here_) !=
             placed_code(rest, here_)) {
       if (!result->outcome.status.ok())
@@ -340,6 +353,7 @@ class SourceFile : public SharingFile {
   std::optional<Accesses> accesses_;
   std::optional<PreprocessedText> text_;
   std::string language_;
+  bool has_messages_ = false;  ///< From its plain preprocessing.
 };
 
 class SourcePrecompiling : public Method {

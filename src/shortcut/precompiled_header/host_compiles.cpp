@@ -126,7 +126,7 @@ class HostPrecompiling : public Method {
  public:
   std::string name() const override { return "precompiled-header"; }
   double making_cost() const override { return kPrecompilingCost; }
-  double share_left() const override { return 0.4; }
+  double share_left() const override { return 0.45; }
   bool can_keep(const Step& /*step*/) const override { return true; }
 
   std::optional<Member> describe(const Plan& plan, const Step& step) const override {

@@ -148,6 +148,10 @@ void PrecompiledHeader::check_rest(std::string_view rest) const {
     throw StartMismatch("it has " + refusal->what);
 }
 
+bool PrecompiledHeader::has_more_messages(const StepResult& result) const {
+  return result.outcome.err != joined_messages(making_.outcome.err, "");
+}
+
 std::optional<StepResult> PrecompiledHeader::compile(const Words& argv,
                                                      const SharingStep& current) const {
   Step step = current.step;

@@ -44,6 +44,8 @@ class PrecompiledHeader : public ParsedStart {
   /// Runs the step's compiler, with the header, on `argv`. The result reads as if the header had
   /// been parsed in that run. Nothing if the compiler turned the header down.
   std::optional<StepResult> compile(const Words& argv, const SharingStep& current) const;
+  /// Whether a result of `compile` has messages other than those of the header.
+  bool has_more_messages(const StepResult& result) const;
 
  private:
   void make(const Recipe& recipe, const std::string& result, SharingStep& current);

@@ -107,6 +107,7 @@ TEST_F(EditedSource, TheLeastRecentlyUsedGoes) {
 TEST_F(EditedSource, AnInstallUsesTheHeaderThatAnotherPackageLeft) {
   write("inc/tested.h",
         "#pragma once\n#ifdef TESTED\ninline int g() { return 1; }\n#endif\n"
+        "#ifdef WARN\n#warning old\n#endif\n"
         "#if 0\n#ifdef SKIPPED\n#endif\n#endif\n#undef SET_BY_LIBRARY\n#define SET_BY_LIBRARY 1\n");
   std::string own_include;
   std::string own_header = "#pragma once\nint own();\n";
@@ -155,12 +156,19 @@ TEST_F(EditedSource, AnInstallUsesTheHeaderThatAnotherPackageLeft) {
       install_with("#pragma once\n#ifdef _WIN32\n#define API x\n#else\n#define API\n#endif\n"),
       SizeIs(1));
   for (const char* header : {"#undef TESTED\n", "#define inline\n", "#define SET_BY_LIBRARY 2\n",
-                             "#define OWN\nnamespace own {}\n"}) {
+                             "#define OWN\nnamespace own {}\n", "#define WARN\n"}) {
     EXPECT_THAT(install_with(header), IsEmpty()) << header;
   }
   // It would see a macro that it does not see in a plain compile.
   EXPECT_THAT(install_with("#ifdef SET_BY_LIBRARY\n#define f other\n#endif\n"), IsEmpty());
   EXPECT_THAT(install_with("#undef TESTED\n", 3), SizeIs(1));
+}
+
+TEST_F(EditedSource, AnOptionsMacroThatIsDefinedAgainIsReportedAsInAPlainCompile) {
+  const Words flags{"-DTORCH_EXTENSION_NAME=1"};
+  build_alone(heavy_ + "#define TORCH_EXTENSION_NAME 2\n", flags);
+  EXPECT_THAT(build_alone(heavy_ + "int x;\n#define TORCH_EXTENSION_NAME 2\n", flags).messages,
+              HasSubstr("<command-line>"));
 }
 
 TEST_F(EditedSource, NothingIsKeptUnaskedOrWithoutTheCache) {
