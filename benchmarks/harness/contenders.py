@@ -227,6 +227,9 @@ def set_up(
         if "sccache" in tools:
             setup.launcher = [find_tool("sccache")]
             servers.enter_context(_sccache_server(setup, base))
+        if "cubake" in tools:
+            stop = [*setup.prefix[:3], "background", "stop"]
+            servers.callback(subprocess.run, stop, stdout=subprocess.DEVNULL)
         yield setup
     _keep_objects(folder)
     shutil.rmtree(folder / "tmp", ignore_errors=True)

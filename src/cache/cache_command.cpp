@@ -11,6 +11,7 @@
 #include "cache/layout.h"
 #include "cache/store/folder_store.h"
 #include "cache/usage.h"
+#include "shortcut/shared_start/kept_headers.h"
 
 namespace cubake {
 namespace {
@@ -41,6 +42,7 @@ int stats_json_command(const Settings& settings) {
       {"size_bytes", entries.size + libraries.size + headers.size},
       {"entries", entries.entries},
       {"libraries", libraries.entries},
+      {"headers", headers.entries},
       {"hits", usage.hits},
       {"remote_hits", usage.remote_hits},
       {"misses", usage.misses},
@@ -67,7 +69,13 @@ int cache_command(const Settings& settings, CacheAction action) {
     print_tally("damaged", damaged);
     status = damaged.entries > 0 ? 1 : 0;
   } else if (action == CacheAction::kTrim) {
-    print_tally("removed", store.trim());
+    const Holdings before = count_in_cache(settings.cache_dir, CachePart::Kind::kHeaders);
+    KeptHeaders(settings).trim();
+    const Holdings after = count_in_cache(settings.cache_dir, CachePart::Kind::kHeaders);
+    Holdings removed = store.trim();
+    removed.entries += before.entries - std::min(before.entries, after.entries);
+    removed.size += before.size - std::min(before.size, after.size);
+    print_tally("removed", removed);
   } else {
     background::stop_all(settings);
     Clearing clearing;

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "arch/gpus.h"
+#include "background/processes.h"
 #include "cache/remote/remote_cache.h"
 #include "compiler/compiler.h"
 #include "engine/lazy_hint.h"
@@ -119,6 +120,11 @@ void Advisor::add_closing_notes() {
   if (build_.executor.dispatcher().has_wanted_cluster() && !cluster_.connected &&
       cluster_.warning.empty()) {
     journal.note("the cluster had not answered when the build ended; steps ran here");
+  }
+  const Settings& settings = build_.pipeline().settings;
+  if (build_.pipeline().shared->has_left_work() && !background::running(settings).empty()) {
+    journal.note(
+        "headers for the next package are being precompiled; `cubake background stop` ends that");
   }
   if (!build_.debug.is_on()) return;
   journal.note("--debug kept this build in " + build_.debug.path());

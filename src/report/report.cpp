@@ -146,7 +146,7 @@ Table wasted_look_ahead(const BuildRecord& record) {
   NamesByReason groups;
   for (const std::uint32_t index : commands) {
     const CommandRecord& command = record.commands[index];
-    groups[was_requested(command) ? command.reason : "the build never ran that command"]
+    groups[was_requested(command) ? command.reason : "the guess was wrong, or a file changed"]
         .emplace_back(base_name(command.source));
   }
   return reason_table("Wasted look-ahead: " + format_duration(tally_of(record).wasted_look_ahead),

@@ -22,10 +22,10 @@ constexpr double kDoubtOfLargeHeaders = 0.4;
 // Memory is about the most that each tool takes on torch extensions; times are typical ones.
 Estimate default_estimate(std::string_view tool) {
   static constexpr std::pair<std::string_view, Estimate> kDefaults[] = {
-      {"preprocess", {1.5, 200 * kMiB}}, {"cudafe++", {20, 1280 * kMiB}},
+      {"preprocess", {1.5, 200 * kMiB}}, {"cudafe++", {17, 1280 * kMiB}},
       {"cicc", {15, 3584 * kMiB}},       {"ptxas", {5, 512 * kMiB}},
-      {"fatbinary", {0.1, 64 * kMiB}},   {"host", {22, 1024 * kMiB}},
-      {"compile", {36, 1536 * kMiB}},    {"whole", {60, 3584 * kMiB}},
+      {"fatbinary", {0.1, 64 * kMiB}},   {"host", {20, 1024 * kMiB}},
+      {"compile", {42, 1536 * kMiB}},    {"whole", {60, 3584 * kMiB}},
       {"self-test", {12, 1280 * kMiB}},
   };
   for (const auto& [name, estimate] : kDefaults) {
@@ -57,11 +57,12 @@ Estimate with_margin(Estimate measured, double doubt) {
 // text. The parsers' time grows faster than their input, which is mostly libraries' templates.
 double weight_of(const StepName& step) {
   constexpr double kTypicalOwnText = 12 * 1024;
-  constexpr double kTypicalInput = 22 * kMiB;
+  constexpr double kTypicalInput = 17 * kMiB;
+  constexpr double kGrowthOfPtxas = 0.85;
   const auto input = static_cast<double>(step.input);
-  if (step.tool == "ptxas" && input > 0) return input / kMiB;
+  if (step.tool == "ptxas" && input > 0) return std::pow(input / kMiB, kGrowthOfPtxas);
   double weight = step.share;
-  if (input > 0) weight *= std::clamp(std::pow(input / kTypicalInput, 2), 0.05, 3.0);
+  if (input > 0) weight *= std::clamp(std::pow(input / kTypicalInput, 3), 0.05, 2.0);
   if (step.own_text == 0) return weight;
   const double ratio = std::clamp(static_cast<double>(step.own_text) / kTypicalOwnText, 0.25, 6.0);
   return weight * std::pow(ratio, is_one_of(step.tool, {"cicc", "ptxas"}) ? 0.5 : 0.1);
@@ -77,8 +78,7 @@ std::string average_key(const StepName& step) {
 // steps whose time can be foreseen, and so does the work that others wait for.
 Seconds lead_of(const StepName& step) {
   constexpr Seconds kLead = 30;
-  const bool is_for_cicc = step.tool == "preprocess" && !step.target.empty();
-  return step.tool == "cicc" || is_for_cicc || step.share > 1 ? kLead : 0;
+  return is_one_of(step.tool, {"cicc", "preprocess"}) || step.share > 1 ? kLead : 0;
 }
 
 }  // namespace
@@ -105,9 +105,11 @@ class ToolAverage {
   }
   void forget_overdue() { overdue_weight_ = overdue_seconds_ = 0; }
 
-  Estimate expected(const StepName& step) const {
+  /// `pace` scales the typical time of a step with large headers.
+  Estimate expected(const StepName& step, double pace) const {
     const double weight = weight_ + overdue_weight_;
     Estimate estimate = default_estimate(step.tool);
+    if (step.has_large_headers) estimate.duration *= pace;
     if (weight > 0) estimate.duration = (seconds_ + overdue_seconds_) / weight;
     estimate.duration *= weight_of(step);
     if (count_ == 0) {
@@ -149,6 +151,10 @@ struct History::State {
   std::optional<scheduling::HistoryFile> saved;
   scheduling::Measurements learned;
   std::map<std::string, scheduling::ToolAverage> averages;
+  // The steps with large headers show how fast this machine parses, whichever tool it is. Both sums
+  // start at a step's worth, so that one short step does not decide.
+  Seconds parsing_time = 5;
+  Seconds typical_parsing_time = 5;
 
   std::optional<Estimate> find(const std::string& prefix) {
     const auto found = learned.lower_bound(prefix);
@@ -166,10 +172,11 @@ History::~History() = default;
 Estimate History::estimate(const StepName& step) const {
   const std::lock_guard lock(state_->mutex);
   if (const auto same = state_->find(step_key(step))) return with_margin(*same, 0.1);
-  if (const auto other_target = state_->find(file_key(step)))
-    return with_margin(*other_target, 0.2);
-  Estimate unseen = state_->averages[average_key(step)].expected(step);
-  unseen.lead = lead_of(step);
+  const auto other_target = state_->find(file_key(step));
+  const double pace = state_->parsing_time / state_->typical_parsing_time;
+  Estimate unseen = other_target ? with_margin(*other_target, 0.2)
+                                 : state_->averages[average_key(step)].expected(step, pace);
+  if (!other_target || step.tool != "cicc") unseen.lead = lead_of(step);
   return unseen;
 }
 
@@ -184,6 +191,10 @@ void History::learn(const StepName& step, Estimate measured) {
   measured = scheduling::within_reason(measured);
   const std::lock_guard lock(state_->mutex);
   state_->averages[average_key(step)].add(step, measured);
+  if (step.has_large_headers) {
+    state_->parsing_time += measured.duration;
+    state_->typical_parsing_time += default_estimate(step.tool).duration * weight_of(step);
+  }
   if (step.input > 0) {
     StepName without_input = step;
     without_input.input = 0;

@@ -28,6 +28,8 @@ class SharedStarts : public Runner {
   /// Has the background prepare for the next edit of this step's source, when its compile has
   /// ended.
   virtual void ask_for_keeping(const Step& step) = 0;
+  /// Whether the background has been given work for other packages.
+  virtual bool has_left_work() = 0;
   /// How many are planned and have not ended.
   virtual size_t count_compiles() = 0;
   /// Whether a step is doing work that others may be waiting for.

@@ -123,7 +123,8 @@ def test_an_install_on_idle_cores_leaves_headers_for_another_package(here):
             f"build a.o: c {package}/a.cpp\n  cc = g++\nbuild k.o: c {package}/k.cu\n  cc = nvcc\n",
         }
         write({package / file: text for file, text in files.items()})
-        cubake(*options, "ninja", "-C", package)
+        said = cubake(*options, "ninja", "-C", package).stderr
+        assert ("for the next package" in said) == (name == "aaaa")
         shutil.rmtree(package)
         return {step["tool"] for step in steps() if "precompiled-header" in step["shortcuts"]}
 
@@ -136,6 +137,9 @@ def test_an_install_on_idle_cores_leaves_headers_for_another_package(here):
     assert not install("aaaa", "-j8")
     wait_until(lambda: len(list(cache_folder().glob("headers-v1/*/notes"))) == 2, seconds=500)
     assert install("bbbb", "-j8", "--verify") == {"compile", "host"}
+    assert report().count("an earlier build left its precompiled header") == 2
+    run(CUBAKE, "--cache-size", "1M", "cache", "trim")
+    assert not has_kept_header()
 
 
 def compare_with_plain(text):

@@ -32,14 +32,15 @@ bool agree(const Words& a, const Words& b, Strictness strictness) {
 }  // namespace
 
 void Groups::expect(const Step& step, Words arguments, Member member) {
-  const Preamble& preamble = member.preamble;
-  const std::string beginning =
-      member.family + header_of(preamble, std::min<size_t>(2, preamble.size()), "");
+  Entry entry{std::move(arguments), std::make_shared<Member>(std::move(member))};
+  const Preamble& preamble = entry.member->preamble;
   const std::lock_guard lock(mutex_);
-  const bool is_first = !preamble.empty() && beginnings_[beginning]++ == 0;
-  if (!member.opening.empty()) ++openings_[member.opening];
-  entries_[step.work_folder] = {std::move(arguments), std::make_shared<Member>(std::move(member)),
-                                beginning, is_first};
+  for (size_t count = 1; count <= std::min<size_t>(2, preamble.size()); ++count) {
+    const std::string beginning = entry.member->family + header_of(preamble, count, "");
+    entry.beginnings.push_back({beginning, beginnings_[beginning]++ == 0});
+  }
+  if (!entry.member->opening.empty()) ++openings_[entry.member->opening];
+  entries_[step.work_folder] = std::move(entry);
 }
 
 Role Groups::role_of(const Step& step) const {
@@ -49,12 +50,14 @@ Role Groups::role_of(const Step& step) const {
   const Entry& entry = found->second;
   if (entry.role) return *entry.role;
   if (longest_start(*entry.member)) return Role::kUser;
-  const auto alike = beginnings_.find(entry.beginning);
-  if (alike == beginnings_.end() || static_cast<double>(alike->second) <= making_cost_ ||
-      (making_cost_ > 1 && !setup_.is_worth_precompiling())) {
-    return Role::kAlone;
+  Role role = Role::kAlone;
+  if (making_cost_ > 1 && !setup_.is_worth_precompiling()) return role;
+  for (const Beginning& beginning : entry.beginnings) {
+    if (static_cast<double>(beginnings_.at(beginning.name)) <= making_cost_) continue;
+    if (beginning.is_first) return Role::kMaker;
+    role = Role::kUser;
   }
-  return entry.is_first ? Role::kMaker : Role::kUser;
+  return role;
 }
 
 void Groups::set_role(const Step& step, Role role) {

@@ -64,11 +64,15 @@ class Groups {
   void raise_strictness(const SharedStart& start, const Member* mismatched = nullptr);
 
  private:
+  /// A family with the first include, or with the first two.
+  struct Beginning {
+    std::string name;
+    bool is_first = false;  ///< No step had it before this one.
+  };
   struct Entry {
     Words arguments;
     std::shared_ptr<const Member> member;
-    std::string beginning;  ///< Its family and its first two includes.
-    bool is_first = false;  ///< With that beginning.
+    std::vector<Beginning> beginnings;
     std::optional<Role> role;
     bool is_coming = true;
     std::weak_ptr<SharedStart> chosen;

@@ -129,13 +129,13 @@ void KeptHeaders::keep_text(const Digest& key, const Digest& name, std::string_v
 void KeptHeaders::trim(const std::string& newest) const {
   std::vector<std::pair<std::int64_t, std::string>> by_use;
   for (const std::string& name : list_folder(folder_)) {
-    if (name.size() != base_name(newest).size()) continue;  // Its name is not a key.
+    if (name.size() != Digest().hex().size()) continue;  // Its name is not a key.
     const std::string entry = join_path(folder_, name);
     const std::optional<FileIdentity> identity = identity_at(entry);
     if (identity && entry != newest) by_use.emplace_back(identity->modified_ns, entry);
   }
   std::sort(by_use.rbegin(), by_use.rend());
-  Bytes size = tree_size(newest);
+  Bytes size = newest.empty() ? 0 : tree_size(newest);
   for (const auto& [used, entry] : by_use) {
     size += tree_size(entry);
     if (size > limit_) remove_tree(entry);

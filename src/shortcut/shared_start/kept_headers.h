@@ -49,9 +49,10 @@ class KeptHeaders {
   /// Does nothing if the cache cannot be written.
   void keep_text(const Digest& key, const Digest& name, std::string_view text) const;
 
- private:
-  void trim(const std::string& newest) const;
+  /// Removes those that were used least recently until the rest fit, but never the entry `newest`.
+  void trim(const std::string& newest = "") const;
 
+ private:
   std::string folder_;  ///< Empty if nothing is kept.
   Bytes limit_;
   std::int64_t opened_ns_;

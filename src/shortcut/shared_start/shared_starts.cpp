@@ -64,6 +64,11 @@ class SharingByKind : public SharedStarts {
     wanted_headers_[step.kind == StepKind::kCompile] = compiles_.at(step.work_folder);
   }
 
+  bool has_left_work() override {
+    const std::lock_guard lock(mutex_);
+    return asked_openings_.size() > wanted_openings_.size();
+  }
+
   size_t count_compiles() override {
     const std::lock_guard lock(mutex_);
     return compiles_.size();
@@ -98,12 +103,12 @@ class SharingByKind : public SharedStarts {
   }
 
   // While compiles wait for a slot, the build needs its memory for itself. Work for other packages
-  // waits for cores that are really idle.
+  // waits for cores that are really idle, and two slots often share one.
   void start_background_work() {
     if (is_busy()) return;
     std::unique_lock lock(mutex_);
     std::vector<Command> commands;
-    if (4 * compiles_.size() <= size_t{3} * settings_.jobs.value_or(1))
+    if (2 * compiles_.size() <= settings_.jobs.value_or(1))
       commands = std::exchange(wanted_openings_, {});
     for (auto& [is_cpp, command] : std::exchange(wanted_headers_, {}))
       commands.push_back(std::move(command));

@@ -42,7 +42,7 @@ TEST_F(HistoryTest, WeighsAnUnseenStepByItsSize) {
   EXPECT_GT(history.estimate({"cicc", "/a/x.cu", "", 50000}).duration,
             2 * history.estimate({"cicc", "/a/x.cu", "", 5000}).duration);
   history.learn({"ptxas", "/a/y.cu", "", 0, kMiB}, {2, kMiB});
-  EXPECT_EQ(history.estimate({"ptxas", "/a/x.cu", "", 0, 10 * kMiB}).duration, 20);
+  EXPECT_NEAR(history.estimate({"ptxas", "/a/x.cu", "", 0, 10 * kMiB}).duration, 14, 0.5);
   EXPECT_EQ(history.estimate({"ptxas", "/a/x.cu"}).duration, 2);
 }
 
@@ -70,6 +70,14 @@ TEST_F(HistoryTest, TakesSharedHeadersIntoAccount) {
   EXPECT_EQ(history.estimate(step).duration, 10);
   EXPECT_EQ(history.estimate(step).lead, 0);
   EXPECT_TRUE(history.estimate({"compile", "/a/small.c"}).is_guess);
+}
+
+TEST_F(HistoryTest, OneParserShowsThePaceOfTheOthers) {
+  History history(path_);
+  const StepName host{.tool = "host", .source = "/a/x.cu", .has_large_headers = true};
+  const Seconds typical = history.estimate(host).duration;
+  history.learn({.tool = "cudafe++", .source = "/a/y.cu", .has_large_headers = true}, {50, kMiB});
+  EXPECT_GT(history.estimate(host).duration, 2 * typical);
 }
 
 TEST_F(HistoryTest, OneGiantDoesNotSetTheSizeOfAllItsLikes) {
