@@ -1,5 +1,6 @@
 #include "shortcut/shared_start/groups.h"
 
+#include <cmath>
 #include <set>
 
 #include "shortcut/preamble/cuts.h"
@@ -49,11 +50,11 @@ Role Groups::role_of(const Step& step) const {
   if (found == entries_.end()) return Role::kAlone;
   const Entry& entry = found->second;
   if (entry.role) return *entry.role;
-  if (longest_start(*entry.member)) return Role::kUser;
+  if (entry.member->has_kept_opening || longest_start(*entry.member)) return Role::kUser;
   Role role = Role::kAlone;
-  if (making_cost_ > 1 && !setup_.is_worth_precompiling()) return role;
+  const double too_few = break_even();
   for (const Beginning& beginning : entry.beginnings) {
-    if (static_cast<double>(beginnings_.at(beginning.name)) <= making_cost_) continue;
+    if (static_cast<double>(beginnings_.at(beginning.name)) <= too_few) continue;
     if (beginning.is_first) return Role::kMaker;
     role = Role::kUser;
   }
@@ -91,6 +92,11 @@ void Groups::forget(const std::string& work_folder) {
   if (entries_.erase(work_folder) != 0) unwanted = drop_unwanted();
 }
 
+// A piece that costs more than the parse that it saves delays its files if cores stand idle.
+double Groups::break_even() const {
+  return making_cost_ > 1 ? std::max(making_cost_, setup_.break_even()) : making_cost_;
+}
+
 Strictness Groups::strictness_of(const std::string& family) const {
   const auto known = strictness_.find(family);
   return known != strictness_.end() ? known->second : Strictness::kAny;
@@ -114,11 +120,12 @@ std::shared_ptr<SharedStart> Groups::longest_start(const Member& member) const {
 
 std::vector<const Member*> Groups::peers_of(const Member& member) const {
   std::vector<const Member*> peers;
-  // A piece that costs more than the parse that it saves delays its files if cores stand idle.
-  if (making_cost_ > 1 && !setup_.is_worth_precompiling()) return peers;
+  if (std::isinf(break_even())) return peers;
   const Strictness strictness = strictness_of(member.family);
   for (const auto& [folder, entry] : entries_) {
     const Member& other = *entry.member;
+    // If this step's own kept header has failed it, the others' are likely to fail too.
+    if (other.has_kept_opening && !member.has_kept_opening) continue;
     const auto chosen = entry.chosen.lock();
     if (chosen && may_use(other, *chosen)) continue;
     if (entry.is_coming && &other != &member && other.family == member.family &&
@@ -137,7 +144,8 @@ size_t Groups::most_to_share(const Step& step) const {
   if (member.is_kept) return member.preamble.size();
   std::vector<size_t> common = common_lengths(member, peers_of(member));
   std::sort(common.rbegin(), common.rend());
-  const auto needed = static_cast<size_t>(making_cost_);
+  const auto needed =
+      static_cast<size_t>(std::min(break_even(), static_cast<double>(common.size() + 1)));
   return std::max(start ? start->preamble.size() : 0,
                   common.size() >= needed ? common[needed - 1] : 0);
 }
@@ -148,7 +156,7 @@ std::string_view Groups::why_alone(const Step& step) const {
   const auto start = longest_start(member);
   if (start && start->has_failed()) return "the shared start failed for another file";
   if (member.preamble.empty()) return "the source does not begin with includes";
-  if (making_cost_ > 1 && !setup_.is_worth_precompiling())
+  if (break_even() > making_cost_)
     return "there are too few compiles for the job slots, so it would save no time";
   return "too few waiting files have the same flags and first includes";
 }
@@ -167,7 +175,7 @@ Groups::Match Groups::choose(const Step& step, const std::vector<size_t>& sizes)
     return sizes[count] >= kSmallestStart ? static_cast<double>(sizes[count]) : 0;
   };
   std::shared_ptr<SharedStart> start = longest_start(member);
-  Cut cut = best_cut(common_lengths(member, peers_of(member)), work, making_cost_);
+  Cut cut = best_cut(common_lengths(member, peers_of(member)), work, break_even());
   if (member.is_kept) {
     cut.length = length_to_keep(sizes);
     cut.saving = work(cut.length);

@@ -79,6 +79,8 @@ class Groups {
   };
   using Starts = std::vector<std::shared_ptr<SharedStart>>;
 
+  /// A start pays for a group of more files than this.
+  double break_even() const;
   Strictness strictness_of(const std::string& family) const;
   bool may_use(const Member& member, const SharedStart& start) const;
   std::shared_ptr<SharedStart> longest_start(const Member& member) const;

@@ -22,6 +22,8 @@ class StartSharing : public Sharing {
       member->is_kept = edits_of(step) == Edits::kExpected || only_makes_header(step);
       if (setup_.ask_for_opening && edits_of(step) == Edits::kNone && leaves_headers(step))
         member->opening = large_opening(step, member->preamble);
+      member->has_kept_opening = !member->is_kept && leaves_headers(step) &&
+                                 !kept_openings(step, member->preamble, setup_.kept).empty();
     }
     groups_.expect(step, method_->fixed_arguments(step), std::move(*member));
   }

@@ -11,6 +11,17 @@ std::string name_of_opening(const Step& step, const Preamble& preamble, size_t c
   return Hasher().add_field(name_of(step.kind)).add_field(lines).finish().hex();
 }
 
+std::vector<size_t> kept_openings(const Step& step, const Preamble& preamble,
+                                  const KeptHeaders& kept) {
+  const Words names = kept.openings();
+  std::vector<size_t> lengths;
+  for (size_t count = preamble.size(); count > 0 && !names.empty(); --count) {
+    const std::string name = name_of_opening(step, preamble, count);
+    if (!name.empty() && has_word(names, name)) lengths.push_back(count);
+  }
+  return lengths;
+}
+
 std::string large_opening(const Step& step, const Preamble& preamble) {
   Words folders = include_folders_of(step);
   std::erase_if(folders, [&](const std::string& folder) {

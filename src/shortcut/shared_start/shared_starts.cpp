@@ -1,3 +1,4 @@
+#include <limits>
 #include <map>
 #include <mutex>
 #include <set>
@@ -20,7 +21,7 @@ class SharingByKind : public SharedStarts {
                        shared_work_,
                        scratch,
                        settings.jobs.value_or(1),
-                       [this] { return is_worth_precompiling(); },
+                       [this] { return break_even(); },
                        KeptHeaders(settings),
                        [this](const Step& step) { ask_for_header(step); }};
     if (openings_left_ > 0)
@@ -81,9 +82,13 @@ class SharingByKind : public SharedStarts {
  private:
   bool is_busy() { return count_compiles() > settings_.jobs.value_or(1); }
   // A file that makes a header takes nearly twice as long as a plain one, and so do those that
-  // wait.
-  bool is_worth_precompiling() {
-    return is_busy() && 4 * (count_compiles() + 1) >= size_t{7} * settings_.jobs.value_or(1);
+  // wait. In a short build that may be the longest path, which only a large group makes up for.
+  double break_even() {
+    const auto compiles = static_cast<double>(count_compiles());
+    const double slots = settings_.jobs.value_or(1);
+    if (compiles <= slots || compiles + 1 < 1.75 * slots)
+      return std::numeric_limits<double>::infinity();
+    return compiles < 4 * slots ? slots / 3 : 0;
   }
 
   void ask_for_header(const Step& step) {

@@ -24,8 +24,8 @@ struct SharingSetup {
   SharedWorkPool& shared_work;
   std::string scratch;
   unsigned slots = 1;
-  /// There are enough compiles for each slot that saving work also saves time.
-  std::function<bool()> is_worth_precompiling;
+  /// A precompiled header saves time only for a group of more files than this. It may be infinite.
+  std::function<double()> break_even;
   KeptHeaders kept;
   /// Has the step's header precompiled in the background, for later builds.
   std::function<void(const Step&)> ask_for_header;

@@ -76,13 +76,12 @@ std::optional<StepResult> StartFinder::run_with_header_for_edits() {
 }
 
 std::optional<StepResult> StartFinder::run_with_header_of_any_package() {
-  const Words openings = current_.setup.kept.openings();
-  for (size_t count = current_.member.preamble.size(); count > 0 && !openings.empty(); --count) {
-    const std::string opening = name_of_opening(current_.step, current_.member.preamble, count);
-    if (opening.empty() || !has_word(openings, opening)) continue;
+  const Preamble& preamble = current_.member.preamble;
+  for (const size_t count : kept_openings(current_.step, preamble, current_.setup.kept)) {
     // With a much shorter start than its own, it would gain more by sharing within this build.
     if (!open() || 2 * sizes_[count] < sizes_.back()) break;
-    if (auto result = run_with_kept(count, opening)) return result;
+    if (auto result = run_with_kept(count, name_of_opening(current_.step, preamble, count)))
+      return result;
   }
   return std::nullopt;
 }

@@ -265,6 +265,15 @@ TEST_F(PrecompiledPreamble, IsNotMadeWhereItWouldNotPay) {
   expect_plain(announce_all(heavy_, "int n;\n"));
 }
 
+TEST_F(PrecompiledPreamble, NeedsALargerGroupInAShortBuildOnManyCores) {
+  shared_ = make_shared_starts(*plain_, {.jobs = 12}, scratch_.path());
+  announce_all("", "int n;\n", {}, 20);
+  const auto few = announce_all(heavy_, "int n;\n", {}, 4);
+  EXPECT_TRUE(build(few[0]).shortcuts[StepKind::kCompile].empty());
+  announce_all(heavy_, "int n;\n", {}, 2);
+  EXPECT_FALSE(build(few[1]).shortcuts[StepKind::kCompile].empty());
+}
+
 TEST_F(PrecompiledPreamble, YieldsToTheBuildsOwn) {
   ASSERT_TRUE(run_captured(command_of({"g++", "-x", "c++-header", "inc/heavy.h"})).status.ok());
   expect_plain(announce_all(heavy_, "int n;\n"));
