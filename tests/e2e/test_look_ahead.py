@@ -134,6 +134,8 @@ def test_compiles_start_from_pips_metadata_run_and_a_wrong_guess_is_cancelled(he
         ("os.path.exists('build')", False),
         ("find_namespace_packages()", False),
         ("own['build_ext'] = Own", False),
+        ("own['build_ext'] = wrapped(object)", True),
+        ("own['build_ext'] = wrapped(Own)", False),
         ("lambda self: os.path.exists(self.build_temp)", False),
         ("FORCE_BUILD = False; own['bdist_wheel'] = Own", False),
         ("FORCE_BUILD = True; own['bdist_wheel'] = Own", True),
@@ -146,6 +148,9 @@ def test_the_packages_that_get_early_look_ahead(here, monkeypatch, script, expec
 
     write({"setup.py": script})
     names = {"os": os, "own": {}, "__name__": "__main__"}
+    plugin = {"__name__": "scikit_build_core.setuptools.build_cmake"}
+    exec("def run(self): pass", plugin)
+    names["wrapped"] = lambda base: type("Wrapper", (base,), {"run": plugin["run"]})
     names["find_packages"] = names["find_namespace_packages"] = dict
     exec(f"class Own:\n  def run(self): pass\n{script}", names)
     distribution = SimpleNamespace(

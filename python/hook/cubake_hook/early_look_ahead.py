@@ -21,6 +21,14 @@ _C_FILE = re.compile(r"\.(c|cc|cpp|cxx|cu|h|hh|hpp|hxx|cuh|inc|inl|def)$")
 _SEES_BUILD_FOLDER = re.compile(
     r"""["'](\./)?build["'/]|build_temp|build_base|find_namespace|packages\.find|find *= *\{"""
 )
+# Once it is installed, scikit-build-core wraps the commands of every package.
+_KNOWN_BUILDERS = (
+    "setuptools.",
+    "distutils.",
+    "wheel.",
+    "Cython.",
+    "scikit_build_core.setuptools.",
+)
 _EXCLUDED_PACKAGES = re.compile(r"exclude\s*=\s*[(\[][^)\]]*")
 
 
@@ -82,12 +90,12 @@ def can_guess_build(distribution: Any) -> bool:
 
 def _goes_on_to_compile(distribution: Any, command: str) -> bool:
     """A package's own command may download a wheel instead, or prepare the build in some way."""
-    run = getattr(distribution.cmdclass.get(command), "run", None)
-    return (
-        run is None
-        or run.__module__.startswith(("setuptools.", "distutils.", "wheel."))
+    classes = getattr(distribution.cmdclass.get(command), "__mro__", ())
+    return all(
+        f"{run.__module__}.".startswith(_KNOWN_BUILDERS)
         # flash-attn's switch, which many packages have taken over.
         or (command == "bdist_wheel" and run.__globals__.get("FORCE_BUILD") is True)
+        for run in (vars(each)["run"] for each in classes if "run" in vars(each))
     )
 
 
