@@ -5,7 +5,6 @@ Most such programs never build anything, so this file only waits for the imports
 
 from __future__ import annotations
 
-import gc
 import os
 import sys
 
@@ -53,6 +52,8 @@ def start() -> None:
     if "_CUBAKE_WHEEL_FOLLOWS" in os.environ:
         # The first compile waits for this run to import torch, and an eighth of that time would go
         # into looking for garbage.
+        import gc
+
         gc.set_threshold(1_000_000)
     if os.path.exists(NOTES + ".unchecked"):
         _ours("client").check_uv_run()

@@ -26,8 +26,8 @@ struct Member {
   std::string text_path;  ///< Where nvcc's host preprocessor leaves its output.
   bool is_kept = false;   ///< Its start is made now for later builds, so it needs no peer.
   std::string opening;    ///< The lines that the background could precompile for other packages.
-  bool has_kept_opening =
-      false;  ///< The cache has a header for it, though perhaps for other flags.
+  /// The cache has a header for its opening, though perhaps for other flags.
+  bool has_kept_opening = false;
 };
 
 struct ParsedStart {
