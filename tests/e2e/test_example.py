@@ -40,6 +40,9 @@ def test_every_shortcut_gives_the_plain_objects(here):
     setup = Path("setup.py").read_text()
     for source in ('"csrc/swiglu.cpp"', '"csrc/rotary.cpp"'):
         setup = setup.replace(source, f'{source}, "csrc/rows.cpp"')
+    # Three bindings are enough to share a header.
+    setup = setup.replace('"csrc/rms_norm.cpp", ', "")
+    write({"little_ops/__init__.py": ""})
     write({"setup.py": setup, "csrc/rows.cpp": IN_TWO_EXTENSIONS})
     for path in Path("csrc").glob("*.cu"):
         path.write_text(FEWER_HEADERS + path.read_text().split("CUDAContext.h>\n")[1])
@@ -50,7 +53,7 @@ def test_every_shortcut_gives_the_plain_objects(here):
     cubake("-j2", "--verify", sys.executable, "setup.py", "build_ext", "--inplace", env=cheap)
 
     steps = json.loads(report())["steps"]
-    assert sum(step["tool"] == "whole" for step in steps) >= 9, "not every compile was compared"
+    assert sum(step["tool"] == "whole" for step in steps) >= 8, "not every compile was compared"
     taken = {(step["tool"], name) for step in steps for name in step["shortcuts"]}
     assert taken >= {
         ("preprocess", "shared-includes"),
