@@ -11,6 +11,7 @@
 #include "executor/pipeline.h"
 #include "shortcut/edited_source.h"
 #include "shortcut/late_fatbin/late_fatbin.h"
+#include "support/detachment.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "system/scratch.h"
@@ -93,15 +94,14 @@ int precompile_command(Settings settings, const Words& words) {
   if (compile.handling != Handling::kPlanned) {
     throw Error("`cubake background precompile` is for builds to run, and got no compile from one");
   }
-  if (::fork() != 0) return 0;
+  Detachment detachment;
   ::setsid();
-  // Whoever reads the build's output would wait for this process too.
-  const Fd nothing(::open("/dev/null", O_RDWR | O_CLOEXEC));
-  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
-    ::dup2(nothing.get(), stream);
   const std::string opening = env.get(kOpeningVariable);
-  if (!opening.empty() && Machine(env).free_memory() < kLeastMemoryForOpening) return 0;
-  const Claim claimed = claim(settings, compile.compiler->traits.targets_gpus, opening);
+  const bool has_room = opening.empty() || Machine(env).free_memory() >= kLeastMemoryForOpening;
+  const Claim claimed =
+      has_room ? claim(settings, compile.compiler->traits.targets_gpus, opening) : Claim();
+  // Only now, so that a `background stop` right after the build finds this process.
+  detachment.release();
   if (claimed.name.empty()) return 0;
   yield_to_other_programs();
   settings.jobs = 1;

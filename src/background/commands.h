@@ -5,8 +5,8 @@
 
 namespace cubake::background {
 
-/// `cubake background precompile`. `words` are a compiler's path and then its argv. It returns at
-/// once, and a detached child does the work.
+/// `cubake background precompile`. `words` are a compiler's path and then its argv. It returns as
+/// soon as a detached child has claimed the work.
 int precompile_command(Settings settings, const Words& words);
 
 /// `cubake background stop`.

@@ -1,6 +1,8 @@
 #include "background/guard.h"
 
-#include "support/files.h"
+#include <fcntl.h>
+#include <sys/stat.h>
+
 #include "system/processes.h"
 
 namespace cubake::background {
@@ -15,7 +17,10 @@ constexpr timespec kInterval{0, 100'000'000};
 }  // namespace
 
 Guard::Guard(const Settings& settings, const Environment& env)
-    : settings_(settings), machine_(env), deadline_(monotonic_now() + kLongestWork) {
+    : settings_(settings),
+      machine_(env),
+      deadline_(monotonic_now() + kLongestWork),
+      cache_(::open(settings.cache_dir.c_str(), O_PATH | O_CLOEXEC)) {
   sigemptyset(&signals_);
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) sigaddset(&signals_, signal);
   ::pthread_sigmask(SIG_BLOCK, &signals_, nullptr);
@@ -28,8 +33,16 @@ Guard::~Guard() {
   thread_.join();
 }
 
+// The folder's name would not show that, because this process's next write makes it again.
+bool Guard::is_cache_removed() const {
+  struct stat held {};
+  struct stat named {};
+  return ::fstat(cache_.get(), &held) != 0 || ::stat(settings_.cache_dir.c_str(), &named) != 0 ||
+         held.st_ino != named.st_ino;
+}
+
 bool Guard::has_reason_to_stop() const {
-  return monotonic_now() > deadline_ || !exists(settings_.cache_dir) ||
+  return monotonic_now() > deadline_ || is_cache_removed() ||
          machine_.free_memory() < kLeastFreeMemory ||
          tree_memory(::getpid()) > std::min(kMostMemory, settings_.memory.value_or(kMostMemory));
 }

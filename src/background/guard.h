@@ -6,6 +6,7 @@
 
 #include "config/settings.h"
 #include "run/runner.h"
+#include "support/fd.h"
 #include "system/limits.h"
 
 namespace cubake::background {
@@ -23,11 +24,13 @@ class Guard : public StepContext {
 
  private:
   void watch();
+  bool is_cache_removed() const;
   bool has_reason_to_stop() const;
 
   const Settings& settings_;
   const Machine machine_;
   const Seconds deadline_;
+  const Fd cache_;
   sigset_t signals_{};
   std::mutex mutex_;
   pid_t group_ = 0;

@@ -165,5 +165,8 @@ def run_case(machine, seed):
             took = "".join(f", {name}" for name in other.counts)
             difference = f"{project.compiler} by {project.driver}, {when}{took}: {'; '.join(found)}"
             return Result(seed, project.features, counts, difference)
+    if machine.cubake:  # Work for the next edit may still write to the cache.
+        stop = [machine.cubake, "--cache-dir", folder / "cache", "background", "stop"]
+        run(stop, folder, machine.env)
     shutil.rmtree(folder)
     return Result(seed, project.features, counts, "")

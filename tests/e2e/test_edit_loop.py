@@ -91,8 +91,8 @@ def test_the_background_is_shown_and_ending_it_costs_only_time(here):
         # This returns only because the process holds none of the pipes.
         words = ["background", "precompile", shutil.which("nvcc"), *COMMAND]
         run(CUBAKE, *words, env={"TMPDIR": here / "tmp"}, timeout=60)
-        wait_until(helpers)
-        return helpers()[0]
+        [pid] = helpers()
+        return pid
 
     pid = start()
     wait_until(lambda: os.listdir("tmp"))
@@ -104,6 +104,12 @@ def test_the_background_is_shown_and_ending_it_costs_only_time(here):
     wait_until(lambda: not left.exists())
     assert "stopped 1 run" in run(CUBAKE, "background", "stop").stdout
     assert not helpers() and not os.listdir("tmp")
+
+    start()
+    wait_until(lambda: os.listdir("tmp"))
+    cache_folder().rename("moved")
+    cache_folder().mkdir(mode=0o700, exist_ok=True)
+    wait_until(lambda: not helpers())
     os.close(os.open("endless.h", os.O_RDWR))  # The killed one's preprocessor may still wait.
 
     write({"k.cu": SOURCE})

@@ -9,11 +9,11 @@
 #include "elf/checked_bytes.h"
 #include "gpu/kernel_names.h"
 #include "lazy/command/commands.h"
-#include "lazy/command/detachment.h"
 #include "lazy/command/kernel_build.h"
 #include "lazy/command/library.h"
 #include "lazy/command/likely_next.h"
 #include "lazy/command/needed_units.h"
+#include "support/detachment.h"
 #include "support/process.h"
 #include "system/kernel_files.h"
 

@@ -1,4 +1,4 @@
-#include "lazy/command/detachment.h"
+#include "support/detachment.h"
 
 #include <fcntl.h>
 
@@ -7,7 +7,7 @@
 #include "support/error.h"
 #include "support/process.h"
 
-namespace cubake::lazy {
+namespace cubake {
 
 Detachment::Detachment() {
   int ends[2];
@@ -28,7 +28,8 @@ Detachment::Detachment() {
 void Detachment::release() {
   write_all(release_.get(), "x");
   const Fd nothing(::open("/dev/null", O_RDWR | O_CLOEXEC));
-  for (const int stream : {STDIN_FILENO, STDERR_FILENO}) ::dup2(nothing.get(), stream);
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
+    ::dup2(nothing.get(), stream);
 }
 
-}  // namespace cubake::lazy
+}  // namespace cubake
