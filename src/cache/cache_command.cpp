@@ -69,13 +69,9 @@ int cache_command(const Settings& settings, CacheAction action) {
     print_tally("damaged", damaged);
     status = damaged.entries > 0 ? 1 : 0;
   } else if (action == CacheAction::kTrim) {
-    const Holdings before = count_in_cache(settings.cache_dir, CachePart::Kind::kHeaders);
-    KeptHeaders(settings).trim();
-    const Holdings after = count_in_cache(settings.cache_dir, CachePart::Kind::kHeaders);
-    Holdings removed = store.trim();
-    removed.entries += before.entries - std::min(before.entries, after.entries);
-    removed.size += before.size - std::min(before.size, after.size);
-    print_tally("removed", removed);
+    const Holdings headers = KeptHeaders(settings).trim();
+    const Holdings results = store.trim();
+    print_tally("removed", {headers.entries + results.entries, headers.size + results.size});
   } else {
     background::stop_all(settings);
     Clearing clearing;

@@ -106,7 +106,7 @@ void Compilation::describe_size(size_t index, Task& task) const {
   task.name.own_text = own_text_;
   task.name.has_large_headers = has_large_headers_;
   if (!is_reference(index)) {
-    task.share = [&shared = *pipeline_.shared, &own] { return shared.share_of_work(own); };
+    task.time_factor = [&shared = *pipeline_.shared, &own] { return shared.time_factor(own); };
   }
   const bool parses = own.kind == StepKind::kFrontEnd || own.kind == StepKind::kHostCompile;
   const auto front_end = std::ranges::find(plan_.steps, StepKind::kFrontEnd, &Step::kind);

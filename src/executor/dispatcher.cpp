@@ -18,10 +18,8 @@ std::vector<TaskId> Dispatcher::submit(Journal& journal, std::uint32_t command,
   CUBAKE_ASSERT(command < journal.record.commands.size());
   std::vector<TaskSpec> specs;
   specs.reserve(tasks.size());
-  for (Task& task : tasks) {
-    if (task.share) task.name.share = task.share();
-    specs.push_back({estimator_.estimate(task.name), task.after, task.run != nullptr});
-  }
+  for (Task& task : tasks)
+    specs.push_back({estimator_.estimate_anew(task), task.after, task.run != nullptr});
   std::vector<TaskId> ids = scheduler_.add(specs, urgency);
   for (size_t i = 0; i < tasks.size(); ++i) {
     for (const size_t earlier : tasks[i].after) {

@@ -9,14 +9,19 @@ namespace {
 // With this much preprocessed text, a parser's time goes to libraries.
 constexpr Bytes kLargeText = 5 * kMiB;
 
-void update_share(Task& task) {
-  if (task.share) task.name.share = task.share();
+void update_time_factor(Task& task) {
+  if (task.time_factor) task.name.time_factor = task.time_factor();
 }
 
 }  // namespace
 
+Estimate Estimator::estimate_anew(Task& task) const {
+  update_time_factor(task);
+  return estimate(task.name);
+}
+
 void Estimator::learn(Task& task, const StepRecord& step, bool copied) {
-  update_share(task);
+  update_time_factor(task);
   if (!copied) history_.learn(task.name, {busy_time(step) - step.travel, step.usage.peak_memory});
   if (++learned_ >= revise_at_) revise_all();
 }
@@ -30,8 +35,7 @@ void Estimator::weigh_dependents(const TaskEntry& entry) {
       task.name.input = task.measure_input();
       task.name.has_large_headers =
           task.name.tool != name_of(StepKind::kAssemble) && task.name.input >= kLargeText;
-      update_share(task);
-      scheduler_.revise(id, estimate(task.name));
+      scheduler_.revise(id, estimate_anew(task));
     }
     // The host compiler's text is known as soon as cudafe++'s is.
     if (task.name.tool == name_of(StepKind::kFrontEnd)) weigh_dependents(*dependent);
@@ -87,7 +91,7 @@ void Estimator::revise_all() {
   constexpr double kDoubtOfOverrun = 0.5;
   constexpr double kPtxasPerCicc = 0.7;
   revise_at_ = learned_ + 1 + std::min(learned_ / 4, tasks_.entries.size() / 50);
-  for (auto& [id, entry] : tasks_.entries) update_share(entry.task);
+  for (auto& [id, entry] : tasks_.entries) update_time_factor(entry.task);
   const Overruns overruns = note_overruns();
   std::set<std::string_view> guessed_tools;
   for (const auto& [id, entry] : tasks_.entries) {

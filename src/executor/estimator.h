@@ -15,7 +15,8 @@ class Estimator {
   Estimator(const std::string& history_file, TaskTable& tasks, Scheduler& scheduler)
       : history_(history_file), tasks_(tasks), scheduler_(scheduler) {}
 
-  Estimate estimate(const StepName& name) const { return history_.estimate(name); }
+  /// Asks the task which shortcuts it is likely to take.
+  Estimate estimate_anew(Task& task) const;
   /// A step has run and succeeded. A `copied` step, such as a twin, does not show what a real run
   /// costs.
   void learn(Task& task, const StepRecord& step, bool copied);
@@ -30,6 +31,7 @@ class Estimator {
   /// How long each step of one tool in one command will take at least.
   using Overruns = std::map<ToolOfCommand, Seconds>;
 
+  Estimate estimate(const StepName& name) const { return history_.estimate(name); }
   static ToolOfCommand tool_of(const TaskEntry& entry);
   /// Brings the history up to date with them too.
   Overruns note_overruns();

@@ -23,7 +23,8 @@ struct Task {
   std::function<StepResult(StepContext&)> run;
   /// If set, gives `StepName::input` when a task before this one has ended.
   std::function<Bytes()> measure_input;
-  std::function<double()> share;         ///< If set, gives `StepName::share` at any time.
+  /// If set, gives `StepName::time_factor` at any time.
+  std::function<double()> time_factor;
   std::function<pid_t(TaskId)> on_lent;  ///< Returns the process that now has the slot.
   /// Called once, never from inside `submit` or `cancel`, and before any task that waits for this
   /// one starts.

@@ -1,11 +1,19 @@
 #include "plan/step.h"
 
+#include "support/text.h"
+
 namespace cubake {
 
 std::string_view name_of(StepKind kind) {
   constexpr std::string_view kNames[] = {"preprocess", "cudafe++", "cicc",   "ptxas",  "fatbinary",
                                          "host",       "compile",  "recipe", "verify", "whole"};
   return kNames[static_cast<size_t>(kind)];
+}
+
+Step in_work_folder(Step step, const std::string& folder) {
+  for (std::string& word : step.command.argv) word = replace_all(word, step.work_folder, folder);
+  step.work_folder = folder;
+  return step;
 }
 
 bool runs_host_compiler(const Step& step) {

@@ -38,6 +38,9 @@ struct Step {
   std::string target;         ///< "compute_80" or "sm_80"; empty on the host's side.
 };
 
+/// The same step with its files in another folder. No file is touched.
+Step in_work_folder(Step step, const std::string& folder);
+
 /// Whether the step is a run of gcc or clang, and so finds files by itself.
 bool runs_host_compiler(const Step& step);
 

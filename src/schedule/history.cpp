@@ -61,7 +61,7 @@ double weight_of(const StepName& step) {
   constexpr double kGrowthOfPtxas = 0.85;
   const auto input = static_cast<double>(step.input);
   if (step.tool == "ptxas" && input > 0) return std::pow(input / kMiB, kGrowthOfPtxas);
-  double weight = step.share;
+  double weight = step.time_factor;
   if (input > 0) weight *= std::clamp(std::pow(input / kTypicalInput, 3), 0.05, 2.0);
   if (step.own_text == 0) return weight;
   const double ratio = std::clamp(static_cast<double>(step.own_text) / kTypicalOwnText, 0.25, 6.0);
@@ -78,7 +78,7 @@ std::string average_key(const StepName& step) {
 // steps whose time can be foreseen, and so does the work that others wait for.
 Seconds lead_of(const StepName& step) {
   constexpr Seconds kLead = 30;
-  return is_one_of(step.tool, {"cicc", "preprocess"}) || step.share > 1 ? kLead : 0;
+  return is_one_of(step.tool, {"cicc", "preprocess"}) || step.time_factor > 1 ? kLead : 0;
 }
 
 }  // namespace

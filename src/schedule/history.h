@@ -21,7 +21,7 @@ struct StepName {
   Bytes input = 0;     ///< Of the PTX for ptxas, and of the preprocessed text for a parser.
   bool has_large_headers = false;  ///< Its time goes to libraries, and so is easier to foresee.
   /// Its time as a multiple of a plain run's. Above 1, it prepares what other steps will wait for.
-  double share = 1;
+  double time_factor = 1;
 };
 
 class History {

@@ -22,7 +22,7 @@ class SharedStarts : public Runner {
   virtual void expect(const Plan& plan) = 0;
   /// The step's likely time, as a multiple of a plain run's. It is below 1 if it uses shared work,
   /// and above if it prepares that. Quick.
-  virtual double share_of_work(const Step& step) = 0;
+  virtual double time_factor(const Step& step) = 0;
   /// That compile has ended, in whatever way.
   virtual void forget(const std::string& work_folder) = 0;
   /// Has the background prepare for the next edit of this step's source, when its compile has

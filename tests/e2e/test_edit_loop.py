@@ -144,7 +144,8 @@ def test_an_install_on_idle_cores_leaves_headers_for_another_package(here):
     wait_until(lambda: len(list(cache_folder().glob("headers-v1/*/notes"))) == 2, seconds=500)
     assert install("bbbb", "-j8", "--verify") == {"compile", "host"}
     assert report().count("an earlier build left its precompiled header") == 2
-    run(CUBAKE, "--cache-size", "1M", "cache", "trim")
+    trimmed = run(CUBAKE, "--cache-size", "1M", "cache", "trim").stdout
+    assert int(re.search(r"removed +(\d+)", trimmed)[1]) >= 2
     assert not has_kept_header()
 
 

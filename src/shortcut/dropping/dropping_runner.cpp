@@ -8,7 +8,7 @@
 #include <csignal>
 
 #include "shortcut/dropping/run_with_dropping.h"
-#include "shortcut/dropping/self_testing.h"
+#include "shortcut/dropping/self_test.h"
 #include "shortcut/edited_source.h"
 #include "shortcut/shortcuts.h"
 #include "support/files.h"
@@ -38,7 +38,7 @@ class DroppingRunner : public Runner {
       : inner_(inner),
         enabled_(settings.shortcuts),
         verifies_(settings.verify),
-        self_tests_(settings) {}
+        verdicts_(settings) {}
 
   StepResult run(const Step& step, StepContext& context) override {
     if (enabled_ && step.kind == StepKind::kPreprocess) note_versions(step);
@@ -57,7 +57,7 @@ class DroppingRunner : public Runner {
     *versions +=
         fmt::format("-{}-{}", dropping::host_compiler_in(step.command), name_of(step.kind));
 
-    const Verdict verdict = self_tests_.verdict_on(*versions);
+    const Verdict verdict = verdicts_.verdict_on(*versions);
     if (verdict == Verdict::kDifferent) {
       context.explain(kName, "not taken: it failed its self-test with " + *versions);
       StepResult result = inner_.run(step, context);
@@ -68,7 +68,7 @@ class DroppingRunner : public Runner {
     if (verdict == Verdict::kSame || verifies_ || only_makes_header(step))
       return run_reduced(step, *input, context);
 
-    const dropping::SelfTesting testing(step, *input, *versions, inner_, self_tests_);
+    const dropping::SelfTest testing(step, *input, *versions, inner_, verdicts_);
     if (step.kind == StepKind::kDeviceCompile) {
       StepResult result = run_reduced(step, *input, context);
       return result.shortcuts.empty() ? result : testing.confirm(std::move(result), context);
@@ -113,7 +113,7 @@ class DroppingRunner : public Runner {
   Runner& inner_;
   const bool enabled_;
   const bool verifies_;  ///< Then every file is compared anyway.
-  dropping::SelfTests self_tests_;
+  dropping::Verdicts verdicts_;
   std::atomic<Seconds> saved_ = 0;
 };
 

@@ -8,7 +8,7 @@
 #include "compiler/nvcc/tools.h"
 #include "run/function_runner.h"
 #include "shortcut/dropping/run_with_dropping.h"
-#include "shortcut/dropping/self_tests.h"
+#include "shortcut/dropping/verdicts.h"
 #include "support/files.h"
 
 namespace cubake {

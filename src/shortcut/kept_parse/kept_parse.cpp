@@ -7,7 +7,7 @@
 #include "compiler/nvcc/nvcc.h"
 #include "compiler/nvcc/tools.h"
 #include "shortcut/dropping/run_with_dropping.h"
-#include "shortcut/dropping/self_tests.h"
+#include "shortcut/dropping/self_test.h"
 #include "shortcut/edited_source.h"
 #include "shortcut/kept_parse/divided_output.h"
 #include "shortcut/shared_parse/paused_front_end.h"
@@ -45,12 +45,12 @@ Digest key_of(const Step& step, const DividedInput& input) {
 class KeptParseRunner : public Runner {
  public:
   KeptParseRunner(Runner& inner, const Settings& settings)
-      : inner_(inner), is_on_(settings.shortcuts), kept_(settings), self_tests_(settings) {}
+      : inner_(inner), is_on_(settings.shortcuts), kept_(settings), verdicts_(settings) {}
 
   StepResult run(const Step& step, StepContext& context) override {
     const std::string versions = versions_of(step);
     if (versions.empty()) return inner_.run(step, context);
-    const Verdict verdict = self_tests_.verdict_on(versions);
+    const Verdict verdict = verdicts_.verdict_on(versions);
 
     std::optional<DividedInput> input;
     Digest key;
@@ -75,7 +75,7 @@ class KeptParseRunner : public Runner {
 
     StepResult result = inner_.run(step, context);
     if (input && result.outcome.status.ok()) {
-      const bool must_test = verdict == Verdict::kUntested && self_tests_.begin_test(versions);
+      const bool must_test = verdict == Verdict::kUntested && verdicts_.begin_test(versions);
       keep(step, *input, key, must_test ? versions : "", context, wasted);
     }
     add_usage(result.outcome.usage, wasted);
@@ -139,7 +139,7 @@ class KeptParseRunner : public Runner {
     if (untested.empty() || !nvcc_compiler().random_name({step}).empty()) return;
 
     const TemporaryFolder folder(step.work_folder, "test-");
-    const Step test = dropping::copy_for_test(step, folder);
+    const Step test = dropping::copy_for_test(step, folder, base_name(step.command.argv.back()));
     const StepResult result = run_reduced(test, input, context);
     add_usage(usage, result.outcome.usage);
     if (!result.outcome.status.ok()) return;
@@ -149,7 +149,7 @@ class KeptParseRunner : public Runner {
     const bool is_same = got == wanted;
     if (!is_same) context.keep_failure(kKeptParse, {.out = got, .err = wanted});
     context.explain(kKeptParse, is_same ? "self-test passed" : "self-test failed");
-    self_tests_.record(untested, is_same ? Verdict::kSame : Verdict::kDifferent);
+    verdicts_.record(untested, is_same ? Verdict::kSame : Verdict::kDifferent);
   } catch (const Error& error) {
     context.explain(kKeptParse, std::string("nothing is kept: ") + error.what());
   }
@@ -157,7 +157,7 @@ class KeptParseRunner : public Runner {
   Runner& inner_;
   const bool is_on_;
   const KeptHeaders kept_;
-  dropping::SelfTests self_tests_;
+  dropping::Verdicts verdicts_;
 };
 
 }  // namespace

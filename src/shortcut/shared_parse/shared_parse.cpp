@@ -33,11 +33,7 @@ std::string everything_from(const Step& step, const Outcome& outcome) {
 void test_front_end(SharingStep& current, const PreprocessedText& real) {
   const TemporaryFolder work(current.setup.scratch, "test-");
   const TemporaryFolder shared(current.setup.scratch, "test-");
-  Step step = current.step;
-  step.work_folder = work.path();
-  for (std::string& word : step.command.argv) {
-    word = replace_all(word, current.step.work_folder, work.path());
-  }
+  const Step step = in_work_folder(current.step, work.path());
   const PreprocessedText text(std::string(real.text().substr(0, real.end_of({0}))) +
                               fmt::format(kTestSource, real.source()));
   write_file(step.command.argv.back(), text.text());

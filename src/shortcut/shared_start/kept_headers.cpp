@@ -126,7 +126,7 @@ void KeptHeaders::keep_text(const Digest& key, const Digest& name, std::string_v
 } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the next build does the work again.
 }
 
-void KeptHeaders::trim(const std::string& newest) const {
+Holdings KeptHeaders::trim(const std::string& newest) const {
   std::vector<std::pair<std::int64_t, std::string>> by_use;
   for (const std::string& name : list_folder(folder_)) {
     if (name.size() != Digest().hex().size()) continue;  // Its name is not a key.
@@ -136,10 +136,15 @@ void KeptHeaders::trim(const std::string& newest) const {
   }
   std::sort(by_use.rbegin(), by_use.rend());
   Bytes size = newest.empty() ? 0 : tree_size(newest);
+  Holdings removed;
   for (const auto& [used, entry] : by_use) {
-    size += tree_size(entry);
-    if (size > limit_) remove_tree(entry);
+    const Bytes own = tree_size(entry);
+    size += own;
+    if (size <= limit_) continue;
+    remove_tree(entry);
+    if (!exists(entry)) removed = {removed.entries + 1, removed.size + own};
   }
+  return removed;
 }
 
 }  // namespace cubake

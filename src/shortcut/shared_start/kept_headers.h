@@ -15,6 +15,7 @@
 #include <optional>
 #include <string>
 
+#include "cache/store/folder_store.h"
 #include "config/settings.h"
 #include "run/accesses.h"
 #include "support/digest.h"
@@ -50,7 +51,8 @@ class KeptHeaders {
   void keep_text(const Digest& key, const Digest& name, std::string_view text) const;
 
   /// Removes those that were used least recently until the rest fit, but never the entry `newest`.
-  void trim(const std::string& newest = "") const;
+  /// Returns what it has removed.
+  Holdings trim(const std::string& newest = "") const;
 
  private:
   std::string folder_;  ///< Empty if nothing is kept.

@@ -28,7 +28,7 @@ class StartSharing : public Sharing {
     groups_.expect(step, method_->fixed_arguments(step), std::move(*member));
   }
 
-  double share_of_work(const Step& step) override {
+  double time_factor(const Step& step) override {
     const Role role = groups_.role_of(step);
     const double left = method_->share_left();
     if (role == Role::kMaker) return left + method_->making_cost() * (1 - left);

@@ -15,7 +15,7 @@ namespace {
 class SharingByKind : public SharedStarts {
  public:
   SharingByKind(Runner& inner, const Settings& settings, const std::string& scratch)
-      : inner_(inner), settings_(settings), openings_left_(background::most_openings(settings)) {
+      : inner_(inner), settings_(settings), most_openings_(background::most_openings(settings)) {
     if (!settings.shortcuts) return;
     SharingSetup setup{inner,
                        shared_work_,
@@ -24,7 +24,7 @@ class SharingByKind : public SharedStarts {
                        [this] { return break_even(); },
                        KeptHeaders(settings),
                        [this](const Step& step) { ask_for_header(step); }};
-    if (openings_left_ > 0)
+    if (most_openings_ > 0)
       setup.ask_for_opening = std::bind_front(&SharingByKind::ask_for_opening, this);
     by_step_[StepKind::kFrontEnd] = share_front_ends(setup);
     by_step_[StepKind::kHostCompile] = share_host_compiles(setup);
@@ -46,9 +46,9 @@ class SharingByKind : public SharedStarts {
     compiles_.emplace(plan.steps.front().work_folder, plan.reference);
   }
 
-  double share_of_work(const Step& step) override {
+  double time_factor(const Step& step) override {
     const auto sharing = by_step_.find(step.kind);
-    return sharing != by_step_.end() ? sharing->second->share_of_work(step) : 1;
+    return sharing != by_step_.end() ? sharing->second->time_factor(step) : 1;
   }
 
   void forget(const std::string& work_folder) override {
@@ -99,8 +99,7 @@ class SharingByKind : public SharedStarts {
   void ask_for_opening(const Step& step, const std::string& lines) {
     {
       const std::lock_guard lock(mutex_);
-      if (openings_left_ == 0 || !asked_openings_.emplace(step.kind, lines).second) return;
-      --openings_left_;
+      if (asked_openings_.size() == most_openings_ || !asked_openings_.emplace(step.kind, lines).second) return;
       Command& command = wanted_openings_.emplace_back(compiles_.at(step.work_folder));
       command.env = command.env.with(kOpeningVariable, lines);
     }
@@ -123,10 +122,10 @@ class SharingByKind : public SharedStarts {
 
   Runner& inner_;
   const Settings settings_;
+  const size_t most_openings_;
   std::mutex mutex_;
   std::map<std::string, Command> compiles_;  ///< Those that have not ended, by work folder.
   std::map<bool, Command> wanted_headers_;   ///< The latest command, by whether it is plain C++.
-  size_t openings_left_;
   std::set<std::pair<StepKind, std::string>> asked_openings_;
   std::vector<Command> wanted_openings_;
   SharedWorkPool shared_work_;

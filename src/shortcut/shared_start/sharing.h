@@ -15,7 +15,7 @@ class Sharing : public Runner {
  public:
   virtual void expect(const Plan& plan, const Step& step) = 0;
   /// As in SharedStarts.
-  virtual double share_of_work(const Step& /*step*/) { return 1; }
+  virtual double time_factor(const Step& /*step*/) { return 1; }
   virtual void forget(const std::string& work_folder) = 0;
 };
 

@@ -61,7 +61,7 @@ class TwinSharing : public Sharing {
     candidates_[*name].commands[step.work_folder] = step.command.argv;
   }
 
-  double share_of_work(const Step& step) override { return inner_->share_of_work(step); }
+  double time_factor(const Step& step) override { return inner_->time_factor(step); }
 
   void forget(const std::string& work_folder) override {
     inner_->forget(work_folder);

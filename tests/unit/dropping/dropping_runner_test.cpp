@@ -3,7 +3,7 @@
 #include <csignal>
 
 #include "shortcut/dropping/drop_unused.h"
-#include "shortcut/dropping/self_testing.h"
+#include "shortcut/dropping/self_test.h"
 #include "shortcut/shortcuts.h"
 #include "support/files.h"
 #include "unit/dropping/texts.h"
@@ -191,7 +191,7 @@ TEST_F(DroppingRunner, AStepHoldsItsResultBackUntilAnothersTestHasEnded) {
                   .inputs = {"a.ii"},
                   .outputs = {"a.ptx"}};
   const auto confirm_after = [&](Verdict verdict) {
-    SelfTests verdicts{Settings{}};
+    Verdicts verdicts{Settings{}};
     verdicts.begin_test("v");
     runs_.clear();
     write_file(folder_ / "a.ii", text_);
@@ -201,7 +201,7 @@ TEST_F(DroppingRunner, AStepHoldsItsResultBackUntilAnothersTestHasEnded) {
       if (verdict != Verdict::kUntested) verdicts.record("v", verdict);
       verdicts.end_test("v");
     };
-    return SelfTesting(step, "a.ii", "v", *this, verdicts)
+    return SelfTest(step, "a.ii", "v", *this, verdicts)
         .confirm({.shortcuts = {"dropping"}}, *this);
   };
   EXPECT_THAT(confirm_after(Verdict::kSame).shortcuts, ElementsAre("dropping"));

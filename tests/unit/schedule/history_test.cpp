@@ -61,12 +61,12 @@ TEST_F(HistoryTest, GrowsSureWithEachFileAndCountsStepsThatAreStillRunning) {
 
 TEST_F(HistoryTest, TakesSharedHeadersIntoAccount) {
   History history(path_);
-  StepName step{.tool = "compile", .source = "/a/x.cpp", .has_large_headers = true, .share = 2};
+  StepName step{.tool = "compile", .source = "/a/x.cpp", .has_large_headers = true, .time_factor = 2};
   EXPECT_LT(history.estimate(step).doubt, 1);
   EXPECT_GT(history.estimate(step).lead, 0);
   history.learn(step, {40, kMiB});
   step.source = "/a/y.cpp";
-  step.share = 0.5;
+  step.time_factor = 0.5;
   EXPECT_EQ(history.estimate(step).duration, 10);
   EXPECT_EQ(history.estimate(step).lead, 0);
   EXPECT_TRUE(history.estimate({"compile", "/a/small.c"}).is_guess);

@@ -1,4 +1,4 @@
-#include "shortcut/dropping/self_tests.h"
+#include "shortcut/dropping/verdicts.h"
 
 #include <fmt/format.h>
 
@@ -72,21 +72,12 @@ std::string host_compiler_in(const Command& tool) {
                     : fmt::format("gcc-{}", number_after(line, "--gnu_version=") / kPerMajor);
 }
 
-Step copy_for_test(Step step, const TemporaryFolder& folder) {
-  for (std::string& word : step.command.argv)
-    word = replace_all(word, step.work_folder, folder.path());
-  for (const std::string& name : step.inputs)
-    write_file(folder / name, read_file(join_path(step.work_folder, name)));
-  step.work_folder = folder.path();
-  return step;
-}
-
-SelfTests::SelfTests(const Settings& settings)
+Verdicts::Verdicts(const Settings& settings)
     : folder_(settings.cache_dir.empty() ? ""
                                          : fmt::format("{}/self-tests/dropping-v{}",
                                                        settings.cache_dir, kShortcutsVersion)) {}
 
-Verdict SelfTests::verdict_on(const std::string& versions) {
+Verdict Verdicts::verdict_on(const std::string& versions) {
   if (std::count(std::begin(kCheckedVersions), std::end(kCheckedVersions), versions) != 0) {
     return Verdict::kSame;
   }
@@ -101,22 +92,22 @@ Verdict SelfTests::verdict_on(const std::string& versions) {
   return verdict;
 }
 
-bool SelfTests::begin_test(const std::string& versions) {
+bool Verdicts::begin_test(const std::string& versions) {
   const std::scoped_lock lock(mutex_);
   return tested_.insert(versions).second;
 }
 
-bool SelfTests::has_begun_test(const std::string& versions) {
+bool Verdicts::has_begun_test(const std::string& versions) {
   const std::scoped_lock lock(mutex_);
   return tested_.contains(versions);
 }
 
-void SelfTests::end_test(const std::string& versions) {
+void Verdicts::end_test(const std::string& versions) {
   const std::scoped_lock lock(mutex_);
   tested_.erase(versions);
 }
 
-void SelfTests::record(const std::string& versions, Verdict verdict) {
+void Verdicts::record(const std::string& versions, Verdict verdict) {
   const std::scoped_lock lock(mutex_);
 
   verdicts_[versions] = verdict;

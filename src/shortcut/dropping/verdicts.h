@@ -10,8 +10,7 @@
 #include <string>
 
 #include "config/settings.h"
-#include "plan/step.h"
-#include "support/files.h"
+#include "support/command.h"
 
 namespace cubake::dropping {
 
@@ -22,9 +21,6 @@ std::optional<std::string> versions_in(const Command& preprocessor);
 /// As in "gcc-12" or "clang-14": the host compiler that cicc or cudafe++ imitates.
 std::string host_compiler_in(const Command& tool);
 
-/// The step, with its files in `folder`. Its inputs are copied there.
-Step copy_for_test(Step step, const TemporaryFolder& folder);
-
 enum class Verdict : std::uint8_t {
   kUntested,
   kSame,
@@ -33,10 +29,10 @@ enum class Verdict : std::uint8_t {
 };
 
 /// Verdicts last from build to build, as one small file each. Thread-safe.
-class SelfTests {
+class Verdicts {
  public:
   /// Without a cache folder, they last for this build only.
-  explicit SelfTests(const Settings& settings);
+  explicit Verdicts(const Settings& settings);
 
   /// `versions` ends in the host compiler and the tool, as in "-gcc-12-cicc". What another build
   /// finds meanwhile does not count, since steps share work only if they are treated alike.

@@ -1,4 +1,4 @@
-#include "shortcut/dropping/self_testing.h"
+#include "shortcut/dropping/self_test.h"
 
 #include <fmt/format.h>
 
@@ -6,7 +6,6 @@
 
 #include "shortcut/dropping/run_with_dropping.h"
 #include "shortcut/dropping/sample.h"
-#include "support/files.h"
 
 namespace cubake::dropping {
 namespace {
@@ -17,31 +16,38 @@ constexpr Seconds kLongestToRepeat = 10;
 /// Lets another step test, however this one ends.
 class Turn {
  public:
-  Turn(SelfTests& verdicts, const std::string& versions)
+  Turn(Verdicts& verdicts, const std::string& versions)
       : verdicts_(verdicts), versions_(versions) {}
   Turn(const Turn&) = delete;
   Turn& operator=(const Turn&) = delete;
   ~Turn() { verdicts_.end_test(versions_); }
 
  private:
-  SelfTests& verdicts_;
+  Verdicts& verdicts_;
   const std::string& versions_;
 };
 
 }  // namespace
 
-std::string SelfTesting::record(bool is_same, Verdict if_same, StepContext& context) const {
+Step copy_for_test(const Step& step, const TemporaryFolder& folder, std::string_view replaced) {
+  for (const std::string& name : step.inputs) {
+    if (name != replaced) write_file(folder / name, read_file(join_path(step.work_folder, name)));
+  }
+  return in_work_folder(step, folder.path());
+}
+
+std::string SelfTest::record(bool is_same, Verdict if_same, StepContext& context) const {
   context.explain(kName, is_same ? "self-test passed" : "self-test failed");
   verdicts_.record(versions_, is_same ? if_same : Verdict::kDifferent);
   return fmt::format("dropping {} its self-test with {}", is_same ? "passed" : "failed", versions_);
 }
 
-void SelfTesting::test_sample(StepResult& result, StepContext& context) const {
+void SelfTest::test_sample(StepResult& result, StepContext& context) const {
   const std::string sample = sample_from(read_file(join_path(step_.work_folder, input_)),
                                          has_word(step_.command.argv, "--relaxed_constexpr"));
   if (sample.empty()) return;
   const TemporaryFolder folder(step_.work_folder, "test-");
-  const Step test = copy_for_test(step_, folder);
+  const Step test = copy_for_test(step_, folder, input_);
   write_file(folder / input_, sample);
   const std::optional<StepResult> reduced = run_with_dropping(test, input_, plain_, context);
   if (reduced) add_usage(result.outcome.usage, reduced->outcome.usage);
@@ -54,7 +60,7 @@ void SelfTesting::test_sample(StepResult& result, StepContext& context) const {
 }
 
 // With no `outputs` to compare, it only runs the step plainly.
-StepResult SelfTesting::run_in_full(const StepResult& reduced, const std::string& outputs,
+StepResult SelfTest::run_in_full(const StepResult& reduced, const std::string& outputs,
                                     StepContext& context) const {
   StepResult full = plain_.run(step_, context);
   add_usage(full.outcome.usage, reduced.outcome.usage);
@@ -64,7 +70,7 @@ StepResult SelfTesting::run_in_full(const StepResult& reduced, const std::string
 }
 
 // The first step to get here is a short one, so its test keeps the others waiting least.
-StepResult SelfTesting::confirm(StepResult reduced, StepContext& context) const {
+StepResult SelfTest::confirm(StepResult reduced, StepContext& context) const {
   const auto is_untested = [this] { return verdicts_.verdict_on(versions_) == Verdict::kUntested; };
   while (!context.stopped() && is_untested()) {
     if (!verdicts_.begin_test(versions_)) {
@@ -86,7 +92,7 @@ StepResult SelfTesting::confirm(StepResult reduced, StepContext& context) const 
   return full;
 }
 
-FollowUp SelfTesting::follow_up() const {
+FollowUp SelfTest::follow_up() const {
   if (verdicts_.has_begun_test(versions_)) return nullptr;
   std::string outputs = comparable_outputs(step_, input_);
   if (outputs.empty() || !verdicts_.begin_test(versions_)) return nullptr;

@@ -2,16 +2,20 @@
 // Compares a tool's outputs with dropping and without, for versions that have no verdict yet.
 
 #include "run/runner.h"
-#include "shortcut/dropping/self_tests.h"
+#include "shortcut/dropping/verdicts.h"
+#include "support/files.h"
 
 namespace cubake::dropping {
 
+/// The step, with its files in `folder`. Its inputs are copied there, apart from `replaced`.
+Step copy_for_test(const Step& step, const TemporaryFolder& folder, std::string_view replaced = "");
+
 /// The self-test of one step.
-class SelfTesting {
+class SelfTest {
  public:
   /// `input` names the step's preprocessed text. `versions` is as for `verdicts`.
-  SelfTesting(Step step, std::string input, std::string versions, Runner& plain,
-              SelfTests& verdicts)
+  SelfTest(Step step, std::string input, std::string versions, Runner& plain,
+              Verdicts& verdicts)
       : step_(std::move(step)),
         input_(std::move(input)),
         versions_(std::move(versions)),
@@ -35,7 +39,7 @@ class SelfTesting {
   std::string input_;
   std::string versions_;
   Runner& plain_;
-  SelfTests& verdicts_;
+  Verdicts& verdicts_;
 };
 
 }  // namespace cubake::dropping
