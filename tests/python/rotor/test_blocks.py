@@ -530,9 +530,9 @@ def test_a_share_is_not_taken_of_a_profile_that_does_not_match(make, rows, kwarg
 
 def test_a_switch_that_changes_no_layer_is_noticed():
     model, sample = Net(), torch.randn(64, WIDTH)
-    model.config = SimpleNamespace(use_cache=False, _attn_implementation="sdpa", steps=0)
+    model.config = SimpleNamespace(use_cache=False, _attn_implementation="sdpa")
     planned = rotor.checkpointed(model, sample, "1GiB")
-    first, model.config.steps = planned.profile, 1
+    first = planned.profile
     planned(sample)
     assert planned.profile is first
     model.config.use_cache = True
@@ -547,6 +547,56 @@ def test_a_switch_that_changes_no_layer_is_noticed():
     with sdpa_kernel(SDPBackend.MATH), pytest.raises(ValueError, match="flash_sdp=False"):
         rotor.checkpointed(model, budget="1GiB", profile=first)
     assert rotor.checkpointed(model, budget="1GiB", profile=first).profile is first
+
+
+class Repeated(nn.Linear):
+    twice = False
+
+    def __init__(self):
+        super().__init__(WIDTH, WIDTH)
+        self.rounds, self.calls, self.epoch = 1, 0, 0
+
+    def forward(self, x, *_, **__):
+        self.calls += 1
+        for _ in range(self.rounds * (1 + self.twice)):
+            x = super().forward(x).sin()
+        return x
+
+
+def repeated_layers(is_sequential):
+    layers = nn.Sequential(*(Repeated() for _ in range(3)))
+    model = layers if is_sequential else Net()
+    if not is_sequential:
+        model.layers = layers
+    return model, layers[1], torch.randn(64, WIDTH)
+
+
+@pytest.mark.parametrize("is_sequential", [False, True])
+@pytest.mark.parametrize(("name", "value"), [("twice", True), ("rounds", 5)])
+def test_a_switch_of_any_name_is_measured_once(is_sequential, name, value):
+    model, layer, sample = repeated_layers(is_sequential)
+    planned, old = rotor.checkpointed(model, sample, "1GiB"), getattr(layer, name)
+    first, peak = planned.profile, planned.plan.peak
+    for _ in range(2):
+        planned(sample).sum().backward()
+    assert planned.profile is first
+    profiles = []
+    for each in [value, old] * 4:
+        setattr(layer, name, each)
+        planned(sample).sum().backward()
+        assert (planned.plan.peak > peak) == (each == value)
+        profiles.append(planned.profile)
+    assert len({*map(id, profiles)}) == 2
+
+
+@pytest.mark.parametrize("is_sequential", [False, True])
+def test_a_counter_that_the_caller_sets_is_not_measured_for_ever(is_sequential):
+    model, layer, sample = repeated_layers(is_sequential)
+    planned, profiles = rotor.checkpointed(model, sample, "1GiB"), []
+    for layer.epoch in range(10):
+        planned(sample).sum().backward()
+        profiles.append(planned.profile)
+    assert profiles[2] is not profiles[3] is profiles[-1]
 
 
 def test_when_a_profile_holds_and_when_it_is_refused():

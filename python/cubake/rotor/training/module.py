@@ -13,6 +13,7 @@ from torch import nn
 from ..plan import Plan
 from ..planning import best_plan, best_plan_or_tightest
 from ..profile import Profile
+from .attributes import Attributes, Changes, Values
 from .compiling import uncompiled
 from .conditions import SCHEDULES_REMEMBERED, Snapshot, describe, device_of, no_larger, shapes_of
 from .measuring import measure_layers
@@ -31,8 +32,8 @@ def planned_sequential(
 class _Schedule:
     """A plan, ready to run."""
 
-    def __init__(self, profile: Profile, plan: Plan) -> None:
-        self.profile, self.plan = profile, plan
+    def __init__(self, profile: Profile, plan: Plan, changes: Changes = frozenset()) -> None:
+        self.profile, self.plan, self.changes = profile, plan, changes
         self.runs = forwards_by_backward(plan)
         self._modules: list[nn.Module] = []
         self._stages: list[Stage] = []
@@ -48,6 +49,7 @@ class _Prepared(NamedTuple):
     """What a step found out, for the next one that is like it."""
 
     snapshot: Snapshot
+    values: Values
     layers: list[str]
     stages: list[Stage]
     runs: list[tuple[int, Forwards]]
@@ -64,6 +66,7 @@ class Checkpointed(nn.Module):
         self._budget = budget
         self._schedules = [schedule]  # The one used last comes first.
         self._prepared: _Prepared | None = None
+        self._attributes = Attributes(self)
 
     @property
     def plan(self) -> Plan:
@@ -99,32 +102,42 @@ class Checkpointed(nn.Module):
     @uncompiled
     def _step(self, input: Any) -> Any:
         prepared, layers = self._prepared, list(layers_of(self))
-        if not prepared or prepared.layers != layers or not prepared.snapshot.holds(self, input):
-            modules = list(self.modules())
-            if sharded_among(modules):
-                raise RuntimeError(
-                    "this Sequential was sharded after it was planned; "
-                    "call fully_shard first, and then rotor.checkpointed"
-                )
-            device = device_of(modules, input)
-            schedule = self._schedule_for(input, describe(modules, input, device))
-            snapshot, stages = Snapshot(modules, input), schedule.stages(modules)
-            prepared = self._prepared = _Prepared(snapshot, layers, stages, schedule.runs, device)
-        return Step(prepared.stages, prepared.runs, prepared.device).forward(input)
+        if not (
+            prepared
+            and prepared.layers == layers
+            and prepared.snapshot.holds(self, input)
+            and prepared.values.are_unchanged()
+        ):
+            prepared = self._prepared = self._prepare(input, layers)
+        output = Step(prepared.stages, prepared.runs, prepared.device).forward(input)
+        if not prepared.values.are_unchanged():
+            self._attributes.note_state(self)
+        return output
+
+    def _prepare(self, input: Any, layers: list[str]) -> _Prepared:
+        modules = list(self.modules())
+        if sharded_among(modules):
+            raise RuntimeError(
+                "this Sequential was sharded after it was planned; "
+                "call fully_shard first, and then rotor.checkpointed"
+            )
+        device = device_of(modules, input)
+        schedule = self._schedule_for(input, describe(modules, input, device))
+        snapshot, values = Snapshot(modules, input), self._attributes.values(self)
+        return _Prepared(snapshot, values, layers, schedule.stages(modules), schedule.runs, device)
 
     def _schedule_for(self, value: Any, conditions: str) -> _Schedule:
         shapes, layers = shapes_of(value), list(layers_of(self))
+        changes = self._attributes.changes(self)
         for schedule in self._schedules:
             known = schedule.profile
             same_layers = layers == [name for stage in known.stages for name in stage.layers]
-            if same_layers and known.conditions == conditions and no_larger(shapes, known.shapes):
+            same_conditions = known.conditions == conditions and schedule.changes == changes
+            if same_layers and same_conditions and no_larger(shapes, known.shapes):
                 break
         else:
-            schedule = self._new_schedule(value)
+            profile = measure_layers(self, value)
+            schedule = _Schedule(profile, best_plan_or_tightest(profile, self._budget), changes)
         others = [other for other in self._schedules if other is not schedule]
         self._schedules = [schedule, *others][:SCHEDULES_REMEMBERED]
         return schedule
-
-    def _new_schedule(self, value: Any) -> _Schedule:
-        profile = measure_layers(self, value)
-        return _Schedule(profile, best_plan_or_tightest(profile, self._budget))

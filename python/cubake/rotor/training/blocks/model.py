@@ -14,6 +14,7 @@ from torch import nn
 from ...plan import Plan
 from ...planning import best_plan, best_plan_or_tightest
 from ...profile import Profile
+from ..attributes import Attributes, Changes, Values
 from ..compiling import uncompiled
 from ..conditions import SCHEDULES_REMEMBERED, Snapshot, device_of, no_larger
 from ..own_checkpointing import any_switched_on, with_switch
@@ -83,16 +84,18 @@ class _Schedule(NamedTuple):
     profile: Profile
     plan: Plan
     script: Script
+    changes: Changes
 
     @classmethod
-    def of(cls, profile: Profile, plan: Plan) -> _Schedule:
-        return cls(profile, plan, Script.of(profile, plan))
+    def of(cls, profile: Profile, plan: Plan, changes: Changes = frozenset()) -> _Schedule:
+        return cls(profile, plan, Script.of(profile, plan), changes)
 
 
 class _Prepared(NamedTuple):
     """What a step found out, for the next one that is like it."""
 
     snapshot: Snapshot
+    values: Values
     signature: str
     layout: Layout
     script: Script
@@ -116,6 +119,7 @@ class _Forward(Twinned):
         self._schedules = [schedule]  # The one used last comes first.
         self._prepared: _Prepared | None = None
         self._lightest: _Schedule | None = None
+        self._attributes = Attributes(model)
         self._show(schedule)
 
     def bound_to(self, model: nn.Module) -> _Forward:
@@ -168,6 +172,7 @@ class _Forward(Twinned):
             prepared
             and prepared.signature == arguments.signature
             and prepared.snapshot.holds(self._model, arguments.tensors)
+            and prepared.values.are_unchanged()
             and not any_switched_on(prepared.switched)
         ):
             if any_switched_on(with_switch(self._model.modules())):
@@ -177,31 +182,37 @@ class _Forward(Twinned):
                 return self._plain()(*args, **kwargs)  # Nothing is saved, so there is no chain.
             prepared = self._prepared = self._prepare(arguments)
         with Step(prepared.layout, prepared.script).following():
-            return self._plain()(*args, **kwargs)
+            output = self._plain()(*args, **kwargs)
+        if not prepared.values.are_unchanged():
+            self._attributes.note_state(self._model)
+        return output
 
     def _prepare(self, arguments: Arguments) -> _Prepared:
         modules = list(self._model.modules())
         device = device_of(modules, arguments.tensors)
         is_sharded = bool(sharded_among(modules))
+        changes = self._attributes.changes(self._model)
         if is_sharded or self._schedules[0].profile.communicates:
             schedule = self._without_measuring(arguments, is_sharded)
         else:
-            schedule = self._schedule_for(arguments, arguments.conditions(modules, device))
+            schedule = self._schedule_for(arguments, arguments.conditions(modules, device), changes)
         self._show(schedule)
         snapshot = Snapshot([self._model, *modules], arguments.tensors)
+        values = self._attributes.values(self._model)
         layout = layout_of(self._model, schedule.profile, device)
         return _Prepared(
-            snapshot, arguments.signature, layout, schedule.script, with_switch(modules)
+            snapshot, values, arguments.signature, layout, schedule.script, with_switch(modules)
         )
 
-    def _schedule_for(self, arguments: Arguments, conditions: str) -> _Schedule:
+    def _schedule_for(self, arguments: Arguments, conditions: str, changes: Changes) -> _Schedule:
         for schedule in self._schedules:
             known = schedule.profile
-            if known.conditions == conditions and no_larger(arguments.shapes, known.shapes):
+            same_conditions = known.conditions == conditions and schedule.changes == changes
+            if same_conditions and no_larger(arguments.shapes, known.shapes):
                 break
         else:
             profile = measure_blocks(self._model, self._plain(), arguments)
-            schedule = _Schedule.of(profile, best_plan_or_tightest(profile, self._budget))
+            schedule = _Schedule.of(profile, best_plan_or_tightest(profile, self._budget), changes)
         others = [other for other in self._schedules if other is not schedule]
         self._schedules = [schedule, *others][:SCHEDULES_REMEMBERED]
         return schedule
