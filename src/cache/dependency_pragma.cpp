@@ -45,8 +45,17 @@ bool starts_with_file_name(std::string_view text) {
          (is_name_letter(text[start + 1]) || text[start + 1] == '.' || text[start + 1] == '/');
 }
 
+// Whether what follows `before` is the start of a macro's body, in a directive or in an option.
+bool defines_macro(std::string_view before) {
+  if (before.starts_with("-D") && before.ends_with('=')) return true;
+  if (!before.ends_with(' ') && !before.ends_with('\t')) return false;
+  take_last_token(before);
+  return take_last_token(before) == "define" && take_last_token(before) == "#";
+}
+
 bool is_pragma_between(std::string_view before, std::string_view after) {
-  if (after.empty() || is_name_letter(after.front())) return false;
+  if (!after.empty() && is_name_letter(after.front())) return false;
+  if (defines_macro(before)) return true;
   std::string_view token = take_last_token(before);
   // A macro may add the `GCC` by itself.
   if (is_one_of(token, {"(", ","}) && starts_with_file_name(after)) return true;
@@ -54,9 +63,7 @@ bool is_pragma_between(std::string_view before, std::string_view after) {
   return is_one_of(token, {"GCC", "clang"}) && may_come_before_pragma(before);
 }
 
-}  // namespace
-
-bool may_have_dependency_pragma(std::string_view text) {
+bool has_pragma_as_spelled(std::string_view text) {
   size_t end = 0;
   // This is several times as fast as `find`, which stops at every `d`.
   while (const void* found = ::memmem(text.data() + end, text.size() - end, kPragmaName.data(),
@@ -67,6 +74,24 @@ bool may_have_dependency_pragma(std::string_view text) {
     if (is_pragma_between(text.substr(start - near, near), text.substr(end))) return true;
   }
   return false;
+}
+
+bool has_splice_in_name(std::string_view text) {
+  for (size_t at = 0; (at = text.find('\\', at + 1)) != std::string_view::npos;) {
+    const size_t end = text.find_first_not_of("\\\r\n", at);
+    if (end != std::string_view::npos && text[end - 1] == '\n' && is_name_letter(text[at - 1]) &&
+        is_name_letter(text[end])) {
+      return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+bool may_have_dependency_pragma(std::string_view text) {
+  if (!has_splice_in_name(text)) return has_pragma_as_spelled(text);
+  return has_pragma_as_spelled(replace_all(replace_all(text, "\\\r\n", ""), "\\\n", ""));
 }
 
 }  // namespace cubake

@@ -10,7 +10,7 @@ namespace cubake {
 /// The pieces of a text that is searched piece by piece should overlap by this much.
 constexpr std::size_t kLongestDependencyPragma = 1024;
 
-/// Also as a string for `_Pragma`, or as the argument of a macro that may make one.
+/// Also as a string for `_Pragma`, or as the argument or the body of a macro that may make one.
 bool may_have_dependency_pragma(std::string_view text);
 
 }  // namespace cubake

@@ -96,6 +96,9 @@ def test_a_time_macro_is_never_cached(compiler, macro):
     assert "it uses __DATE__" in report()
 
 
+PRAGMA_OF_WORD = '#define P(x) _Pragma(#x)\n#define Q(x) P(x)\nQ(GCC WORD "x.y")'
+
+
 @pytest.mark.parametrize(
     ("compiler", "header", "flags"),
     [
@@ -103,9 +106,21 @@ def test_a_time_macro_is_never_cached(compiler, macro):
         ("clang", '_Pragma("clang dependency \\"x.y\\"")', []),
         ("gcc", '#define P(x) _Pragma(#x)\n#define G(x) P(GCC x)\nG(dependency "x.y")', []),
         ("gcc", "D", ['-DD=_Pragma("GCC dependency \\"x.y\\"")']),
+        ("gcc", '#pragma GCC depen\\\r\ndency "x.y"', []),
+        ("gcc", f"#define WORD dependency\n{PRAGMA_OF_WORD}", []),
+        ("gcc", PRAGMA_OF_WORD, ["-DWORD=dependency"]),
         ("gcc", " " * (2**16 - 15) + '#pragma GCC dependency "x.y"', []),
     ],
-    ids=["directive", "operator", "macro", "option", "between two reads"],
+    ids=[
+        "directive",
+        "operator",
+        "macro",
+        "option",
+        "splice",
+        "word",
+        "word in an option",
+        "between two reads",
+    ],
 )
 def test_a_pragma_that_compares_dates_is_never_cached(compiler, header, flags):
     need(compiler)
