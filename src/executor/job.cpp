@@ -289,7 +289,6 @@ void Job::end_steps() {
   }
   in_background([this] { compilation_->conclude(began_early_); },
                 [this] {
-                  build_.journal.add_headers(compilation_->header_costs());
                   waits_for_request_ = !requested_;
                   if (requested_) hand_over();
                 });
@@ -309,6 +308,7 @@ void Job::hand_over() {
           entry().reason = **stale + " changed after look-ahead read it";
           return plan_again(build_.pipeline(), record().reason);
         }
+        build_.journal.add_headers(compilation_->header_costs());
         build_.journal.add_kernels(record().source, compilation_->kernels());
         entry().saved = compilation_->time_saved();
         entry().was_fetched = compilation_->was_fetched();

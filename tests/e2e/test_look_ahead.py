@@ -232,6 +232,7 @@ class Generate(build_ext):
     assert report["wasted_look_ahead_s"] > 0
     assert any("generated.h changed after look-ahead" in c["reason"] for c in report["commands"])
     assert "Wasted look-ahead" in run(CUBAKE, "report").stdout
+    assert [header["files"] for header in report["headers"] if "generated" in header["path"]] == [1]
 
 
 @pytest.mark.parametrize(
