@@ -434,14 +434,14 @@ def test_a_skipped_block_costs_no_memory():
 
 # The first seed skips the first five blocks, and the second one the last two.
 @pytest.mark.parametrize(("seed", "glue"), [(4, torch.neg), (5, lambda x: x)])
-def test_blocks_that_the_sample_skipped_are_in_the_plan(seed, glue):
+def test_blocks_that_the_sample_skipped_are_in_the_plan(seed, glue, monkeypatch):
     model, sample = dropping(0.5, glue), torch.randn(1024, WIDTH)
     random.seed(seed)
     profile = rotor.measure(model, sample)
     assert [stage.layers[0] for stage in profile.stages] == [f"layers.{i}" for i in range(8)]
     planned = rotor.checkpointed(model, sample, least_budget(profile), profile=profile)
-    planned.rate = 0
-    with meter_for(sample.device) as meter:
+    with monkeypatch.context() as patch, meter_for(sample.device) as meter:
+        patch.setattr(random, "random", lambda: 1)
         planned(sample.clone()).sum().backward()
     assert meter.peak() <= planned.plan.peak
 
@@ -766,11 +766,11 @@ def test_a_forward_without_a_backward_leaves_nothing(fails):
         storages.append(weakref.ref(y.untyped_storage()))
         y = (y + (constant := Doubled.apply(y.sin(), torch.empty_like))).sin()
         storages.append(weakref.ref(constant.untyped_storage()))
-        return y * layer.held
+        return y * layer.held[0]
 
     storages, (sample, _) = [], inputs()
-    planned = rotor.checkpointed(Net(note, lambda: 1), sample, "80%")
-    planned.layers[0].held = None if fails else 1
+    planned = rotor.checkpointed(Net(note, lambda: [1]), sample, "80%")
+    planned.layers[0].held[0] = None if fails else 1
     gc.disable()
     try:
         planned(sample)

@@ -49,11 +49,10 @@ class Masked(nn.Module):
     def __init__(self):
         super().__init__()
         self.register_buffer("mask", torch.ones(1, WIDTH))
-        self.update = None
+        self.update = lambda mask: mask
 
     def forward(self, x):
-        if self.update:
-            self.mask = self.update(self.mask)
+        self.mask = self.update(self.mask)
         return (x + self.mask).tanh()
 
 
