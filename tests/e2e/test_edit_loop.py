@@ -149,6 +149,24 @@ def test_an_install_on_idle_cores_leaves_headers_for_another_package(here):
     assert not has_kept_header()
 
 
+def test_an_install_starts_no_work_for_other_packages_in_a_step_of_a_dockerfile(here):
+    container = ["unshare", "--map-root-user", "--pid", "--fork", "--mount-proc"]
+    need("unshare")
+    package = here / "pip-req-build-abcd1234"
+    write({package / "a.cpp": "#include <weight.h>\n"})
+    header = Path("include/ATen/all.h").read_text()
+    write({"include/weight.h": header.replace("#include <ATen/implicit.h>", "")})
+    write({package / "build.sh": f"g++ -I{here}/include -c {package}/a.cpp"})
+
+    def starts_work(line, cache):
+        env = {"PROGRAM": CUBAKE, "CUBAKE_CACHE_DIR": here / cache}
+        said = run(*container, "sh", "-c", line, env=env, cwd=package).stderr
+        return "for the next package" in said
+
+    assert not starts_work("cubake -j8 sh build.sh; exit", "first")
+    assert starts_work("$PROGRAM -j8 sh build.sh; exit", "second")
+
+
 def compare_with_plain(text):
     write({"k.cu": text})
     warm = cubake("--quiet", "--verify", *COMMAND, check=False)

@@ -61,7 +61,7 @@ void SelfTest::test_sample(StepResult& result, StepContext& context) const {
 
 // With no `outputs` to compare, it only runs the step plainly.
 StepResult SelfTest::run_in_full(const StepResult& reduced, const std::string& outputs,
-                                    StepContext& context) const {
+                                 StepContext& context) const {
   StepResult full = plain_.run(step_, context);
   add_usage(full.outcome.usage, reduced.outcome.usage);
   if (!outputs.empty() && full.outcome.status.ok())

@@ -14,8 +14,7 @@ Step copy_for_test(const Step& step, const TemporaryFolder& folder, std::string_
 class SelfTest {
  public:
   /// `input` names the step's preprocessed text. `versions` is as for `verdicts`.
-  SelfTest(Step step, std::string input, std::string versions, Runner& plain,
-              Verdicts& verdicts)
+  SelfTest(Step step, std::string input, std::string versions, Runner& plain, Verdicts& verdicts)
       : step_(std::move(step)),
         input_(std::move(input)),
         versions_(std::move(versions)),

@@ -99,7 +99,9 @@ class SharingByKind : public SharedStarts {
   void ask_for_opening(const Step& step, const std::string& lines) {
     {
       const std::lock_guard lock(mutex_);
-      if (asked_openings_.size() == most_openings_ || !asked_openings_.emplace(step.kind, lines).second) return;
+      if (asked_openings_.size() == most_openings_ ||
+          !asked_openings_.emplace(step.kind, lines).second)
+        return;
       Command& command = wanted_openings_.emplace_back(compiles_.at(step.work_folder));
       command.env = command.env.with(kOpeningVariable, lines);
     }

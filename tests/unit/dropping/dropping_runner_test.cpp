@@ -201,8 +201,7 @@ TEST_F(DroppingRunner, AStepHoldsItsResultBackUntilAnothersTestHasEnded) {
       if (verdict != Verdict::kUntested) verdicts.record("v", verdict);
       verdicts.end_test("v");
     };
-    return SelfTest(step, "a.ii", "v", *this, verdicts)
-        .confirm({.shortcuts = {"dropping"}}, *this);
+    return SelfTest(step, "a.ii", "v", *this, verdicts).confirm({.shortcuts = {"dropping"}}, *this);
   };
   EXPECT_THAT(confirm_after(Verdict::kSame).shortcuts, ElementsAre("dropping"));
   EXPECT_THAT(runs_, ElementsAre("waited"));

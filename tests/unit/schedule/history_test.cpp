@@ -61,7 +61,8 @@ TEST_F(HistoryTest, GrowsSureWithEachFileAndCountsStepsThatAreStillRunning) {
 
 TEST_F(HistoryTest, TakesSharedHeadersIntoAccount) {
   History history(path_);
-  StepName step{.tool = "compile", .source = "/a/x.cpp", .has_large_headers = true, .time_factor = 2};
+  StepName step{
+      .tool = "compile", .source = "/a/x.cpp", .has_large_headers = true, .time_factor = 2};
   EXPECT_LT(history.estimate(step).doubt, 1);
   EXPECT_GT(history.estimate(step).lead, 0);
   history.learn(step, {40, kMiB});
