@@ -7,15 +7,19 @@ from __future__ import annotations
 
 import argparse
 import os
+import subprocess
 import sys
+import time
+from pathlib import Path
 
 from harness import contenders, installs
-from harness.contenders import Contender
+from harness.contenders import Contender, Setup
 from harness.measure import measure
 from harness.results import Results, Run, add_output_options, work_folder
 
 DEFAULT = ("plain", "threads", "parallel", "both", "ccache", "sccache", "cubake")
 WARM = {"same": "warm, same venv", "pip": "warm, second venv", "uv": "warm, second venv, uv"}
+NAMES = {**WARM, "cold": "cold", "after": "after another package"}
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -32,8 +36,21 @@ def parse_arguments() -> argparse.Namespace:
         default=[],
         help="the caches and the floor install again: in the same venv, or a second by pip or uv",
     )
+    parser.add_argument(
+        "--after", metavar="PACKAGE", help="cubake installs again, with only this one in its cache"
+    )
     add_output_options(parser)
     return parser.parse_intermixed_args()
+
+
+def fill_cache_with(archive: Path, setup: Setup) -> None:
+    """It also waits for the headers that the install leaves to the background."""
+    setup.ask_cubake("cache", "clear")
+    argv = installs.install_command("pip", sys.executable, archive, setup.folder / "other")
+    with (setup.folder / "other.log").open("w") as log:
+        subprocess.run([*setup.prefix, *argv], env=setup.env, stdout=log, stderr=log, check=True)
+    while "precompiling headers" in setup.ask_cubake("doctor"):
+        time.sleep(2)
 
 
 def main() -> int:
@@ -47,23 +64,33 @@ def main() -> int:
 
     with work_folder(options.keep) as work:
         archive = installs.source_archive(options.package, work)
-        pythons = dict.fromkeys(("cold", "same"), sys.executable)
+        pythons = dict.fromkeys(("cold", "same", "after"), sys.executable)
+        if options.after:
+            (work / "other").mkdir()
+            other = installs.source_archive(options.after, work / "other")
         if {"pip", "uv"} & set(options.warm):
             pythons.update(dict.fromkeys(("pip", "uv"), installs.second_environment(work / "venv")))
         for index, contender in enumerate(chosen, 1):
             folder = contender.folder_in(work, index)
             warm = options.warm if contender.caches or "floor" in contender.tools else []
+            is_cubake = "cubake" in contender.tools
+            after = ["after"] if is_cubake and options.after else []
             with contenders.set_up(contender, folder, options.parallel_variable) as setup:
                 env = installs.environment_with_launcher(setup)
-                for kind in dict.fromkeys(["cold", *warm]):
+                for kind in dict.fromkeys(["cold", *warm, *after]):
+                    if kind == "after":
+                        fill_cache_with(other, setup)
                     installer = "uv" if kind == "uv" else "pip"
                     argv = installs.install_command(
                         installer, pythons[kind], archive, folder / kind
                     )
                     log = folder / f"{kind}.log"
                     measured = measure([*setup.prefix, *argv], env, log, cwd=folder)
-                    name = WARM.get(kind, kind)
-                    results.add(Run(contender.name, name, measured, setup.take_summary()), log)
+                    if is_cubake:
+                        log.with_suffix(".json").write_text(setup.ask_cubake("report", "--json"))
+                    results.add(
+                        Run(contender.name, NAMES[kind], measured, setup.take_summary()), log
+                    )
     print(results.table())
     return results.status()
 

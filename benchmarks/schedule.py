@@ -1,6 +1,6 @@
-"""How far the time left that a build showed was from the truth.
+"""How close a build's steps came to their bound, and how far its time left was from the truth.
 
-It reads the folders of cubake's contenders that `compare.py --keep` has left.
+It reads the logs of cubake's contenders that `compare.py --keep` has left.
 """
 
 from __future__ import annotations
@@ -9,10 +9,8 @@ import argparse
 import json
 import math
 import re
-import subprocess
 from pathlib import Path
 
-from harness.contenders import find_tool
 from harness.results import markdown_table
 
 UNITS = {"h": 3600, "m": 60, "s": 1}
@@ -23,24 +21,33 @@ def seconds(text: str) -> int:
     return sum(int(number) * UNITS[unit] for number, unit in re.findall(r"(\d+)([hms])", text))
 
 
-def row_for(folder: Path) -> list[str]:
+def times_left(log: str, end: float) -> str:
     """The truth is the time until the last step ends. A range counts as its geometric mean."""
-    command = [find_tool("cubake"), "--cache-dir", str(folder / "cache"), "report", "--json"]
-    end = max(step["end_s"] for step in json.loads(subprocess.check_output(command))["steps"])
     cells = []
-    for now, least, most in LINE.findall((folder / "cold.log").read_text(errors="replace")):
+    for now, least, most in LINE.findall(log):
         truth = end - seconds(now)
         if 0 < truth <= 0.8 * end:
             shown = math.sqrt(seconds(least) * seconds(most or least))
             cells.append(f"{shown:.0f}/{truth:.0f}" if least else f"none/{truth:.0f}")
-    return [str(folder), ", ".join(cells)]
+    return ", ".join(cells)
+
+
+def row_for(log: Path) -> list[str]:
+    report = json.loads(log.with_suffix(".json").read_text())
+    steps = report["steps"]
+    times = [step["time_s"] for step in steps]
+    bound = max(sum(times) / report["cpus"], *times)
+    running = report["wall_s"] - sum(report["idle_s"].values())
+    end = max(step["end_s"] for step in steps)
+    shown = times_left(log.read_text(errors="replace"), end)
+    return [str(log), f"{running:.0f}", f"{running / bound:.2f}", shown]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folders", nargs="+", type=Path)
-    rows = [row_for(folder) for folder in parser.parse_args().folders]
-    print(markdown_table(["Build", "Shown/true seconds, after the first fifth"], rows))
+    parser.add_argument("logs", nargs="+", type=Path)
+    head = ["Log", "Steps, s", "Over the bound", "Shown/true seconds left, after the first fifth"]
+    print(markdown_table(head, [row_for(log) for log in parser.parse_args().logs]))
 
 
 if __name__ == "__main__":

@@ -82,6 +82,11 @@ class Setup:
     #: Goes before each compiler.
     launcher: list[str] = field(default_factory=list)
 
+    def ask_cubake(self, *words: str) -> str:
+        """Runs one of its subcommands on this contender's cache."""
+        argv = [*self.prefix[:3], *words]
+        return subprocess.run(argv, env=self.env, stdout=subprocess.PIPE, text=True).stdout
+
     def take_summary(self) -> Any:
         """What cubake said of the last run, or None."""
         path = self.folder / "summary.json"
@@ -228,8 +233,7 @@ def set_up(
             setup.launcher = [find_tool("sccache")]
             servers.enter_context(_sccache_server(setup, base))
         if "cubake" in tools:
-            stop = [*setup.prefix[:3], "background", "stop"]
-            servers.callback(subprocess.run, stop, stdout=subprocess.DEVNULL)
+            servers.callback(setup.ask_cubake, "background", "stop")
         yield setup
     _keep_objects(folder)
     shutil.rmtree(folder / "tmp", ignore_errors=True)
