@@ -53,16 +53,22 @@ Estimate with_margin(Estimate measured, double doubt) {
   return {measured.duration, measured.memory + measured.memory / 16, doubt};
 }
 
+// A parser's time grows faster than its input, which is mostly libraries' templates. Shared headers
+// save or repeat only the parse, which grows with the input itself.
+double weight_of_text(const StepName& step) {
+  constexpr double kTypicalInput = 17 * kMiB;
+  if (step.input == 0) return step.time_factor;
+  const double size = static_cast<double>(step.input) / kTypicalInput;
+  const double plain = std::clamp(std::pow(size, 3), 0.05, 2.0);
+  return std::clamp(plain + (step.time_factor - 1) * size, 0.25 * plain, 2.2 * plain);
+}
+
 // The step's likely time, as a multiple of its tool's typical one. Kernels are the package's own
-// text. The parsers' time grows faster than their input, which is mostly libraries' templates.
+// text.
 double weight_of(const StepName& step) {
   constexpr double kTypicalOwnText = 12 * 1024;
-  constexpr double kTypicalInput = 17 * kMiB;
-  constexpr double kGrowthOfPtxas = 0.85;
-  const auto input = static_cast<double>(step.input);
-  if (step.tool == "ptxas" && input > 0) return std::pow(input / kMiB, kGrowthOfPtxas);
-  double weight = step.time_factor;
-  if (input > 0) weight *= std::clamp(std::pow(input / kTypicalInput, 3), 0.05, 2.0);
+  if (step.tool == "ptxas" && step.input > 0) return static_cast<double>(step.input) / kMiB;
+  const double weight = weight_of_text(step);
   if (step.own_text == 0) return weight;
   const double ratio = std::clamp(static_cast<double>(step.own_text) / kTypicalOwnText, 0.25, 6.0);
   return weight * std::pow(ratio, is_one_of(step.tool, {"cicc", "ptxas"}) ? 0.5 : 0.1);

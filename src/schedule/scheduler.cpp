@@ -1,6 +1,7 @@
 #include "schedule/scheduler.h"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "schedule/remote_queue.h"
@@ -327,7 +328,13 @@ Seconds Scheduler::time_left(Seconds now) const {
   const Seconds work = state.work_left(now);
   const auto ceiling =
       static_cast<double>(std::max<Bytes>(1, state.running.ceiling() + state.remote.room().memory));
-  return std::max({path, work / state.all_cores(), std::min(work, byte_seconds / ceiling)});
+  // A schedule that leaves no core idle by choice ends between these two. Real ones end near the
+  // first.
+  constexpr double kShareOfSpan = 0.2;
+  const Seconds earliest = std::max(path, work / state.all_cores());
+  const Seconds latest = path + std::max(0.0, work - path) / state.all_cores();
+  return std::max(std::lerp(earliest, latest, kShareOfSpan),
+                  std::min(work, byte_seconds / ceiling));
 }
 
 }  // namespace cubake

@@ -42,7 +42,7 @@ TEST_F(HistoryTest, WeighsAnUnseenStepByItsSize) {
   EXPECT_GT(history.estimate({"cicc", "/a/x.cu", "", 50000}).duration,
             2 * history.estimate({"cicc", "/a/x.cu", "", 5000}).duration);
   history.learn({"ptxas", "/a/y.cu", "", 0, kMiB}, {2, kMiB});
-  EXPECT_NEAR(history.estimate({"ptxas", "/a/x.cu", "", 0, 10 * kMiB}).duration, 14, 0.5);
+  EXPECT_EQ(history.estimate({"ptxas", "/a/x.cu", "", 0, 10 * kMiB}).duration, 20);
   EXPECT_EQ(history.estimate({"ptxas", "/a/x.cu"}).duration, 2);
 }
 
@@ -71,6 +71,18 @@ TEST_F(HistoryTest, TakesSharedHeadersIntoAccount) {
   EXPECT_EQ(history.estimate(step).duration, 10);
   EXPECT_EQ(history.estimate(step).lead, 0);
   EXPECT_TRUE(history.estimate({"compile", "/a/small.c"}).is_guess);
+}
+
+TEST_F(HistoryTest, SharedHeadersSaveMoreOfASmallerText) {
+  const auto share_left = [history = History(path_)](Bytes input) {
+    StepName step{.tool = "host", .source = "/a/x.cu", .input = input, .has_large_headers = true};
+    const Seconds plain = history.estimate(step).duration;
+    step.time_factor = 0.5;
+    return history.estimate(step).duration / plain;
+  };
+  EXPECT_DOUBLE_EQ(share_left(17 * kMiB), 0.5);
+  EXPECT_NEAR(share_left(14 * kMiB), 0.26, 0.01);
+  EXPECT_DOUBLE_EQ(share_left(6 * kMiB), 0.25);
 }
 
 TEST_F(HistoryTest, OneParserShowsThePaceOfTheOthers) {
