@@ -150,21 +150,27 @@ def test_an_install_on_idle_cores_leaves_headers_for_another_package(here):
 
 
 def test_an_install_starts_no_work_for_other_packages_in_a_step_of_a_dockerfile(here):
-    container = ["unshare", "--map-root-user", "--pid", "--fork", "--mount-proc"]
-    need("unshare")
-    package = here / "pip-req-build-abcd1234"
-    write({package / "a.cpp": "#include <weight.h>\n"})
-    header = Path("include/ATen/all.h").read_text()
-    write({"include/weight.h": header.replace("#include <ATen/implicit.h>", "")})
-    write({package / "build.sh": f"g++ -I{here}/include -c {package}/a.cpp"})
-
-    def starts_work(line, cache):
-        env = {"PROGRAM": CUBAKE, "CUBAKE_CACHE_DIR": here / cache}
-        said = run(*container, "sh", "-c", line, env=env, cwd=package).stderr
+    def starts_work(name, first_process):
+        package = here / f"pip-req-build-{name}1234"
+        build = f"g++ -I{here}/include -D{name} -c {package}/a.cpp"
+        write({package / "a.cpp": "#include <weight.h>\n", package / "build.sh": build})
+        write({package / "first": "\0".join(["/bin/sh", "-c", first_process, ""])})
+        container = [
+            "unshare",
+            "-rm",
+            "sh",
+            "-c",
+            'mount --bind first /proc/1/cmdline && "$@"',
+            "-",
+        ]
+        said = run(*container, CUBAKE, "-j8", "sh", "build.sh", cwd=package).stderr
         return "for the next package" in said
 
-    assert not starts_work("cubake -j8 sh build.sh; exit", "first")
-    assert starts_work("$PROGRAM -j8 sh build.sh; exit", "second")
+    need("unshare")
+    header = Path("include/ATen/all.h").read_text()
+    write({"include/weight.h": header.replace("#include <ATen/implicit.h>", "")})
+    assert not starts_work("aaaa", "cubake pip install a")
+    assert starts_work("bbbb", "sleep infinity")
 
 
 def compare_with_plain(text):
