@@ -23,8 +23,7 @@ Changes = frozenset[tuple[_Name, object]]
 class Values:
     """The attributes of a model's modules and of their `config` objects, as they are now."""
 
-    def __init__(self, model: nn.Module, left_out: Container[_Name]) -> None:
-        modules = [*model.named_modules()]
+    def __init__(self, modules: list[tuple[str, nn.Module]], left_out: Container[_Name]) -> None:
         configs = [(f"{path}.config", vars(module).get("config")) for path, module in modules]
         owners = {id(o): (path, o) for path, o in [*modules, *configs] if hasattr(o, "__dict__")}
         found = {
@@ -51,13 +50,14 @@ class Values:
 class Attributes:
     """Follows them from step to step. Those that turn out to be state keep their last value."""
 
-    def __init__(self, model: nn.Module) -> None:
+    def __init__(self, model: nn.Module, only_layers: bool = False) -> None:
+        self._first = 1 if only_layers else 0
         self._state: set[_Name] = set()
         self._planned = self._last = self.values(model).by_name
         self._seen: defaultdict[_Name, set[object]] = defaultdict(set)
 
     def values(self, model: nn.Module) -> Values:
-        return Values(model, self._state)
+        return Values([*model.named_modules()][self._first :], self._state)
 
     def changes(self, model: nn.Module) -> Changes:
         now = self.values(model).by_name

@@ -66,7 +66,8 @@ class Checkpointed(nn.Module):
         self._budget = budget
         self._schedules = [schedule]  # The one used last comes first.
         self._prepared: _Prepared | None = None
-        self._attributes = Attributes(self)
+        # A reference to itself would keep the model alive until the next collection.
+        self._attributes = Attributes(self, only_layers=True)
 
     @property
     def plan(self) -> Plan:
