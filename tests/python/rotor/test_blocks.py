@@ -590,6 +590,16 @@ def test_a_switch_of_any_name_is_measured_once(is_sequential, name, value):
 
 
 @pytest.mark.parametrize("is_sequential", [False, True])
+def test_a_switch_that_returns_to_its_first_value_is_no_counter(is_sequential):
+    model, layer, sample = repeated_layers(is_sequential)
+    planned, peaks = rotor.checkpointed(model, sample, "1GiB"), []
+    for layer.rounds in [2, 3, 4, 1] * 2:
+        planned(sample).sum().backward()
+        peaks.append(planned.plan.peak)
+    assert len({*peaks}) == 4 and peaks[4:] == peaks[:4]
+
+
+@pytest.mark.parametrize("is_sequential", [False, True])
 def test_a_counter_that_the_caller_sets_is_not_measured_for_ever(is_sequential):
     model, layer, sample = repeated_layers(is_sequential)
     planned, profiles = rotor.checkpointed(model, sample, "1GiB"), []

@@ -14,7 +14,7 @@ from torch import nn
 
 _PLAIN = (bool, int, float, str, type(None))
 _MOST_VALUES = 4
-"""An attribute with this many is a counter or a schedule, and would be measured in every step."""
+"""An attribute that gets this many new values counts as a counter, and is not measured again."""
 
 _Name = tuple[str, str]
 Changes = frozenset[tuple[_Name, object]]
@@ -61,7 +61,7 @@ class Attributes:
 
     def changes(self, model: nn.Module) -> Changes:
         now = self.values(model).by_name
-        for name, value in now.items() - self._last.items():
+        for name, value in now.items() - self._planned.items():
             self._seen[name].add(value)
             if len(self._seen[name]) == _MOST_VALUES:
                 self._state.add(name)
