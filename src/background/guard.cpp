@@ -33,7 +33,7 @@ Guard::~Guard() {
   thread_.join();
 }
 
-// The folder's name would not show that, because this process's next write makes it again.
+// A test of the name alone would miss a removal, because the next write makes the folder again.
 bool Guard::is_cache_removed() const {
   struct stat held {};
   struct stat named {};

@@ -328,8 +328,8 @@ Seconds Scheduler::time_left(Seconds now) const {
   const Seconds work = state.work_left(now);
   const auto ceiling =
       static_cast<double>(std::max<Bytes>(1, state.running.ceiling() + state.remote.room().memory));
-  // A schedule that leaves no core idle by choice ends between these two. Real ones end near the
-  // first.
+  // If no core idles while a step is ready, the build ends between `earliest` and `latest`. Real
+  // builds end near `earliest`.
   constexpr double kShareOfSpan = 0.2;
   const Seconds earliest = std::max(path, work / state.all_cores());
   const Seconds latest = path + std::max(0.0, work - path) / state.all_cores();

@@ -18,7 +18,7 @@ Detachment::Detachment() {
   if (child < 0) throw system_error("cannot start a process");
   if (child == 0) return;
   release_.reset();
-  // The child gets these too, and answers.
+  // The child gets these signals too, and decides what follows.
   for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT}) ::signal(signal, SIG_IGN);
   char byte = 0;
   if (::read(released.get(), &byte, 1) == 1) ::_exit(0);

@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 
 from cache_support import cache_folder, report, tools_run
-from helpers import CUBAKE, cubake, need, run, wait_until, write
+from confinement import private_mounts
+from helpers import CUBAKE, cubake, missing, need, run, wait_until, write
 
 SOURCE = """\
 #include <ATen/all.h>
@@ -155,18 +156,11 @@ def test_an_install_starts_no_work_for_other_packages_in_a_step_of_a_dockerfile(
         build = f"g++ -I{here}/include -D{name} -c {package}/a.cpp"
         write({package / "a.cpp": "#include <weight.h>\n", package / "build.sh": build})
         write({package / "first": "\0".join(["/bin/sh", "-c", first_process, ""])})
-        container = [
-            "unshare",
-            "-rm",
-            "sh",
-            "-c",
-            'mount --bind first /proc/1/cmdline && "$@"',
-            "-",
-        ]
+        container = [*namespace, "sh", "-c", 'mount --bind first /proc/1/cmdline && "$@"', "-"]
         said = run(*container, CUBAKE, "-j8", "sh", "build.sh", cwd=package).stderr
         return "for the next package" in said
 
-    need("unshare")
+    namespace = private_mounts() or missing("a namespace of the test's own")
     header = Path("include/ATen/all.h").read_text()
     write({"include/weight.h": header.replace("#include <ATen/implicit.h>", "")})
     assert not starts_work("aaaa", "cubake pip install a")

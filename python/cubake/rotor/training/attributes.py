@@ -12,6 +12,8 @@ from operator import is_
 
 from torch import nn
 
+from .switches import with_configs
+
 _PLAIN = (bool, int, float, str, type(None))
 _MOST_VALUES = 4
 """An attribute that gets this many new values counts as a counter, and is not measured again."""
@@ -24,17 +26,16 @@ class Values:
     """The attributes of a model's modules and of their `config` objects, as they are now."""
 
     def __init__(self, modules: list[tuple[str, nn.Module]], left_out: Container[_Name]) -> None:
-        configs = [(f"{path}.config", vars(module).get("config")) for path, module in modules]
-        owners = {id(o): (path, o) for path, o in [*modules, *configs] if hasattr(o, "__dict__")}
+        owners = with_configs(modules)
         found = {
             (path, name): owner
-            for path, owner in owners.values()
+            for path, owner in owners
             for name, value in vars(owner).items()
             if type(value) in _PLAIN and name != "training" and (path, name) not in left_out
         }
         self.by_name = {name: vars(owner)[name[1]] for name, owner in found.items()}
         self._owners, self._names = [*found.values()], [name for _, name in found]
-        self._all_owners = [owner for _, owner in owners.values()]
+        self._all_owners = [owner for _, owner in owners]
         self._counts = self._count()
 
     def _count(self) -> list[int]:
@@ -48,7 +49,10 @@ class Values:
 
 
 class Attributes:
-    """Follows them from step to step. Those that turn out to be state keep their last value."""
+    """Follows a model's attributes from step to step.
+
+    One that turns out to be state counts with the last value that it had while it was watched.
+    """
 
     def __init__(self, model: nn.Module, only_layers: bool = False) -> None:
         self._first = 1 if only_layers else 0
@@ -69,7 +73,7 @@ class Attributes:
         return frozenset(self._last.items() ^ self._planned.items())
 
     def note_state(self, model: nn.Module) -> None:
-        """After a forward. What that has changed is the model's own state."""
+        """Call it after a forward. An attribute that the forward has changed is state."""
         self._state.update(
             name for name, _ in self.values(model).by_name.items() ^ self._last.items()
         )

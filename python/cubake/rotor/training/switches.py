@@ -34,6 +34,12 @@ def is_switch(name: str, value: object) -> bool:
     return isinstance(value, (int, float)) and bool(_DROPOUT.search(name))
 
 
+def with_configs(modules: Sequence[tuple[str, nn.Module]]) -> list[tuple[str, object]]:
+    """The modules and their `config` objects, each once and with its path."""
+    configs = [(f"{path}.config", vars(module).get("config")) for path, module in modules]
+    return [*{id(o): (p, o) for p, o in [*modules, *configs] if hasattr(o, "__dict__")}.values()]
+
+
 def _kernels_off() -> list[str]:
     """`sdpa_kernel` chooses the kind of attention for all models."""
     return [name for name in _KERNELS if not getattr(torch.backends.cuda, f"{name}_enabled")()]
@@ -43,11 +49,9 @@ class Switches:
     """Those of the modules, of their `config` objects and of torch, as they are now."""
 
     def __init__(self, modules: Sequence[nn.Module]) -> None:
-        configs = [vars(module).get("config") for module in modules]
-        owners = {id(o): o for o in [*modules, *configs] if hasattr(o, "__dict__")}
         found = [
             (owner, name)
-            for owner in owners.values()
+            for _, owner in with_configs([("", module) for module in modules])
             for name in filter(_may_be_switch, vars(owner))
             if is_switch(name, vars(owner)[name])
         ]
