@@ -43,16 +43,17 @@ bool object_is_newer_than_source(const Compile& compile) {
 }
 
 // torch's builder runs in the folder for objects, so `-Icsrc` names the `csrc` that it makes for
-// them. A result from before that folder appeared would be stale. Only the folders of ninja are
-// made early, since other build code may count on being the first to make its own.
-void make_include_folders_of_object(const Compile& compile) {
+// them, and `<cuda/std/array>` is sought in `csrc/cuda`. A result from before those folders
+// appeared would be stale. Only the folders of ninja are made early, since other build code may
+// count on being the first to make its own.
+void make_searched_folder_of_object(const Compile& compile) {
   namespace fs = std::filesystem;
   const std::string& cwd = compile.original.cwd;
   const std::string object = fs::path(join_path(cwd, compile.object)).lexically_normal();
   for (const std::string& name : include_folders_of({.command = {.argv = compile.arguments}})) {
     const fs::path folder = (fs::path(join_path(cwd, name)) / "").lexically_normal();
     std::error_code ignored;
-    if (object.starts_with(folder.string())) fs::create_directories(folder, ignored);
+    if (object.starts_with(folder.string())) fs::create_directories(folder_of(object), ignored);
   }
 }
 
@@ -71,7 +72,7 @@ std::shared_ptr<Job> SpeculativeJobs::announce(Compile compile, bool is_from_nin
   if (is_late || jobs_.contains(identity)) return nullptr;
   if (!early_package.empty()) early_packages_[identity] = early_package;
   announced_.insert(identity);
-  if (is_from_ninja) make_include_folders_of_object(compile);
+  if (is_from_ninja) make_searched_folder_of_object(compile);
   compile.replaces_its_object = !was_requested;
   const auto forget = [this, identity](Job&, const auto&) { jobs_.erase(identity); };
   return jobs_[identity] = std::make_shared<Job>(build_, std::move(compile), forget);

@@ -71,14 +71,17 @@ def test_with_ninja_and_a_rebuild_compiles_nothing(here):
     assert tools.take_log() == []
 
 
-def test_an_include_folder_that_the_builder_makes_wastes_no_look_ahead(here):
-    """ninja runs in the folder for objects, where `csrc` appears with the first of them."""
-    extensions = "[Extension(n, [f'csrc/{n}.cpp'], extra_compile_args=['-Icsrc']) for n in 'abc']"
-    write({f"csrc/{name}.cpp": "#include <stddef.h>\nsize_t n;\n" for name in "abc"})
+@pytest.mark.parametrize("folder", ["csrc", "csrc/sys"])
+def test_an_include_folder_that_the_builder_makes_wastes_no_look_ahead(here, folder):
+    """ninja runs in the folder for objects, where `folder` appears with the last of them."""
+    sources = ["a.cpp", "b.cpp", f"{folder}/c.cpp"]
+    extensions = f"[Extension(s[-5], [s], extra_compile_args=['-Icsrc']) for s in {sources}]"
+    write(dict.fromkeys(sources, "#include <sys/types.h>\nsize_t n;\n"))
     write({"setup.py": setup_py(extensions, IMPORT, "BuildExtension")})
     launch(*BUILD_IN_PLACE)
     report = json.loads(run(CUBAKE, "report", "--json").stdout)
     assert [step["tool"] for step in report["steps"]].count("compile") == 3
+    assert report["wasted_look_ahead_s"] == 0
 
 
 def test_with_ninja_turned_off(here):
