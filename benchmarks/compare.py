@@ -49,6 +49,7 @@ def fill_cache_with(archive: Path, setup: Setup) -> None:
     argv = installs.install_command("pip", sys.executable, archive, setup.folder / "other")
     with (setup.folder / "other.log").open("w") as log:
         subprocess.run([*setup.prefix, *argv], env=setup.env, stdout=log, stderr=log, check=True)
+    (setup.folder / "other.json").write_text(setup.ask_cubake("report", "--json"))
     while "precompiling headers" in setup.ask_cubake("doctor"):
         time.sleep(2)
 
