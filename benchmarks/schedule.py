@@ -33,6 +33,8 @@ def times_left(log: str, end: float) -> str:
 
 
 def row_for(log: Path) -> list[str]:
+    if not (log.is_file() and log.with_suffix(".json").is_file()):
+        raise SystemExit(f"{log} is not a log of a cubake contender, with a .json file beside it")
     report = json.loads(log.with_suffix(".json").read_text())
     steps = report["steps"]
     times = [step["time_s"] for step in steps]

@@ -84,6 +84,26 @@ def test_an_include_folder_that_the_builder_makes_wastes_no_look_ahead(here, fol
     assert report["wasted_look_ahead_s"] == 0
 
 
+@pytest.mark.parametrize("name", ["", "/csrc"])
+def test_a_header_that_is_written_only_into_a_new_folder(here, name):
+    prelude = f"""{IMPORT}import os
+class Generate(BuildExtension):
+    def build_extension(self, extension):
+        folder = os.path.abspath(self.build_temp) + '{name}'
+        if not os.path.isdir(folder):
+            os.makedirs(folder, exist_ok=True)
+            open(folder + '/value.h', 'w').close()
+        extension.include_dirs.append(folder)
+        super().build_extension(extension)
+"""
+    sources = ["csrc/a.cpp", "csrc/b.cpp"]
+    extensions = f"[Extension('e', {sources}, extra_compile_args=['-Icsrc'])]"
+    write(dict.fromkeys(sources, "#include <value.h>\n"))
+    write({"setup.py": setup_py(extensions, prelude, "Generate")})
+    assert "no look-ahead: the package's own build_extension" in launch(*BUILD_IN_PLACE).stderr
+    assert list(here.glob("e.*.so"))
+
+
 def test_with_ninja_turned_off(here):
     tools = Compilers(here / "tools", together=3)
     command = "BuildExtension.with_options(use_ninja=False)"

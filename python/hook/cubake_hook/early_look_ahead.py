@@ -14,22 +14,9 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from . import client
+from . import client, early_folders
 
 _C_FILE = re.compile(r"\.(c|cc|cpp|cxx|cu|h|hh|hpp|hxx|cuh|inc|inl|def)$")
-# A path in `build`, or a search for packages that would take an empty folder for one.
-_SEES_BUILD_FOLDER = re.compile(
-    r"""["'](\./)?build["'/]|build_temp|build_base|find_namespace|packages\.find|find *= *\{"""
-)
-# Once it is installed, scikit-build-core wraps the commands of every package.
-_KNOWN_BUILDERS = (
-    "setuptools.",
-    "distutils.",
-    "wheel.",
-    "Cython.",
-    "scikit_build_core.setuptools.",
-)
-_EXCLUDED_PACKAGES = re.compile(r"exclude\s*=\s*[(\[][^)\]]*")
 
 
 def patch(module: ModuleType) -> None:
@@ -90,12 +77,10 @@ def can_guess_build(distribution: Any) -> bool:
 
 def _goes_on_to_compile(distribution: Any, command: str) -> bool:
     """A package's own command may download a wheel instead, or prepare the build in some way."""
-    classes = getattr(distribution.cmdclass.get(command), "__mro__", ())
     return all(
-        f"{run.__module__}.".startswith(_KNOWN_BUILDERS)
         # flash-attn's switch, which many packages have taken over.
-        or (command == "bdist_wheel" and run.__globals__.get("FORCE_BUILD") is True)
-        for run in (vars(each)["run"] for each in classes if "run" in vars(each))
+        command == "bdist_wheel" and run.__globals__.get("FORCE_BUILD") is True
+        for run in early_folders.own_methods(distribution.cmdclass.get(command), "run")
     )
 
 
@@ -103,19 +88,8 @@ def _may_see_build_folder(distribution: Any) -> bool:
     """torch's ninja runs below `build`, so the wheel run's script would find that folder made."""
     if "torch.utils.cpp_extension" not in sys.modules:
         return False
-    if not _goes_on_to_compile(distribution, "build_ext"):
-        return True
-    here = os.path.join(os.getcwd(), "")
-    # Not `getattr`, which makes a lazy module load.
-    files = (object.__getattribute__(each, "__dict__").get("__file__") for each in _modules())
-    own = [f for f in files if f and f.startswith(here) and "site-packages" not in f]
-    scripts = filter(os.path.isfile, ["setup.py", "setup.cfg", "pyproject.toml", *own])
-    texts = (Path(script).read_text(errors="replace") for script in scripts)
-    return any(_SEES_BUILD_FOLDER.search(_EXCLUDED_PACKAGES.sub("", text)) for text in texts)
-
-
-def _modules() -> list[ModuleType]:
-    return [each for each in list(sys.modules.values()) if issubclass(type(each), ModuleType)]
+    has_own_run = not _goes_on_to_compile(distribution, "build_ext")
+    return has_own_run or early_folders.are_seen_by_scripts()
 
 
 def _has_c_file_newer_than(time_ns: int) -> bool:
