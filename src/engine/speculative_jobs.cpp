@@ -48,6 +48,8 @@ bool object_is_newer_than_source(const Compile& compile) {
 // count on being the first to make its own.
 void make_searched_folder_of_object(const Compile& compile) {
   namespace fs = std::filesystem;
+  const auto warns = [](const std::string& word) { return contains(word, "missing-include-dirs"); };
+  if (std::ranges::any_of(compile.arguments, warns)) return;
   const std::string& cwd = compile.original.cwd;
   const std::string object = fs::path(join_path(cwd, compile.object)).lexically_normal();
   for (const std::string& name : include_folders_of({.command = {.argv = compile.arguments}})) {

@@ -84,6 +84,15 @@ def test_an_include_folder_that_the_builder_makes_wastes_no_look_ahead(here, fol
     assert report["wasted_look_ahead_s"] == 0
 
 
+def test_the_warning_of_an_include_folder_that_the_builder_has_yet_to_make(here):
+    sources, flags = ["a.cpp", "csrc/b.cpp"], ["-Icsrc", "-Wmissing-include-dirs"]
+    extensions = f"[Extension(s[-5], [s], extra_compile_args={flags}) for s in {sources}]"
+    write(dict.fromkeys(sources, "int n;\n"))
+    write({"setup.py": setup_py(extensions, IMPORT, "BuildExtension")})
+    result = launch(*BUILD_IN_PLACE)
+    assert (result.stdout + result.stderr).count("csrc: No such file or directory") == 1
+
+
 @pytest.mark.parametrize("name", ["", "/csrc"])
 def test_a_header_that_is_written_only_into_a_new_folder(here, name):
     prelude = f"""{IMPORT}import os
