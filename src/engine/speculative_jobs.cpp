@@ -48,6 +48,7 @@ bool object_is_newer_than_source(const Compile& compile) {
 // count on being the first to make its own.
 void make_searched_folder_of_object(const Compile& compile) {
   namespace fs = std::filesystem;
+  // gcc warns of an include folder that is missing, and an early one would hide that warning.
   const auto warns = [](const std::string& word) { return contains(word, "missing-include-dirs"); };
   if (std::ranges::any_of(compile.arguments, warns)) return;
   const std::string& cwd = compile.original.cwd;

@@ -1,6 +1,7 @@
 """Whether a package could notice the folders that look-ahead makes ahead of torch's ninja.
 
-One that does may skip a step of its own, such as writing a header, or find sources that are none.
+A package that finds such a folder may skip a step of its own, such as writing a header. It may also
+take the empty folder for one with sources.
 """
 
 from __future__ import annotations
@@ -38,13 +39,14 @@ def own_methods(command_class: type | None, name: str) -> list[FunctionType]:
 
 
 def are_seen_by_extensions(command: Any) -> bool:
-    """A package's `build_extension` runs after look-ahead has made them."""
+    """A package's own `build_extension` runs after the folders are made, so it may find them."""
     methods = own_methods(type(command), "build_extension")
     files = (getattr(sys.modules.get(each.__module__), "__file__", None) or "" for each in methods)
     return bool(getattr(command, "use_ninja", False) and methods and are_seen_by_scripts(files))
 
 
 def are_seen_by_scripts(other_files: Iterable[str] = ()) -> bool:
+    """Whether the package's build scripts name the build folder, or search for folders."""
     here = os.path.join(os.getcwd(), "")
     # Not `getattr`, which makes a lazy module load.
     files = (object.__getattribute__(each, "__dict__").get("__file__") for each in _modules())
