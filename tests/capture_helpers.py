@@ -1,5 +1,6 @@
 """Compilers that log their calls and wait for each other, and small projects for them."""
 
+import ctypes
 import shutil
 import sys
 from pathlib import Path
@@ -58,6 +59,10 @@ def launch(*command, jobs=3, **options):
 
 def compiles(result):
     return result.summary["commands"]["total"]
+
+
+def value_in(extension):
+    return ctypes.CDLL(str(next(Path.cwd().glob(f"{extension}.*.so")))).value()
 
 
 def c_sources(*names):

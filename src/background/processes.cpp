@@ -10,6 +10,7 @@
 #include "support/error.h"
 #include "support/files.h"
 #include "support/installation.h"
+#include "support/mirror/mirror.h"
 #include "support/process.h"
 #include "system/installer_folders.h"
 
@@ -73,7 +74,7 @@ void start(const Settings& settings, const Command& compile) try {
                       compile.argv,
                   // An install deletes the folder that it compiles in.
                   is_for_edits && !lies_in(is_temporary_build, compile.cwd) ? compile.cwd : "/",
-                  compile.env.with(kExpectEditsVariable, "1")};
+                  without_mirror(compile).env.with(kExpectEditsVariable, "1")};
   if (settings.memory)
     command.env = command.env.with("CUBAKE_MEMORY", std::to_string(*settings.memory));
   const Fd nothing(::open("/dev/null", O_RDWR | O_CLOEXEC));

@@ -69,10 +69,6 @@ bool adds_options(const Compile& compile, std::string_view path) {
          });
 }
 
-bool warns_of_missing_folders(const Compile& compile) {
-  return contains(join(compile.arguments, " "), "missing-include-dirs");
-}
-
 [[noreturn]] void refuse_dependency_pragma(const std::string& place) {
   throw Error(place + " may use #pragma GCC dependency, which compares the dates of files");
 }
@@ -98,10 +94,10 @@ std::string Conditions::where_search_leads(std::string_view name) const {
   if (is_library_name(name)) {
     const std::string folders = command_.env.get("LD_LIBRARY_PATH");
     for (const std::string_view folder : split_fields(folders, ":")) {
-      if (!found) found = real_path(join_path(command_.cwd, join_path(folder, name)));
+      if (!found) found = real_path(join_path(folder_, join_path(folder, name)));
     }
   } else {
-    found = find_program(name, command_.env.get("PATH"), command_.cwd);
+    found = find_program(name, command_.env.get("PATH"), folder_);
   }
   return found ? names_.stable_path(real_path(*found).value_or(*found)) : "";
 }
@@ -149,13 +145,13 @@ bool Conditions::inputs_spell_out_a_root(const Accesses& accesses) const {
   };
   return std::ranges::any_of(compile_.arguments, has_root) ||
          std::ranges::any_of(accesses.read, [&](const std::string& path) {
-           return spells_out_a_root(join_path(command_.cwd, path));
+           return spells_out_a_root(join_path(folder_, path));
          });
 }
 
 FileState Conditions::unchanged_state(const std::string& path, DigestScope scope,
                                       const Accesses& accesses, std::int64_t started_ns) const {
-  const std::optional<FileState> state = digests_.state_of(join_path(command_.cwd, path), scope);
+  const std::optional<FileState> state = digests_.state_of(join_path(folder_, path), scope);
   const auto opened = accesses.identities.find(path);
   if (!state || may_have_changed_since(state->identity, started_ns) ||
       (opened != accesses.identities.end() && opened->second != state->identity)) {
@@ -167,7 +163,7 @@ FileState Conditions::unchanged_state(const std::string& path, DigestScope scope
 std::string Conditions::record_programs(const Accesses& accesses, std::int64_t started_ns) const {
   std::string recorded;
   for (const std::string& path : accesses.programs) {
-    const std::string program = join_path(command_.cwd, path);
+    const std::string program = join_path(folder_, path);
     if (!is_library_name(path) && !is_known_tool(program) && !is_ccache(program)) {
       throw Error("it runs " + path + ", which is a wrapper or an unknown tool");
     }
@@ -197,20 +193,20 @@ std::string Conditions::record_paths(const Accesses& accesses, std::int64_t star
     if (may_be_skipped_as_alias(path)) aliases.add_header(state);
   }
   for (const auto& [path, seen] : accesses.folders) {
-    const std::optional<FileIdentity> folder = folder_at(join_path(command_.cwd, path));
+    const std::optional<FileIdentity> folder = folder_at(join_path(folder_, path));
     if (folder != seen) throw Error(path + " changed while it was compiled");
     add(kFolderFound, path, "");
     aliases.add_folder(seen);
   }
   add_condition(recorded, kSameAliases, "", aliases.pattern());
-  ShorterPaths shorter(command_.cwd);
+  ShorterPaths shorter(folder_);
   for (const std::string& path : accesses.resolved) {
     add(kPathResolved, path, names_.stable_path(shorter.of(path)));
   }
   for (const std::string& path : absent) add(kPathAbsent, path, "");
   // The tool had just these names. Under a stable name it found nothing, and it never will.
   for (const std::string& path : accesses.dated) {
-    const std::optional<FileIdentity> file = identity_at(join_path(command_.cwd, path));
+    const std::optional<FileIdentity> file = identity_at(join_path(folder_, path));
     if (file && may_have_changed_since(*file, started_ns)) {
       throw Error(path + " changed while it was compiled");
     }
@@ -222,7 +218,7 @@ std::string Conditions::record_paths(const Accesses& accesses, std::int64_t star
 std::string Conditions::record_environment(const Accesses& accesses) const {
   std::string hidden_options;
   for (const std::string& path : accesses.read) {
-    if (adds_options(compile_, path)) hidden_options += read_file(join_path(command_.cwd, path));
+    if (adds_options(compile_, path)) hidden_options += read_file(join_path(folder_, path));
   }
   std::string recorded;
   for (const std::string& name : accesses.variables) {
@@ -303,7 +299,7 @@ std::string Conditions::record_same_object() const {
 std::string Conditions::describe(const Accesses& accesses) const {
   std::set<std::string> lines;
   const auto add_file = [&](const std::string& path, DigestScope scope) {
-    const std::optional<FileState> state = digests_.state_of(join_path(command_.cwd, path), scope);
+    const std::optional<FileState> state = digests_.state_of(join_path(folder_, path), scope);
     lines.insert(printable(names_.stable_path(path)) + ": " +
                  (state ? state->digest.hex() : "unreadable"));
   };
@@ -335,13 +331,13 @@ std::optional<std::string> Conditions::first_broken(std::string_view recorded,
                                                     Accesses& accesses) const {
   const std::vector<std::string_view> fields = read_fields(recorded, 3);
   Aliases aliases;
-  ShorterPaths shorter(command_.cwd);
+  ShorterPaths shorter(folder_);
   std::string_view other_checkout;
   for (size_t i = 0; i < fields.size(); i += 3) {
     const std::string_view kind = fields[i];
     const std::string_view value = fields[i + 2];
     std::string name = names_.real_path(fields[i + 1]);
-    const std::string path = join_path(command_.cwd, name);
+    const std::string path = join_path(folder_, name);
     if (kind == kFileRead || kind == kProgramRun) {
       const std::optional<FileState> state = digests_.state_of(
           path, kind == kFileRead ? scope_read_by(compile_, name) : DigestScope::kBytes);
@@ -372,7 +368,7 @@ std::optional<std::string> Conditions::first_broken(std::string_view recorded,
       if (names_.stable_path(shorter.of(name)) != value) return name + " leads to another file";
       accesses.resolved.push_back(std::move(name));
     } else if (kind == kFileDated) {
-      if (size_and_time_of(identity_at(join_path(command_.cwd, fields[i + 1]))) != value) {
+      if (size_and_time_of(identity_at(join_path(folder_, fields[i + 1]))) != value) {
         return name +
                " has another size or date, which a line table or a precompiled header records";
       }

@@ -10,6 +10,7 @@
 #include "cache/file_digests.h"
 #include "cache/stable_names.h"
 #include "run/accesses.h"
+#include "support/mirror/mirror.h"
 
 namespace cubake {
 
@@ -17,7 +18,11 @@ class Conditions {
  public:
   /// Relative paths and programs are looked for as the command would.
   Conditions(const Compile& compile, const FileDigests& digests, const StableNames& names)
-      : compile_(compile), command_(compile.original), digests_(digests), names_(names) {}
+      : compile_(compile),
+        command_(compile.original),
+        folder_(working_folder(command_)),
+        digests_(digests),
+        names_(names) {}
 
   /// Encodes the conditions of a run that began at `started_ns`. Throws Error if its result must
   /// not be kept. A result that is `tied_to_roots` is used only by builds in the same folders.
@@ -56,6 +61,7 @@ class Conditions {
 
   const Compile& compile_;
   const Command& command_;
+  const std::string folder_;
   const FileDigests& digests_;
   const StableNames& names_;
 };

@@ -2,10 +2,9 @@
 
 #include <sys/stat.h>
 
-#include <filesystem>
-
-#include "shortcut/shared_start/source_compile.h"
 #include "support/file_identity.h"
+#include "support/files.h"
+#include "support/mirror/mirror.h"
 
 namespace cubake {
 namespace {
@@ -16,7 +15,7 @@ constexpr Seconds kLateAnnouncement = 30;
 
 // An announcement and the later request for the same command have the same digest.
 Digest identity_of_command(const Compile& compile) {
-  const Command& command = compile.original;
+  const Command command = without_mirror(compile.original);
   Words variables = command.env.entries();
   std::erase_if(variables, [](const std::string& entry) {
     return starts_with_any(entry, {"PWD=", "OLDPWD=", "_=", "SHLVL=", "MAX_JOBS="});
@@ -42,24 +41,6 @@ bool object_is_newer_than_source(const Compile& compile) {
          to_nanoseconds(object.st_mtim) >= to_nanoseconds(source.st_mtim);
 }
 
-// torch's builder runs in the folder for objects, so `-Icsrc` names the `csrc` that it makes for
-// them, and `<cuda/std/array>` is sought in `csrc/cuda`. A result from before those folders
-// appeared would be stale. Only the folders of ninja are made early, since other build code may
-// count on being the first to make its own.
-void make_searched_folder_of_object(const Compile& compile) {
-  namespace fs = std::filesystem;
-  // gcc warns of an include folder that is missing, and an early one would hide that warning.
-  const auto warns = [](const std::string& word) { return contains(word, "missing-include-dirs"); };
-  if (std::ranges::any_of(compile.arguments, warns)) return;
-  const std::string& cwd = compile.original.cwd;
-  const std::string object = fs::path(join_path(cwd, compile.object)).lexically_normal();
-  for (const std::string& name : include_folders_of({.command = {.argv = compile.arguments}})) {
-    const fs::path folder = (fs::path(join_path(cwd, name)) / "").lexically_normal();
-    std::error_code ignored;
-    if (object.starts_with(folder.string())) fs::create_directories(folder_of(object), ignored);
-  }
-}
-
 }  // namespace
 
 std::shared_ptr<Job> SpeculativeJobs::announce(Compile compile, bool is_from_ninja,
@@ -75,7 +56,6 @@ std::shared_ptr<Job> SpeculativeJobs::announce(Compile compile, bool is_from_nin
   if (is_late || jobs_.contains(identity)) return nullptr;
   if (!early_package.empty()) early_packages_[identity] = early_package;
   announced_.insert(identity);
-  if (is_from_ninja) make_searched_folder_of_object(compile);
   compile.replaces_its_object = !was_requested;
   const auto forget = [this, identity](Job&, const auto&) { jobs_.erase(identity); };
   return jobs_[identity] = std::make_shared<Job>(build_, std::move(compile), forget);

@@ -22,6 +22,7 @@ class Attempt : private StepContext {
     std::function<void()> on_resume;  ///< Asks for the slot back; `grant_slot` answers.
     std::function<void()>
         on_offer;  ///< Offers the step to the cluster; `grant_slot` or `send_to_cluster` answers.
+    std::function<void()> on_work_done;
     std::function<void()> on_end;
   };
 
@@ -49,6 +50,7 @@ class Attempt : private StepContext {
   bool stopped() const override { return stopped_; }
   void wait_without_slot(const std::function<bool()>& ready) override;
   void wait_unless_idle(const std::function<bool()>& ready, Seconds patience) override;
+  void note_work_done() override { hooks_.on_work_done(); }
   void try_remotely(const RemoteRun& run) override;
   /// Calls a hook that asks for a place to run, and waits for the answer. Returns the memory to
   /// request if that place is on the cluster.

@@ -29,6 +29,15 @@ bool reads_sources(StepKind kind) {
   return kind == StepKind::kPreprocess || kind == StepKind::kCompile;
 }
 
+// ATen's headers are nearly as long as those of torch's whole API, but instantiate far less.
+double header_weight_of(const Preamble& preamble) {
+  const auto has_whole_api = [](const PreambleItem& item) {
+    return contains_any(item.text, {"torch/extension.h", "torch/torch.h", "torch/script.h",
+                                    "torch/all.h", "torch/python.h"});
+  };
+  return std::ranges::any_of(preamble, has_whole_api) ? 1 : 0.3;
+}
+
 }  // namespace
 
 Compilation::Compilation(const Compile& compile, Pipeline& pipeline, const std::string& scratch,
@@ -85,6 +94,7 @@ void Compilation::prepare() {
   const Step& first = plan_.steps.front();
   has_large_headers_ =
       first.kind == StepKind::kCompile && has_large_preamble(first, preamble, preamble.size());
+  if (has_large_headers_) header_weight_ = header_weight_of(preamble);
   kept_includes_ = pipeline_.runner_for(*cached_);
   const Settings& settings = pipeline_.settings;
   if (settings.shortcuts && may_take_shortcuts() && !deferral_) {
@@ -105,6 +115,7 @@ void Compilation::describe_size(size_t index, Task& task) const {
   const Step& own = step(index);
   task.name.own_text = own_text_;
   task.name.has_large_headers = has_large_headers_;
+  task.name.header_weight = header_weight_;
   if (!is_reference(index)) {
     task.time_factor = [&shared = *pipeline_.shared, &own] { return shared.time_factor(own); };
   }
@@ -312,7 +323,8 @@ void Compilation::conclude(bool stamp_inputs) {
   watch::report_inputs(compile_.original, total_.accesses, !outcome().status.ok());
   keep_work_folder();
   remove_intermediates();
-  if (stamp_inputs && total_.accesses) write_input_stamp(folder_ / kInputStamp, *total_.accesses);
+  if (stamp_inputs && total_.accesses)
+    write_input_stamp(folder_ / kInputStamp, compile_, *total_.accesses);
   pipeline_.shared->forget(folder_.path());
   total_.accesses.reset();
   cached_.reset();

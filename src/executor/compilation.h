@@ -106,6 +106,7 @@ class Compilation {
   std::vector<KernelResources> kernels_;
   std::string miss_reason_;
   Bytes own_text_ = 0;
+  double header_weight_ = 1;
   bool has_large_headers_ = false;
   bool hit_ = false;
   bool kept_work_folder_ = false;

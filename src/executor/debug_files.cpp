@@ -26,6 +26,7 @@ class DebuggingContext : public StepContext {
   void wait_unless_idle(const std::function<bool()>& ready, Seconds patience) override {
     inner_.wait_unless_idle(ready, patience);
   }
+  void note_work_done() override { inner_.note_work_done(); }
   void try_remotely(const RemoteRun& run) override { inner_.try_remotely(run); }
 
   bool is_debugging() const override { return true; }

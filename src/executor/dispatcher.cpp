@@ -58,6 +58,8 @@ void Dispatcher::suspend(TaskId id) {
   scheduler_.suspend(id);
 }
 
+void Dispatcher::learn_early(TaskId id) { estimator_.learn_early(tasks_.entries.at(id)); }
+
 void Dispatcher::park(TaskId id, Seconds patience) {
   suspend(id);
   scheduler_.park(id, patience);
@@ -118,7 +120,7 @@ void Dispatcher::start(TaskId id, TaskEntry& entry) {
   entry.attempt = std::make_unique<Attempt>(
       Attempt::Hooks{entry.task.run, posting(&Dispatcher::suspend), on_park,
                      posting(&Dispatcher::resume), posting(&Dispatcher::offer_to_cluster),
-                     posting(&Dispatcher::end_attempt)},
+                     posting(&Dispatcher::learn_early), posting(&Dispatcher::end_attempt)},
       groups_);
 }
 
@@ -165,7 +167,9 @@ void Dispatcher::close_record(TaskEntry& entry, StepEnd end, const StepResult& r
     if (TaskEntry* dependent = tasks_.find(id)) dependent->record.add_predecessor(*index);
   }
   estimator_.weigh_dependents(entry);
-  if (end == StepEnd::kRan) estimator_.learn(entry.task, step, result.was_copied);
+  if (end != StepEnd::kRan) return;
+  estimator_.learn_pace(entry, step);
+  estimator_.learn(entry.task, step, result.was_copied);
 }
 
 void Dispatcher::finish(TaskId id, TaskEnd end, StepResult result) {

@@ -37,6 +37,7 @@ class Dispatcher {
  private:
   void start(TaskId id, TaskEntry& entry);
   void suspend(TaskId id);
+  void learn_early(TaskId id);
   void park(TaskId id, Seconds patience);
   void resume(TaskId id);
   void offer_to_cluster(TaskId id);

@@ -1,5 +1,7 @@
 #include "executor/estimator.h"
 
+#include <utility>
+
 #include "report/tally.h"
 
 namespace cubake {
@@ -24,6 +26,25 @@ void Estimator::learn(Task& task, const StepRecord& step, bool copied) {
   update_time_factor(task);
   if (!copied) history_.learn(task.name, {busy_time(step) - step.travel, step.usage.peak_memory});
   if (++learned_ >= revise_at_) revise_all();
+}
+
+// A step that is known to the history has no work left once it has spent its time.
+void Estimator::learn_early(TaskEntry& entry) {
+  if (std::exchange(entry.was_learned_early, true) || entry.record.is_suspended()) return;
+  update_time_factor(entry.task);
+  history_.learn(entry.task.name, {entry.record.time_in_slot(), entry.record.peak()});
+  if (++learned_ >= revise_at_) revise_all();
+}
+
+void Estimator::learn_pace(const TaskEntry& entry, const StepRecord& step) {
+  if (step.tool != name_of(StepKind::kPreprocess) || !step.shortcuts.empty()) return;
+  for (const TaskId id : entry.dependents) {
+    const TaskEntry* dependent = tasks_.find(id);
+    if (dependent == nullptr) continue;
+    const StepName& name = dependent->task.name;
+    if (name.tool == name_of(StepKind::kFrontEnd) && name.has_large_headers)
+      history_.learn_preprocessing(name.input, busy_time(step));
+  }
 }
 
 void Estimator::weigh_dependents(const TaskEntry& entry) {

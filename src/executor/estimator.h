@@ -20,8 +20,12 @@ class Estimator {
   /// A step has run and succeeded. A `copied` step, such as a twin, does not show what a real run
   /// costs.
   void learn(Task& task, const StepRecord& step, bool copied);
+  /// A step has done its work, and may wait long for a check of it.
+  void learn_early(TaskEntry& entry);
   /// A task has ended, and may have made the inputs that show how large later ones are.
   void weigh_dependents(const TaskEntry& entry);
+  /// The same task shows how fast this machine is, if it has preprocessed large headers.
+  void learn_pace(const TaskEntry& entry, const StepRecord& step);
   /// Revises the estimates by what running steps show, and by the shortcuts that they take.
   void check_running_steps();
   void save() { history_.save(); }

@@ -5,11 +5,12 @@
 #include <optional>
 #include <string>
 
+#include "plan/compile.h"
 #include "run/accesses.h"
 
 namespace cubake {
 
-void write_input_stamp(const std::string& path, const Accesses& accesses);
+void write_input_stamp(const std::string& path, const Compile& compile, const Accesses& accesses);
 /// The first path that was read and has changed, or that was absent and no longer is. Without a
 /// stamp, it is "an unknown input".
 std::optional<std::string> first_changed_input(const std::string& path, const std::string& cwd);

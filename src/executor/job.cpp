@@ -12,6 +12,7 @@
 #include "support/assert.h"
 #include "support/descriptor_limit.h"
 #include "support/file_identity.h"
+#include "support/mirror/mirror.h"
 #include "support/redact.h"
 #include "watch/inputs.h"
 
@@ -177,7 +178,8 @@ void Job::in_background(Action phase, Action next) {
 }
 
 void Job::plan(Pipeline& pipeline) {
-  began_early_ = step_failed_ = false;
+  step_failed_ = false;
+  began_early_ = has_mirror(compile_.original);
   compilation_.reset();
   pipeline.cache->look_ahead(compile_);
   in_background(
@@ -306,6 +308,7 @@ void Job::hand_over() {
         if (*stale) {
           entry().restarted = build_.journal.now();
           entry().reason = **stale + " changed after look-ahead read it";
+          compile_.original = without_mirror(compile_.original);
           return plan_again(build_.pipeline(), record().reason);
         }
         build_.journal.add_headers(compilation_->header_costs());
@@ -327,6 +330,7 @@ bool Job::retry_in_caller(const Outcome& outcome) {
 
 void Job::pass_through(const std::string& reason) {
   compilation_.reset();
+  compile_.original = without_mirror(compile_.original);
   entry().reason = reason;
   keep_decision(debug_, "passed through", reason);
   if (!caller_) return end(CommandEnd::kCancelled, {});

@@ -22,6 +22,7 @@ struct TaskEntry {
   bool cancelled = false;
   bool evicted = false;  ///< It was stopped to free memory, and will run again.
   bool wants_slot_back = false;
+  bool was_learned_early = false;
 };
 
 struct TaskTable {

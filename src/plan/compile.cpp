@@ -20,4 +20,8 @@ bool depfile_names_object(const Compile& compile) {
          !object.starts_with("./") && object.find_first_of(" \t\n$#:\\") == std::string::npos;
 }
 
+bool warns_of_missing_folders(const Compile& compile) {
+  return contains(join(compile.arguments, " "), "missing-include-dirs");
+}
+
 }  // namespace cubake

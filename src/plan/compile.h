@@ -64,4 +64,7 @@ std::string output_path_of(const Compile& compile);
 /// commands that differ only in `-o`.
 bool depfile_names_object(const Compile& compile);
 
+/// Whether the compiler would warn of an include folder that does not exist.
+bool warns_of_missing_folders(const Compile& compile);
+
 }  // namespace cubake

@@ -103,14 +103,14 @@ std::vector<size_t> largest_steps(const BuildRecord& record, Measure measure) {
 using NamesByReason = std::map<std::string, Words>;
 
 // The commonest reason first, each with its first few names.
-Table reason_table(std::string title, const NamesByReason& groups) {
+Table reason_table(std::string title, const NamesByReason& groups, std::string kind = "reason") {
   std::vector<const NamesByReason::value_type*> order;
   order.reserve(groups.size());
   for (const auto& group : groups) order.push_back(&group);
   std::stable_sort(order.begin(), order.end(), [](const auto* a, const auto* b) {
     return a->second.size() > b->second.size();
   });
-  Table table{std::move(title), {{"reason"}, figures("count"), {"which"}}};
+  Table table{std::move(title), {{std::move(kind)}, figures("count"), {"which"}}};
   for (const auto* group : order) {
     Words names = group->second;
     if (names.size() > 2) names = {names[0], names[1], "..."};
@@ -134,6 +134,19 @@ NamesByReason retried_steps(const BuildRecord& record) {
   NamesByReason groups;
   for (const StepRecord& step : record.steps) {
     if (step.end == StepEnd::kRetried) groups[step.note].push_back(label_of(record, step));
+  }
+  return groups;
+}
+
+NamesByReason steps_with_shortcuts(const BuildRecord& record) {
+  NamesByReason groups;
+  for (const StepRecord& step : record.steps) {
+    if (step.end != StepEnd::kRan) continue;
+    for (const std::string& name : step.shortcuts) {
+      const bool was_kept = name == "precompiled-header" && contains(step.note, "an earlier build");
+      groups[was_kept ? name + ", left by an earlier build" : name].push_back(
+          label_of(record, step));
+    }
   }
   return groups;
 }
@@ -230,6 +243,7 @@ std::vector<Table> tables_of(const Report& report, size_t most_rows) {
       step_table("Longest steps", record, largest_steps(record, busy_time)),
       step_table("Steps with the most memory", record, largest_steps(record, memory_of)),
       reason_table("Cache misses", compiles_that_ended(record, CommandEnd::kBuilt)),
+      reason_table("Shortcuts taken", steps_with_shortcuts(record), "shortcut"),
       reason_table("Retries", retried_steps(record)),
       wasted_look_ahead(record),
       reason_table("Passed through", compiles_that_ended(record, CommandEnd::kPassedThrough)),

@@ -62,6 +62,8 @@ class StepContext {
   virtual void wait_unless_idle(const std::function<bool()>& ready, Seconds /*patience*/) {
     wait_without_slot(ready);
   }
+  /// Says that the step's tool has run, and that only a check of its result is still to come.
+  virtual void note_work_done() {}
   /// Gives the step's work to a cluster, and says whether it was done there.
   using RemoteRun = std::function<bool(Bytes memory)>;
   /// Calls `run`, without the slot, if the scheduler finds that this pays. Unless the work was done

@@ -16,6 +16,7 @@
 namespace cubake {
 namespace {
 
+constexpr double kTypicalInput = 17 * kMiB;
 constexpr double kDoubtOfGuess = 3;
 constexpr double kDoubtOfLargeHeaders = 0.4;
 
@@ -56,8 +57,7 @@ Estimate with_margin(Estimate measured, double doubt) {
 // A parser's time grows faster than its input, which is mostly libraries' templates. Shared headers
 // save or repeat only the parse, which grows with the input itself.
 double weight_of_text(const StepName& step) {
-  constexpr double kTypicalInput = 17 * kMiB;
-  if (step.input == 0) return step.time_factor;
+  if (step.input == 0) return step.time_factor * step.header_weight;
   const double size = static_cast<double>(step.input) / kTypicalInput;
   const double plain = std::clamp(std::pow(size, 3), 0.05, 2.0);
   return std::clamp(plain + (step.time_factor - 1) * size, 0.25 * plain, 2.2 * plain);
@@ -157,10 +157,18 @@ struct History::State {
   std::optional<scheduling::HistoryFile> saved;
   scheduling::Measurements learned;
   std::map<std::string, scheduling::ToolAverage> averages;
-  // The steps with large headers show how fast this machine parses, whichever tool it is. Both sums
-  // start at a step's worth, so that one short step does not decide.
-  Seconds parsing_time = 5;
-  Seconds typical_parsing_time = 5;
+  // The steps with large headers show how fast this machine parses, whichever tool it is.
+  Seconds parsing_time = 0;
+  Seconds typical_parsing_time = 0;
+  Seconds preprocessing_time = 1;
+  Seconds typical_preprocessing_time = 1;
+
+  // Preprocessing counts as one short step. It also waits for files, so it overstates a difference.
+  double pace() const {
+    constexpr Seconds kShortStep = 5;
+    const double first_guess = std::pow(preprocessing_time / typical_preprocessing_time, 0.75);
+    return (parsing_time + kShortStep * first_guess) / (typical_parsing_time + kShortStep);
+  }
 
   std::optional<Estimate> find(const std::string& prefix) {
     const auto found = learned.lower_bound(prefix);
@@ -179,7 +187,7 @@ Estimate History::estimate(const StepName& step) const {
   const std::lock_guard lock(state_->mutex);
   if (const auto same = state_->find(step_key(step))) return with_margin(*same, 0.1);
   const auto other_target = state_->find(file_key(step));
-  const double pace = state_->parsing_time / state_->typical_parsing_time;
+  const double pace = state_->pace();
   Estimate unseen = other_target ? with_margin(*other_target, 0.2)
                                  : state_->averages[average_key(step)].expected(step, pace);
   if (!other_target || step.tool != "cicc") unseen.lead = lead_of(step);
@@ -210,6 +218,13 @@ void History::learn(const StepName& step, Estimate measured) {
   // One source may be built twice, for two extensions. The larger run is the one to be ready for.
   Estimate& known = state_->learned[step_key(step)];
   known = {std::max(known.duration, measured.duration), std::max(known.memory, measured.memory)};
+}
+
+void History::learn_preprocessing(Bytes output, Seconds duration) {
+  constexpr Seconds kTypicalTime = 1.9;
+  const std::lock_guard lock(state_->mutex);
+  state_->preprocessing_time += duration;
+  state_->typical_preprocessing_time += kTypicalTime * static_cast<double>(output) / kTypicalInput;
 }
 
 void History::save() {

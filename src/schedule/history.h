@@ -20,6 +20,7 @@ struct StepName {
   Bytes own_text = 0;  ///< Of the source and the headers beside it.
   Bytes input = 0;     ///< Of the PTX for ptxas, and of the preprocessed text for a parser.
   bool has_large_headers = false;  ///< Its time goes to libraries, and so is easier to foresee.
+  double header_weight = 1;  ///< Their cost in a C++ file, as a share of that of torch's whole API.
   /// Its time as a multiple of a plain run's. Above 1, it prepares what other steps will wait for.
   double time_factor = 1;
 };
@@ -34,6 +35,8 @@ class History {
   /// default.
   Estimate estimate(const StepName& step) const;
   void learn(const StepName& step, Estimate measured);
+  /// Preprocessing is the first work to end, and so the first to show how fast this machine parses.
+  void learn_preprocessing(Bytes output, Seconds duration);
   /// Names the running steps that will take longer than their estimates, and how long. The short
   /// steps end first, so an average without these would be too low.
   void set_overdue(const std::vector<std::pair<StepName, Seconds>>& steps);

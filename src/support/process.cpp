@@ -15,6 +15,7 @@
 #include "support/error.h"
 #include "support/fd.h"
 #include "support/files.h"
+#include "support/mirror/mirror.h"
 #include "support/process_group.h"
 
 namespace cubake {
@@ -113,7 +114,8 @@ bool is_alive(pid_t pid) {
   return status && !contains(*status, "State:\tZ");
 }
 
-pid_t spawn_with(const Command& command, const SpawnOptions& options, int orphan_signal) {
+pid_t spawn_with(const Command& given, const SpawnOptions& options, int orphan_signal) {
+  const Command& command = has_mirror(given) ? entering_mirror(given) : given;
   std::vector<char*> argv = c_strings(command.argv);
   std::vector<char*> env = c_strings(command.env.entries());
   ChildSetup setup{

@@ -1,14 +1,12 @@
 """All the extensions of a setup.py compile at once, and each gets the right objects."""
 
-import ctypes
 import json
 import os
 import shutil
-import sys
 import zipfile
 from importlib import metadata
 from pathlib import Path
-from types import ModuleType, SimpleNamespace
+from types import SimpleNamespace
 
 import pytest
 
@@ -20,15 +18,12 @@ from capture_helpers import (
     launch,
     one_file_extensions,
     setup_py,
+    value_in,
 )
 from helpers import CUBAKE, ROOT, cubake, need, need_module, run, write
 
 BUILD_IN_PLACE = (PYTHON, "setup.py", "build_ext", "--inplace")
 TWO = "[Extension('a', ['a.c']), Extension('b', ['b.c'])]"
-
-
-def value_in(extension):
-    return ctypes.CDLL(str(next(Path.cwd().glob(f"{extension}.*.so")))).value()
 
 
 def test_twelve_extensions_fill_every_slot_and_a_rebuild_compiles_nothing(here):
@@ -130,31 +125,23 @@ def test_compiles_start_from_pips_metadata_run_and_a_wrong_guess_is_cancelled(he
 @pytest.mark.parametrize(
     ("script", "expected"),
     [
-        ("find_packages(exclude=('build', 'csrc'))", True),
-        ("os.path.exists('build')", False),
-        ("find_namespace_packages()", False),
-        ("pattern = '**/csrc'", False),
-        ("os.walk('.')", False),
-        ("pattern = 'csrc/*.cpp'; dict(**own)", True),
-        ("own['build_ext'] = Own", False),
-        ("own['build_ext'] = wrapped(object)", True),
-        ("own['build_ext'] = wrapped(Own)", False),
-        ("lambda self: os.path.exists(self.build_temp)", False),
+        ("", True),
+        ("own['build_ext'] = Own", True),
+        ("own['build'] = Own", False),
+        ("own['build'] = wrapped(object)", True),
+        ("own['build'] = wrapped(Own)", False),
         ("FORCE_BUILD = False; own['bdist_wheel'] = Own", False),
         ("FORCE_BUILD = True; own['bdist_wheel'] = Own", True),
     ],
 )
 def test_the_packages_that_get_early_look_ahead(here, monkeypatch, script, expected):
     monkeypatch.syspath_prepend(ROOT / "python" / "hook")
-    monkeypatch.setitem(sys.modules, "torch.utils.cpp_extension", ModuleType("builder"))
     from cubake_hook.early_look_ahead import can_guess_build
 
-    write({"setup.py": script})
-    names = {"os": os, "own": {}, "__name__": "__main__"}
+    names = {"own": {}, "__name__": "__main__"}
     plugin = {"__name__": "scikit_build_core.setuptools.build_cmake"}
     exec("def run(self): pass", plugin)
     names["wrapped"] = lambda base: type("Wrapper", (base,), {"run": plugin["run"]})
-    names["find_packages"] = names["find_namespace_packages"] = dict
     exec(f"class Own:\n  def run(self): pass\n{script}", names)
     distribution = SimpleNamespace(
         commands=["dist_info"],

@@ -14,8 +14,9 @@ from capture_helpers import (
     launch,
     one_file_extensions,
     setup_py,
+    value_in,
 )
-from helpers import CUBAKE, need, need_module, run, write, write_compiler
+from helpers import CUBAKE, cubake, need, need_module, run, write, write_compiler
 
 BUILD_IN_PLACE = (PYTHON, "setup.py", "build_ext", "--inplace")
 IMPORT = "from torch.utils.cpp_extension import BuildExtension\n"
@@ -93,24 +94,72 @@ def test_the_warning_of_an_include_folder_that_the_builder_has_yet_to_make(here)
     assert (result.stdout + result.stderr).count("csrc: No such file or directory") == 1
 
 
-@pytest.mark.parametrize("name", ["", "/csrc"])
-def test_a_header_that_is_written_only_into_a_new_folder(here, name):
+@pytest.mark.parametrize(
+    "prepare",
+    [
+        "os.makedirs(folder); open(folder + '/value.h', 'w').write('#define V 2')",
+        "os.makedirs(self.build_temp); os.symlink(os.path.abspath('other'), folder)",
+    ],
+)
+def test_a_header_that_appears_only_with_a_new_folder(here, prepare):
     prelude = f"""{IMPORT}import os
 class Generate(BuildExtension):
     def build_extension(self, extension):
-        folder = os.path.abspath(self.build_temp) + '{name}'
-        if not os.path.isdir(folder):
-            os.makedirs(folder, exist_ok=True)
-            open(folder + '/value.h', 'w').close()
-        extension.include_dirs.append(folder)
+        folder = self.build_temp + '/csrc'
+        if os.path.exists(self.build_temp):
+            raise SystemExit('the folder was made early')
+        {prepare}
         super().build_extension(extension)
 """
-    sources = ["csrc/a.cpp", "csrc/b.cpp"]
-    extensions = f"[Extension('e', {sources}, extra_compile_args=['-Icsrc'])]"
-    write(dict.fromkeys(sources, "#include <value.h>\n"))
+    flags = ["-Icsrc", f"-I{here}/csrc"]
+    extensions = f"[Extension('e', ['csrc/a.cpp', 'csrc/b.cpp'], extra_compile_args={flags})]"
+    write({"csrc/value.h": "#define V 1", "other/value.h": "#define V 2", "csrc/b.cpp": ""})
+    write({"csrc/a.cpp": '#include <value.h>\nextern "C" int value() { return V; }\n'})
     write({"setup.py": setup_py(extensions, prelude, "Generate")})
-    assert "no look-ahead: the package's own build_extension" in launch(*BUILD_IN_PLACE).stderr
-    assert list(here.glob("e.*.so"))
+    launch(*BUILD_IN_PLACE)
+    assert value_in("e") == 2
+
+
+def test_pips_wheel_run_finds_no_build_folder_and_takes_the_early_compiles(here):
+    tools = Compilers(here / "tools")
+    prelude = f"""{IMPORT}import os, sys, time
+if 'bdist_wheel' in sys.argv:
+    for _ in range(600):
+        if os.path.exists('tools/log') and len(open('tools/log').readlines()) == 2:
+            break
+        time.sleep(0.05)
+    else:
+        sys.exit('no compile began early')
+    assert not os.path.exists('build')
+"""
+    names = ["a.cpp", "b.cpp"]
+    extensions = f"[Extension('e', {names})]"
+    write({**c_sources(*names), "setup.py": setup_py(extensions, prelude, "BuildExtension")})
+    options = ["--no-build-isolation", "--no-index", "--no-deps", "--no-cache-dir"]
+    launch(PYTHON, "-m", "pip", "wheel", *options, ".", env=tools.env)
+    assert sorted(tools.take_log()) == names
+
+
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+def test_debug_information_names_the_real_folder_and_the_cache_serves_it(here, compiler):
+    need(compiler)
+    need("nvcc")
+    flags = {"cxx": ["-g", "-Icsrc", "-I."], "nvcc": ["-G", "-g", "-arch=sm_80", "-ccbin=g++"]}
+    extensions = f"[Extension('e', ['csrc/a.cpp', 'csrc/b.cu'], extra_compile_args={flags})]"
+    write({"csrc/a.cpp": "#include <stdio.h>\nint a() { return 1; }\n"})
+    write({"csrc/b.cu": "__global__ void b(int* p) { *p = 1; }\n"})
+    write({"setup.py": setup_py(extensions, IMPORT, "BuildExtension")})
+    env = {"CXX": compiler, "CUDA_HOME": Path(shutil.which("nvcc")).resolve().parents[1]}
+    for cached in (0, 2):
+        shutil.rmtree("build", ignore_errors=True)
+        result = cubake(*BUILD_IN_PLACE, "--force", env=env)
+        report = json.loads(run(CUBAKE, "report", "--json").stdout)
+        assert report["wasted_look_ahead_s"] == 0 and "look-ahead" not in result.stderr
+        assert result.summary["commands"]["cached"] == cached
+        (folder,) = here.glob("build/temp*")
+        for name in ("a.o", "b.o"):
+            content = (folder / "csrc" / name).read_bytes()
+            assert bytes(folder) + b"\0" in content and b"mirrors" not in content
 
 
 def test_with_ninja_turned_off(here):

@@ -6,17 +6,25 @@ import contextlib
 import functools
 import os
 import re
-import sys
 import warnings
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
-from . import client, early_folders
+from . import client
 
 _C_FILE = re.compile(r"\.(c|cc|cpp|cxx|cu|h|hh|hpp|hxx|cuh|inc|inl|def)$")
+# Once it is installed, scikit-build-core wraps the commands of every package.
+_KNOWN_BUILDERS = (
+    "setuptools.",
+    "distutils.",
+    "wheel.",
+    "Cython.",
+    "scikit_build_core.setuptools.",
+    "torch.utils.cpp_extension.",
+)
 
 
 def patch(module: ModuleType) -> None:
@@ -71,7 +79,6 @@ def can_guess_build(distribution: Any) -> bool:
         and distribution.ext_modules
         and distribution.command_obj["build_ext"].finalized
         and all(_goes_on_to_compile(distribution, name) for name in ("bdist_wheel", "build"))
-        and not _may_see_build_folder(distribution)
     )
 
 
@@ -80,16 +87,15 @@ def _goes_on_to_compile(distribution: Any, command: str) -> bool:
     return all(
         # flash-attn's switch, which many packages have taken over.
         command == "bdist_wheel" and run.__globals__.get("FORCE_BUILD") is True
-        for run in early_folders.own_methods(distribution.cmdclass.get(command), "run")
+        for run in _own_runs(distribution.cmdclass.get(command))
     )
 
 
-def _may_see_build_folder(distribution: Any) -> bool:
-    """torch's ninja runs below `build`, so the wheel run's script would find that folder made."""
-    if "torch.utils.cpp_extension" not in sys.modules:
-        return False
-    has_own_run = not _goes_on_to_compile(distribution, "build_ext")
-    return has_own_run or early_folders.are_seen_by_scripts()
+def _own_runs(command_class: type | None) -> list[FunctionType]:
+    """The `run` methods that come from the package, or from a builder that is not known."""
+    classes = getattr(command_class, "__mro__", ())
+    methods = (vars(each)["run"] for each in classes if "run" in vars(each))
+    return [each for each in methods if not f"{each.__module__}.".startswith(_KNOWN_BUILDERS)]
 
 
 def _has_c_file_newer_than(time_ns: int) -> bool:

@@ -17,7 +17,7 @@ import time
 from types import ModuleType
 from typing import Any, Callable, NoReturn
 
-from . import client, early_folders, early_look_ahead, expiry, failures, torch_build
+from . import client, early_look_ahead, expiry, failures, torch_build
 from .write_guard import WriteGuard, WriteRefused
 
 _SECONDS_FOR_AN_EXTENSION = 30
@@ -67,9 +67,6 @@ def look_ahead(command: Any, early_package: str = "") -> None:
         or client.LOOK_AHEAD_VARIABLE in os.environ
         or not os.path.isdir(client.LAUNCH_FOLDER)
     ):
-        return
-    if early_folders.are_seen_by_extensions(command):
-        client.note("no look-ahead: the package's own build_extension may use the build folder")
         return
     targets = torch_build.device_targets(extensions)
     scratch = os.path.realpath(tempfile.mkdtemp(prefix="look-ahead-", dir=client.LAUNCH_FOLDER))

@@ -67,10 +67,6 @@ class WriteGuard:
             harmless = path == os.devnull or (event == "os.mkdir" and os.path.isdir(path))
             if not harmless and not path.startswith(self._folder):
                 raise WriteRefused(f"its build code writes {path}")
-        # The folder that torch's ninja runs in is made for its compiles, ahead of the real build.
-        uses_torch = "torch.utils.cpp_extension" in sys.modules
-        if event == "os.mkdir" and uses_torch and not _allows_existing_folder(sys._getframe(1)):
-            raise WriteRefused("its build code wants to be the first to make its folder")
 
     def _refuse_native_code(self, _frame: FrameType, event: str, function: Any) -> None:
         if event != "c_call":
@@ -82,11 +78,3 @@ class WriteGuard:
         )
         if name in _UNAUDITED or (is_foreign and not name.startswith("torch.")):
             raise WriteRefused(f"its build code calls native code in {name}")
-
-
-def _allows_existing_folder(frame: FrameType | None) -> bool:
-    while frame is not None:
-        if frame.f_code.co_name == "mkpath" or frame.f_locals.get("exist_ok"):
-            return True
-        frame = frame.f_back
-    return False

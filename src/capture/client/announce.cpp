@@ -2,9 +2,12 @@
 
 #include <fcntl.h>
 
+#include <filesystem>
+
 #include "capture/socket.h"
 #include "support/error.h"
 #include "support/files.h"
+#include "support/mirror/mirror.h"
 
 namespace cubake {
 namespace {
@@ -41,15 +44,17 @@ Command as_in_real_build(Command command, const LookAheadFolders& folders) {
   for (std::string& word : command.argv) word = map(word);
   if (!is_inside(command.cwd, folders.scratch)) return command;
 
-  const std::string mapped = command.cwd.substr(folders.scratch.size());
-  make_folders(mapped);
-  const std::string cwd = real_path(mapped).value_or(mapped);
+  const std::string model = command.cwd;
+  const std::string cwd = std::filesystem::weakly_canonical(model.substr(folders.scratch.size()));
   // Shells and wrapper scripts copy the current folder into variables.
   Words entries = command.env.entries();
-  for (std::string& entry : entries) entry = replace_all(entry, command.cwd, cwd);
+  for (std::string& entry : entries) entry = replace_all(entry, model, cwd);
   command.env = Environment(std::move(entries));
   command.cwd = cwd;
-  return command;
+  // A specs file may ask for PWD, which a mirror lacks.
+  if (!list_folder(cwd).empty() || contains(join(command.argv, " "), "-specs")) return command;
+  // The mirror has the folders that ninja makes for objects, since a relative `-I` may name one.
+  return with_mirror(std::move(command), join_path(folder_of(folders.scratch), "mirrors"), model);
 }
 
 void send_announcements(const LookAheadFolders& folders, const std::string& early_package,

@@ -7,6 +7,7 @@
 
 #include "run/watch/log_format.h"
 #include "support/files.h"
+#include "support/mirror/mirror.h"
 
 namespace cubake {
 namespace {
@@ -50,7 +51,7 @@ bool is_output(std::string_view path, std::string_view output) {
 bool covers_whole_compile(const std::vector<Event>& events, const Step& step, bool failed) {
   const Words& argv = step.command.argv;
   const std::unordered_set<std::string_view> words(argv.begin(), argv.end());
-  const std::optional<std::string> folder = real_path(step.command.cwd);
+  const std::string folder = real_path(step.command.cwd).value_or(step.command.cwd);
   const std::string_view output = output_of(argv);
   bool read_input = false;
   bool wrote_output = false;
@@ -107,7 +108,7 @@ std::optional<Accesses> read_watch_log(std::string_view bytes, const Step& step,
   }
   if (!events || !covers_whole_compile(*events, step, failed)) return std::nullopt;
 
-  const std::string& cwd = step.command.cwd;
+  const std::string cwd = working_folder(step.command);
   const std::string real_work_folder = real_path(step.work_folder).value_or(step.work_folder);
   const std::string_view output = output_of(step.command.argv);
   const auto is_private = [&](std::string_view path) {
@@ -134,6 +135,9 @@ std::optional<Accesses> read_watch_log(std::string_view bytes, const Step& step,
   for (const Event& event : *events) {
     const std::string_view variable_before = std::exchange(last_variable, {});
     if (is_private(event.path) || written.contains(event.path)) continue;
+    // Tools check the folders that PWD and TMPDIR name, and search neither.
+    const bool checks_variable = is_one_of(variable_before, {"PWD", "TMPDIR"}) &&
+                                 event.path == step.command.env.get(variable_before);
     switch (event.kind) {
       case WatchEvent::kRead: {
         const std::string path(event.path);
@@ -142,6 +146,7 @@ std::optional<Accesses> read_watch_log(std::string_view bytes, const Step& step,
         break;
       }
       case WatchEvent::kAbsent: {
+        if (checks_variable) break;
         const std::string_view path = missing.shorten(event.path);
         if (absent.insert(path).second) accesses.absent.emplace_back(path);
         break;
@@ -155,11 +160,7 @@ std::optional<Accesses> read_watch_log(std::string_view bytes, const Step& step,
         }
         break;
       case WatchEvent::kFolderFound:
-        // Tools check the folders that PWD and TMPDIR name, and search neither.
-        if (!is_one_of(variable_before, {"PWD", "TMPDIR"}) ||
-            event.path != step.command.env.get(variable_before)) {
-          accesses.note_folder(std::string(event.path), event.identity);
-        }
+        if (!checks_variable) accesses.note_folder(std::string(event.path), event.identity);
         break;
       case WatchEvent::kEmbedded:
         accesses.embedded.emplace_back(event.path);

@@ -1,11 +1,11 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-#include "run/preloading.h"
 #include "run/runner.h"
 #include "run/watch/log_format.h"
 #include "run/watch/log_reader.h"
 #include "support/fd.h"
+#include "support/preloading.h"
 
 namespace cubake {
 namespace {

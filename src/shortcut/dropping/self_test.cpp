@@ -74,6 +74,7 @@ StepResult SelfTest::confirm(StepResult reduced, StepContext& context) const {
   const auto is_untested = [this] { return verdicts_.verdict_on(versions_) == Verdict::kUntested; };
   while (!context.stopped() && is_untested()) {
     if (!verdicts_.begin_test(versions_)) {
+      context.note_work_done();
       context.wait_without_slot([this] { return !verdicts_.has_begun_test(versions_); });
       continue;
     }

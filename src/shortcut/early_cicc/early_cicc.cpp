@@ -59,6 +59,7 @@ class EarlyCicc::Context : public StepContext {
   void wait_without_slot(const std::function<bool()>& ready) override {
     inner_.wait_without_slot([&] { return owner_.is_in_vain_ || ready(); });
   }
+  void note_work_done() override { inner_.note_work_done(); }
   void try_remotely(const RemoteRun& run) override { inner_.try_remotely(run); }
   bool is_debugging() const override { return inner_.is_debugging(); }
   void explain(std::string_view topic, std::string_view decision) override {
@@ -132,6 +133,8 @@ StepResult EarlyCicc::run(const Step& step, Runner& inner, StepContext& context,
   StepResult result = run(early, is_early ? inner : with_known_id, stoppable);
   // The executor decides whether a run that was killed is tried again.
   if (result.outcome.status.signal != 0 && !is_in_vain_) return result;
+  if (!has_id_ && result.origin == Origin::kRan && result.outcome.status.ok())
+    context.note_work_done();
   context.wait_without_slot([this] { return has_id_.load(); });
   if (context.stopped()) return stopped_result();
   if (!is_in_vain_ && !result.outcome.status.ok()) return result;

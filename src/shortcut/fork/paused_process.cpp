@@ -5,10 +5,10 @@
 
 #include <csignal>
 
-#include "run/preloading.h"
 #include "shortcut/huge_pages/huge_pages.h"
 #include "support/error.h"
 #include "support/files.h"
+#include "support/preloading.h"
 #include "support/process.h"
 
 namespace cubake {

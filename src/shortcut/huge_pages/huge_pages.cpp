@@ -1,8 +1,8 @@
 #include "shortcut/huge_pages/huge_pages.h"
 
-#include "run/preloading.h"
 #include "shortcut/shortcuts.h"
 #include "support/files.h"
+#include "support/preloading.h"
 
 namespace cubake {
 namespace {

@@ -59,6 +59,7 @@ void run_without_device_code(Step step, const Settings& settings, const EarlyHos
   if (name) result.outcome.err = name->restore_in(result.outcome.err);
   if (!result.outcome.status.ok()) return;
   if (is_early) {
+    if (early.lacks_fatbin() && result.origin == Origin::kRan) context.note_work_done();
     early.await_fatbin(context);
     if (context.stopped()) throw Error("it was stopped");
     const auto real = late_fatbin::take_fatbin_out(read_file(fatbin_path), false);

@@ -5,6 +5,7 @@
 #include "shortcut/shared_start/sharing.h"
 #include "support/assert.h"
 #include "support/error.h"
+#include "support/mirror/mirror.h"
 
 namespace cubake {
 namespace {
@@ -119,7 +120,7 @@ class PreprocessorSharing : public Sharing {
       return std::nullopt;
     }
     CUBAKE_ASSERT(piece->paused != nullptr);
-    if (!piece->paused->is_current(step.command.cwd)) {
+    if (!piece->paused->is_current(working_folder(step.command))) {
       piece->expire();
       throw Error("a header has changed");
     }

@@ -8,6 +8,7 @@
 #include "shortcut/edited_source.h"
 #include "shortcut/shared_start/sharing.h"
 #include "shortcut/shortcuts.h"
+#include "support/files.h"
 
 namespace cubake {
 namespace {
@@ -116,8 +117,12 @@ class SharingByKind : public SharedStarts {
     std::vector<Command> commands;
     if (2 * compiles_.size() <= settings_.jobs.value_or(1))
       commands = std::exchange(wanted_openings_, {});
-    for (auto& [is_cpp, command] : std::exchange(wanted_headers_, {}))
-      commands.push_back(std::move(command));
+    std::erase_if(wanted_headers_, [&](const auto& wanted) {
+      // After look-ahead, the build may have yet to make the folder.
+      if (!exists(wanted.second.cwd)) return false;
+      commands.push_back(wanted.second);
+      return true;
+    });
     lock.unlock();
     for (const Command& command : commands) background::start(settings_, command);
   }

@@ -6,6 +6,7 @@
 #include "capture/client/announce.h"
 #include "capture/launch.h"
 #include "support/files.h"
+#include "support/mirror/mirror.h"
 
 namespace cubake {
 namespace {
@@ -52,20 +53,23 @@ TEST(Session, JoinsOnlyALaunchThatAnswersHoweverDeepItsFolder) {
   EXPECT_FALSE(join_running_launch(nested));
 }
 
-TEST(Announce, MapsBothSpellingsOfTheScratchFolder) {
+TEST(Announce, MapsBothSpellingsOfTheScratchFolderAndRunsInAMirror) {
   const TemporaryFolder project;
+  const TemporaryFolder launch;
   const std::string real = real_path(project.path()).value() + "/build/temp";
-  const LookAheadFolders folders{"/s/look-ahead-1", "../../s/look-ahead-1" + real, "build/temp"};
-  const Command announced{
-      "/bin/cc",
-      {"cc", "-I" + folders.scratch_build_temp, "/s/look-ahead-1" + real + "/a.o"},
-      "/s/look-ahead-1" + real,
-      Environment(Words{"PWD=/s/look-ahead-1" + real})};
+  const std::string scratch = real_path(launch.path()).value() + "/look-ahead-1";
+  make_folders(scratch + real + "/csrc");
+  const LookAheadFolders folders{scratch, "../.." + scratch + real, "build/temp"};
+  const Command announced{"/bin/cc",
+                          {"cc", "-I" + folders.scratch_build_temp, scratch + real + "/a.o"},
+                          scratch + real,
+                          Environment(Words{"PWD=" + scratch + real})};
   const Command mapped = as_in_real_build(announced, folders);
   EXPECT_EQ(mapped.argv, (Words{"cc", "-Ibuild/temp", real + "/a.o"}));
   EXPECT_EQ(mapped.cwd, real);
   EXPECT_EQ(mapped.env.get("PWD"), real);
-  EXPECT_TRUE(exists(real));
+  EXPECT_TRUE(list_folder(project.path()).empty());
+  EXPECT_EQ(list_folder(working_folder(mapped)), Words{"csrc"});
 }
 
 }  // namespace

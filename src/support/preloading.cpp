@@ -1,4 +1,4 @@
-#include "run/preloading.h"
+#include "support/preloading.h"
 
 #include <fcntl.h>
 #include <unistd.h>
