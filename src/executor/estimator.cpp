@@ -110,7 +110,6 @@ Estimator::Overruns Estimator::note_overruns() {
 // cost stays linear in the number of steps.
 void Estimator::revise_all() {
   constexpr double kDoubtOfOverrun = 0.5;
-  constexpr double kPtxasPerCicc = 0.7;
   revise_at_ = learned_ + 1 + std::min(learned_ / 4, tasks_.entries.size() / 50);
   for (auto& [id, entry] : tasks_.entries) update_time_factor(entry.task);
   const Overruns overruns = note_overruns();
@@ -133,7 +132,7 @@ void Estimator::revise_all() {
       ToolOfCommand cicc = tool_of(entry);
       std::get<std::string>(cicc) = name_of(StepKind::kDeviceCompile);
       if (const auto overrun = overruns.find(cicc); overrun != overruns.end())
-        revised.duration = std::max(revised.duration, kPtxasPerCicc * overrun->second);
+        revised.duration = std::max(revised.duration, history_.ptxas_per_cicc() * overrun->second);
     }
     scheduler_.revise(id, revised);
   }

@@ -19,6 +19,7 @@ namespace {
 constexpr double kTypicalInput = 17 * kMiB;
 constexpr double kDoubtOfGuess = 3;
 constexpr double kDoubtOfLargeHeaders = 0.4;
+constexpr double kDoubtOfRatio = 0.7;
 
 // Memory is about the most that each tool takes on torch extensions; times are typical ones.
 Estimate default_estimate(std::string_view tool) {
@@ -163,6 +164,17 @@ struct History::State {
   Seconds preprocessing_time = 1;
   Seconds typical_preprocessing_time = 1;
 
+  // Of the targets for which both have run. Both sums start at a step's worth.
+  Seconds ptxas_time = 10;
+  Seconds cicc_time = 20;
+
+  std::optional<Seconds> time_of_cicc_before(const StepName& step) const {
+    if (step.tool != "ptxas") return std::nullopt;
+    const std::string target = replace_all(step.target, "sm_", "compute_");
+    const auto found = learned.find(step_key({"cicc", step.source, target}));
+    return found != learned.end() ? std::optional(found->second.duration) : std::nullopt;
+  }
+
   // Preprocessing counts as one short step. It also waits for files, so it overstates a difference.
   double pace() const {
     constexpr Seconds kShortStep = 5;
@@ -190,8 +202,18 @@ Estimate History::estimate(const StepName& step) const {
   const double pace = state_->pace();
   Estimate unseen = other_target ? with_margin(*other_target, 0.2)
                                  : state_->averages[average_key(step)].expected(step, pace);
+  if (const auto cicc = state_->time_of_cicc_before(step);
+      cicc && !other_target && (step.input == 0 || unseen.is_guess)) {
+    unseen.duration = *cicc * state_->ptxas_time / state_->cicc_time;
+    unseen.doubt = kDoubtOfRatio;
+  }
   if (!other_target || step.tool != "cicc") unseen.lead = lead_of(step);
   return unseen;
+}
+
+double History::ptxas_per_cicc() const {
+  const std::lock_guard lock(state_->mutex);
+  return state_->ptxas_time / state_->cicc_time;
 }
 
 void History::set_overdue(const std::vector<std::pair<StepName, Seconds>>& steps) {
@@ -208,6 +230,10 @@ void History::learn(const StepName& step, Estimate measured) {
   if (step.has_large_headers) {
     state_->parsing_time += measured.duration;
     state_->typical_parsing_time += default_estimate(step.tool).duration * weight_of(step);
+  }
+  if (const auto cicc = state_->time_of_cicc_before(step)) {
+    state_->ptxas_time += measured.duration;
+    state_->cicc_time += *cicc;
   }
   if (step.input > 0) {
     StepName without_input = step;

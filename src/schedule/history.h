@@ -37,6 +37,8 @@ class History {
   void learn(const StepName& step, Estimate measured);
   /// Preprocessing is the first work to end, and so the first to show how fast this machine parses.
   void learn_preprocessing(Bytes output, Seconds duration);
+  /// How long ptxas takes in this build, for each second of the cicc before it.
+  double ptxas_per_cicc() const;
   /// Names the running steps that will take longer than their estimates, and how long. The short
   /// steps end first, so an average without these would be too low.
   void set_overdue(const std::vector<std::pair<StepName, Seconds>>& steps);

@@ -132,11 +132,15 @@ if 'bdist_wheel' in sys.argv:
         sys.exit('no compile began early')
     assert not os.path.exists('build')
 """
+    # Sources that the package ships are copied before the build, and are no change.
+    write({"setup.cfg": "[options]\npackages = ops\n[options.package_data]\nops = *.h\n"})
+    write({"ops/__init__.py": "", "ops/shipped.h": ""})
     names = ["a.cpp", "b.cpp"]
     extensions = f"[Extension('e', {names})]"
     write({**c_sources(*names), "setup.py": setup_py(extensions, prelude, "BuildExtension")})
     options = ["--no-build-isolation", "--no-index", "--no-deps", "--no-cache-dir"]
     launch(PYTHON, "-m", "pip", "wheel", *options, ".", env=tools.env)
+    assert list(here.glob("build/lib*/ops/shipped.h"))
     assert sorted(tools.take_log()) == names
 
 

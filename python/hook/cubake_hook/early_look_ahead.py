@@ -55,12 +55,12 @@ def withdraw(folder: str) -> None:
 
 
 @contextlib.contextmanager
-def superseded() -> Iterator[None]:
+def superseded(command: Any) -> Iterator[None]:
     """Around the wheel run's look-ahead. Only the early compiles that it announces again go on."""
     folder = os.getcwd()
     # The engine would find a result stale only once the build asks for it, which is much later.
     with contextlib.suppress(OSError):
-        if _has_c_file_newer_than(_marker(folder).stat().st_mtime_ns):
+        if _has_c_file_newer_than(_marker(folder).stat().st_mtime_ns, command.build_lib):
             withdraw(folder)
     try:
         yield
@@ -98,8 +98,12 @@ def _own_runs(command_class: type | None) -> list[FunctionType]:
     return [each for each in methods if not f"{each.__module__}.".startswith(_KNOWN_BUILDERS)]
 
 
-def _has_c_file_newer_than(time_ns: int) -> bool:
+def _has_c_file_newer_than(time_ns: int, build_lib: str) -> bool:
     for folder, folders, files in os.walk("."):
+        # A package that ships its sources has just had them copied there.
+        if os.path.abspath(folder) == os.path.abspath(build_lib):
+            folders.clear()
+            continue
         folders[:] = [name for name in folders if name[0] != "." and name != "site-packages"]
         paths = (os.path.join(folder, name) for name in files if _C_FILE.search(name))
         if any(os.lstat(path).st_ctime_ns > time_ns for path in paths):

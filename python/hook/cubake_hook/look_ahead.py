@@ -42,7 +42,7 @@ def patch(module: ModuleType) -> None:
         if _walk_and_exit is not None:
             _walk_and_exit()
         try:
-            with early_look_ahead.superseded():
+            with early_look_ahead.superseded(command):
                 look_ahead(command)
         except Exception as error:
             client.note(f"look-ahead failed: {_describe(error)}")

@@ -101,9 +101,12 @@ class DroppingRunner : public Runner {
     }
     std::optional<StepResult> reduced = dropping::run_with_dropping(step, input, inner_, context);
     if (!reduced) return inner_.run(step, context);
-    if (!reduced->shortcuts.empty()) context.explain(kName, "taken");
-    saved_ += reduced->shortcuts.empty() ? -reduced->outcome.usage.cpu : kSavingPerStep;
+    if (!reduced->shortcuts.empty()) {
+      context.explain(kName, "taken");
+      saved_ += kSavingPerStep;
+    }
     if (!reduced->shortcuts.empty() || was_killed(*reduced, context)) return std::move(*reduced);
+    saved_ -= reduced->outcome.usage.cpu;
     StepResult result = inner_.run(step, context);
     add_usage(result.outcome.usage, reduced->outcome.usage);
     result.note = reduced->note;

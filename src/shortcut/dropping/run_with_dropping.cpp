@@ -157,6 +157,7 @@ std::optional<StepResult> run_with_dropping(const Step& step, const std::string&
     } else {
       run_cicc(step, input, std::move(text), inner, context, result);
     }
+    if (context.stopped()) return result;
     // cudafe++ has had every declaration, so it can be wrong only about torch's own bodies. A note
     // that quotes one of those would show its stub.
     result.failure_is_certain = step.kind == StepKind::kFrontEnd &&

@@ -123,6 +123,12 @@ TEST_F(DroppingRunner, ABuildStopsTryingAfterADearFailure) {
   EXPECT_THAT(runs_, ElementsAre("reduced", "plain", "plain"));
 }
 
+TEST_F(DroppingRunner, AStepThatWasKilledIsNoLoss) {
+  reduced_ = {.status = {.signal = SIGKILL}, .usage = {.cpu = 100}};
+  build(2);
+  EXPECT_THAT(runs_, ElementsAre("reduced", "reduced"));
+}
+
 TEST_F(DroppingRunner, AWarningThatDroppingMayHaveCausedIsRerunPlainly) {
   reduced_.err =
       "/t/c10/a.h(3): warning #177-D: function \"f\" was declared but never referenced\n";

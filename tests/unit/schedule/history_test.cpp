@@ -93,6 +93,32 @@ TEST_F(HistoryTest, OneParserShowsThePaceOfTheOthers) {
   EXPECT_GT(history.estimate(host).duration, 2 * typical);
 }
 
+TEST_F(HistoryTest, PreprocessingShowsThePaceUntilAParserHasEnded) {
+  const StepName step{.tool = "compile", .source = "/a/x.cpp", .has_large_headers = true};
+  History slow(path_);
+  History fast(path_);
+  const Seconds typical = slow.estimate(step).duration;
+  for (int i = 0; i < 8; ++i) {
+    slow.learn_preprocessing(17 * kMiB, 4);
+    fast.learn_preprocessing(17 * kMiB, 1);
+  }
+  EXPECT_GT(slow.estimate(step).duration, 1.5 * typical);
+  EXPECT_LT(fast.estimate(step).duration, 0.7 * typical);
+  slow.learn({.tool = "host", .source = "/a/y.cu", .has_large_headers = true}, {20, kMiB});
+  EXPECT_LT(slow.estimate(step).duration, 1.2 * typical);
+}
+
+TEST_F(HistoryTest, PtxasFollowsItsCiccByTheRatioOfThisBuild) {
+  History history(path_);
+  const StepName ptxas{"ptxas", "/a/x.cu", "sm_90"};
+  history.learn({"cicc", "/a/x.cu", "compute_90"}, {100, kMiB});
+  EXPECT_EQ(history.estimate(ptxas).duration, 50);
+  EXPECT_LT(history.estimate(ptxas).doubt, 1);
+  history.learn({"cicc", "/a/y.cu", "compute_90"}, {80, kMiB});
+  history.learn({"ptxas", "/a/y.cu", "sm_90"}, {10, kMiB});
+  EXPECT_EQ(history.estimate(ptxas).duration, 20);
+}
+
 TEST_F(HistoryTest, OneGiantDoesNotSetTheSizeOfAllItsLikes) {
   History history(path_);
   for (int i = 0; i < 30; ++i) history.learn({"cicc", "/a/" + std::to_string(i)}, {1, 100 * kMiB});
