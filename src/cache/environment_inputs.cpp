@@ -36,9 +36,11 @@ std::string digest_of_variable(std::string_view name, const Environment& env,
 }
 
 std::string recorded_folder(const Command& command, const StableNames& names) {
-  // Compilers prefer PWD if it leads to the same folder.
+  // Compilers prefer PWD if it leads to the same folder. Where /proc/self/cwd leads depends on who
+  // asks.
   const std::string pwd = command.env.get("PWD");
-  const bool same = pwd.starts_with('/') && real_path(pwd) == real_path(command.cwd);
+  const bool same =
+      contains(pwd, "/proc/") || (pwd.starts_with('/') && real_path(pwd) == real_path(command.cwd));
   return names.recorded_path(command.cwd) + '\0' + names.recorded_path(same ? pwd : command.cwd);
 }
 

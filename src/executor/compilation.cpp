@@ -35,7 +35,7 @@ double header_weight_of(const Preamble& preamble) {
     return contains_any(item.text, {"torch/extension.h", "torch/torch.h", "torch/script.h",
                                     "torch/all.h", "torch/python.h"});
   };
-  return std::ranges::any_of(preamble, has_whole_api) ? 1 : 0.3;
+  return std::ranges::any_of(preamble, has_whole_api) ? 1 : 0.35;
 }
 
 }  // namespace

@@ -76,8 +76,9 @@ double weight_of(const StepName& step) {
 }
 
 // Steps that are weighed by their input have an average of their own, as do those with large
-// headers.
+// headers. Those with only a part of torch's vary too much to say anything about the others.
 std::string average_key(const StepName& step) {
+  if (step.header_weight < 1) return step.tool + "\tpart";
   return step.tool + (step.input > 0 || step.has_large_headers ? "\t" : "");
 }
 
@@ -227,7 +228,7 @@ void History::learn(const StepName& step, Estimate measured) {
   measured = scheduling::within_reason(measured);
   const std::lock_guard lock(state_->mutex);
   state_->averages[average_key(step)].add(step, measured);
-  if (step.has_large_headers) {
+  if (step.has_large_headers && step.header_weight == 1) {
     state_->parsing_time += measured.duration;
     state_->typical_parsing_time += default_estimate(step.tool).duration * weight_of(step);
   }

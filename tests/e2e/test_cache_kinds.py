@@ -19,6 +19,21 @@ def test_a_specs_file_is_an_input():
         assert build("-specs=site.specs").summary["commands"]["passed_through"] == 1
 
 
+def test_a_header_that_is_reached_through_the_current_folder_in_proc():
+    write({"sub/a.c": "#include <tag.h>\nconst char* tag = TAG;\n"})
+    for tag in ("first", "second"):
+        write({"sub/inc/tag.h": f'#define TAG "{tag}"\n'})
+        cubake("sh", "-c", "cd sub && gcc -I/proc/self/cwd/inc -c a.c")
+        assert tag.encode() in Path("sub/a.o").read_bytes()
+
+
+def test_a_pwd_in_proc_is_another_name_of_the_current_folder():
+    write({"sub/a.c": "int n;\n"})
+    for variable in ("PWD=/proc/self/cwd", ""):
+        cubake("sh", "-c", f"cd sub && {variable} gcc -g -c a.c")
+        assert (b"/proc/self/cwd" in Path("sub/a.o").read_bytes()) == bool(variable)
+
+
 @pytest.mark.parametrize("kind", ["ptx", "cubin", "fatbin"])
 def test_device_code_alone(kind):
     need("nvcc")

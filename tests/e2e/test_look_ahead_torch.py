@@ -72,14 +72,18 @@ def test_with_ninja_and_a_rebuild_compiles_nothing(here):
     assert tools.take_log() == []
 
 
-@pytest.mark.parametrize("folder", ["csrc", "csrc/sys"])
-def test_an_include_folder_that_the_builder_makes_wastes_no_look_ahead(here, folder):
+@pytest.mark.parametrize(
+    ("folder", "before"), [("csrc", ""), ("csrc/sys", ""), ("csrc", "build/t/notes")]
+)
+def test_an_include_folder_that_the_builder_makes_wastes_no_look_ahead(here, folder, before):
     """ninja runs in the folder for objects, where `folder` appears with the last of them."""
     sources = ["a.cpp", "b.cpp", f"{folder}/c.cpp"]
-    extensions = f"[Extension(s[-5], [s], extra_compile_args=['-Icsrc']) for s in {sources}]"
+    flags = ["-Icsrc", f"-I{here}/build/never/made"]
+    extensions = f"[Extension(s[-5], [s], extra_compile_args={flags}) for s in {sources}]"
+    write({before: ""} if before else {})
     write(dict.fromkeys(sources, "#include <sys/types.h>\nsize_t n;\n"))
     write({"setup.py": setup_py(extensions, IMPORT, "BuildExtension")})
-    launch(*BUILD_IN_PLACE)
+    launch(*BUILD_IN_PLACE, "--build-temp=build/t")
     report = json.loads(run(CUBAKE, "report", "--json").stdout)
     assert [step["tool"] for step in report["steps"]].count("compile") == 3
     assert report["wasted_look_ahead_s"] == 0
@@ -118,6 +122,40 @@ class Generate(BuildExtension):
     write({"setup.py": setup_py(extensions, prelude, "Generate")})
     launch(*BUILD_IN_PLACE)
     assert value_in("e") == 2
+
+
+def test_a_relative_system_folder_that_is_also_an_absolute_include_folder(here):
+    """gcc drops the `-I` of a system folder, and so finds the other header first."""
+    flags = [f"-I{here}", f"-I{here}/other", "-isystem", "../.."]
+    extensions = f"[Extension('e', ['a.cpp', 'b.cpp'], extra_compile_args={flags})]"
+    write({"value.h": "#define V 1", "other/value.h": "#define V 2", "b.cpp": ""})
+    write({"a.cpp": '#include <value.h>\nextern "C" int value() { return V; }\n'})
+    write({"setup.py": setup_py(extensions, IMPORT, "BuildExtension")})
+    launch(*BUILD_IN_PLACE)
+    assert value_in("e") == 2
+
+
+def test_a_folder_for_each_extension_that_is_changed_back_after_the_link(here):
+    tools = Compilers(here / "tools", together=3)
+    prelude = f"""{IMPORT}
+class Each(BuildExtension):
+    def build_extension(self, extension):
+        common = self.build_temp
+        self.build_temp = os.path.join(common, extension.name)
+        super().build_extension(extension)
+        self.build_temp = common
+"""
+    names = one_file_extensions(3, ".cpp", prelude=prelude, command="Each")
+    launch(*BUILD_IN_PLACE, env=tools.env)
+    assert sorted(tools.take_log()) == names
+
+
+def test_debug_information_keeps_a_pwd_that_leads_to_the_folder(here):
+    extensions = "[Extension('e', ['a.cpp', 'b.cpp'], extra_compile_args=['-g'])]"
+    write(c_sources("a.cpp", "b.cpp"))
+    write({"setup.py": setup_py(extensions, IMPORT, "BuildExtension")})
+    launch("env", "PWD=/proc/self/cwd", *BUILD_IN_PLACE)
+    assert b"/proc/self/cwd\0" in next(here.glob("build/temp*/a.o")).read_bytes()
 
 
 def test_pips_wheel_run_finds_no_build_folder_and_takes_the_early_compiles(here):

@@ -150,7 +150,10 @@ def _walk(command: Any, guard: WriteGuard, channel: int) -> NoReturn:
 
     missed = []
     last_burst = time.monotonic()
+    build_temp = command.build_temp
     for extension in extensions:
+        # A package may change it for one extension, and the end at the link skips the change back.
+        command.build_temp = build_temp
         signal.alarm(_SECONDS_FOR_AN_EXTENSION)
         guard.begin_extension()
         try:

@@ -27,6 +27,17 @@ bool compiles_into(const Words& argv, const std::string& scratch) {
   return compiles && into_scratch;
 }
 
+// `model` is look-ahead's own copy of the command's folder. It has the folders that ninja makes for
+// objects, and `-Icsrc` may name one of those.
+bool needs_mirror(const Command& command, const std::string& model) {
+  // A specs file may ask for PWD, which a mirror lacks.
+  if (contains(join(command.argv, " "), "-specs")) return false;
+  return !exists(command.cwd) || std::ranges::any_of(command.argv, [&](std::string_view word) {
+    if (word.starts_with("-I")) word.remove_prefix(2);
+    return exists(join_path(model, word)) && !exists(join_path(command.cwd, word));
+  });
+}
+
 }  // namespace
 
 void record_announcement(const Request& request, const std::string& scratch) {
@@ -51,9 +62,7 @@ Command as_in_real_build(Command command, const LookAheadFolders& folders) {
   for (std::string& entry : entries) entry = replace_all(entry, model, cwd);
   command.env = Environment(std::move(entries));
   command.cwd = cwd;
-  // A specs file may ask for PWD, which a mirror lacks.
-  if (!list_folder(cwd).empty() || contains(join(command.argv, " "), "-specs")) return command;
-  // The mirror has the folders that ninja makes for objects, since a relative `-I` may name one.
+  if (!needs_mirror(command, model)) return command;
   return with_mirror(std::move(command), join_path(folder_of(folders.scratch), "mirrors"), model);
 }
 

@@ -65,9 +65,11 @@ bool covers_whole_compile(const std::vector<Event>& events, const Step& step, bo
   return read_input && (wrote_output || failed);
 }
 
+// Such a name means another file in each process.
 bool opens_own_stream(const Event& event) {
-  return (event.kind == WatchEvent::kRead || event.kind == WatchEvent::kAbsent) &&
-         starts_with_any(event.path, {"/dev/stdin", "/dev/tty", "/dev/fd/", "/proc/self/fd/"});
+  if (event.kind != WatchEvent::kRead && event.kind != WatchEvent::kAbsent) return false;
+  return starts_with_any(event.path, {"/dev/stdin", "/dev/tty", "/dev/fd/", "/proc/self/fd/"}) ||
+         (event.path.starts_with("/proc/") && contains_any(event.path, {"/cwd/", "/root/"}));
 }
 
 // Not all of /dev: builds do run in /dev/shm.
@@ -79,7 +81,8 @@ bool is_device_or_status(std::string_view path) {
 /// Thousands of failed look-ups lie below a few folders that do not exist.
 class MissingFolders {
  public:
-  explicit MissingFolders(std::string cwd) : cwd_(std::move(cwd)) {}
+  explicit MissingFolders(const Command& command)
+      : cwd_(working_folder(command)), real_cwd_(command.cwd) {}
 
   /// The first part of `path` that is missing.
   std::string_view shorten(std::string_view path) {
@@ -88,7 +91,9 @@ class MissingFolders {
     const std::string_view folder = path.substr(0, slash);
     auto known = missing_part_.find(folder);
     if (known == missing_part_.end()) {
-      const std::string_view part = exists(join_path(cwd_, folder)) ? "" : shorten(folder);
+      // The build will make the folders that lead to a mirrored one.
+      const bool is_there = exists(join_path(cwd_, folder)) || is_inside(real_cwd_, folder);
+      const std::string_view part = is_there ? "" : shorten(folder);
       known = missing_part_.emplace(folder, part).first;
     }
     return known->second.empty() ? path : known->second;
@@ -96,6 +101,7 @@ class MissingFolders {
 
  private:
   std::string cwd_;
+  std::string real_cwd_;
   std::unordered_map<std::string_view, std::string_view> missing_part_;
 };
 
@@ -125,7 +131,7 @@ std::optional<Accesses> read_watch_log(std::string_view bytes, const Step& step,
     }
   }
 
-  MissingFolders missing(cwd);
+  MissingFolders missing(step.command);
   std::unordered_set<std::string_view> absent;
   std::unordered_set<std::string_view> programs;
   std::unordered_set<std::string_view> resolved;

@@ -37,8 +37,9 @@ Command entering_mirror(const Command& command) {
   static const PreloadedLibrary library("libcubake-mirror.so");
   if (!library.is_installed()) throw Error("cubake's library for mirrors is missing");
   // A shell would look for the folder that PWD names, and its absence would count as an input.
+  const Environment& env = command.env;
   return {command.program, command.argv, working_folder(command),
-          library.added_to(command.env.without("PWD"))};
+          library.added_to(env.get("PWD") == command.cwd ? env.without("PWD") : env)};
 }
 
 }  // namespace cubake

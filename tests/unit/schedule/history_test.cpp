@@ -119,6 +119,17 @@ TEST_F(HistoryTest, PtxasFollowsItsCiccByTheRatioOfThisBuild) {
   EXPECT_EQ(history.estimate(ptxas).duration, 20);
 }
 
+TEST_F(HistoryTest, FilesWithAPartOfTheHeadersSayNothingAboutTheOthers) {
+  History history(path_);
+  const StepName whole{.tool = "compile", .source = "/a/x.cpp", .has_large_headers = true};
+  const StepName part{
+      .tool = "compile", .source = "/a/y.cpp", .has_large_headers = true, .header_weight = 0.25};
+  const Seconds before = history.estimate(whole).duration;
+  EXPECT_EQ(history.estimate(part).duration, before / 4);
+  history.learn(part, {100, kMiB});
+  EXPECT_EQ(history.estimate(whole).duration, before);
+}
+
 TEST_F(HistoryTest, OneGiantDoesNotSetTheSizeOfAllItsLikes) {
   History history(path_);
   for (int i = 0; i < 30; ++i) history.learn({"cicc", "/a/" + std::to_string(i)}, {1, 100 * kMiB});
