@@ -23,13 +23,14 @@ def seconds(text: str) -> int:
 
 def times_left(log: str, end: float) -> str:
     """The truth is the time until the last step ends. A range counts as its geometric mean."""
-    cells = []
+    cells, close = [], 0
     for now, least, most in LINE.findall(log):
         truth = end - seconds(now)
         if 0 < truth <= 0.8 * end:
             shown = math.sqrt(seconds(least) * seconds(most or least))
             cells.append(f"{shown:.0f}/{truth:.0f}" if least else f"none/{truth:.0f}")
-    return ", ".join(cells)
+            close += abs(shown - truth) <= 0.3 * truth
+    return f"{close} of {len(cells)} within 30%: " + ", ".join(cells)
 
 
 def row_for(log: Path) -> list[str]:

@@ -16,7 +16,7 @@ namespace cubake {
 namespace {
 
 // Results outlive an upgrade. Raise this only if some that were stored may be wrong.
-constexpr std::string_view kRulesVersion = "2";
+constexpr std::string_view kRulesVersion = "3";
 constexpr std::string_view kLazyRulesVersion = "1";
 
 bool asks_for_this_processor(const Words& options) {

@@ -19,6 +19,7 @@ void TaskRecord::begin(const StepName& name) {
   CUBAKE_ASSERT(!index_.has_value());
   std::vector<StepRecord>& steps = journal_->record.steps;
   index_ = steps.size();
+  turn_began_ = journal_->now();
   steps.push_back({.command = command_,
                    .after = after_,
                    .tool = name.tool,
@@ -31,22 +32,35 @@ void TaskRecord::count_wait() {
   suspended_at_.reset();
 }
 
-void TaskRecord::suspend() { suspended_at_ = journal_->now(); }
+// A timeline has room for one turn of each step. Some steps work after their wait, and some before.
+void TaskRecord::end_turn() {
+  StepRecord& own = step();
+  const Seconds now = journal_->now();
+  if (own.paused > 0 && now - turn_began_ <= own.paused - own.resumed) return;
+  own.resumed = turn_began_;
+  own.paused = now;
+}
+
+void TaskRecord::suspend() {
+  end_turn();
+  suspended_at_ = journal_->now();
+}
 
 void TaskRecord::resume() {
   count_wait();
-  step().resumed = journal_->now();
+  turn_began_ = journal_->now();
 }
 
 void TaskRecord::start_remote() {
   count_wait();
-  suspend();
+  suspended_at_ = journal_->now();
   is_remote_ = true;
 }
 
 const StepRecord& TaskRecord::end(StepEnd end, const StepResult& result) {
   // Time on the cluster is work, although the task held no slot here.
   if (std::exchange(is_remote_, false)) suspended_at_.reset();
+  if (!suspended_at_) end_turn();
   count_wait();
   StepRecord& ended = step();
   index_.reset();

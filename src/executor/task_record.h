@@ -39,12 +39,14 @@ class TaskRecord {
  private:
   StepRecord& step() const;
   void count_wait();
+  void end_turn();
 
   Journal* journal_;
   std::uint32_t command_;
   std::vector<std::uint32_t> after_;
   std::optional<std::uint32_t> index_;
   std::optional<Seconds> suspended_at_;
+  Seconds turn_began_ = 0;
   Bytes peak_ = 0;
   bool is_remote_ = false;
 };

@@ -61,7 +61,7 @@ std::vector<std::optional<size_t>> assign_lanes(const BuildRecord& record) {
     auto lane = std::find_if(free_at.begin(), free_at.end(),
                              [&](Seconds time) { return time <= lane_start(step); });
     if (lane == free_at.end()) lane = free_at.emplace(lane);
-    *lane = step.ended;
+    *lane = lane_end(step);
     lanes[index] = static_cast<size_t>(lane - free_at.begin());
   }
   return lanes;

@@ -55,8 +55,10 @@ struct StepRecord {
   std::string target;
   Seconds started = 0;
   Seconds ended = 0;
-  Seconds waited = 0;   ///< The part of that time for which it held no slot.
-  Seconds resumed = 0;  ///< When it last got a slot back; 0 if it never did.
+  Seconds waited = 0;  ///< The part of that time for which it held no slot.
+  // Its longest turn in a slot. Zero stands for the step's own start or end.
+  Seconds resumed = 0;
+  Seconds paused = 0;
   Usage usage;
   StepEnd end = StepEnd::kRunning;
   std::string node;    ///< The machine that ran it, if not this one.

@@ -58,6 +58,7 @@ void for_each_field(Type& value, Visit&& field) {
     field("ended", value.ended);
     field("waited", value.waited);
     field("resumed", value.resumed);
+    field("paused", value.paused);
     field("cpu", value.usage.cpu);
     field("peak_memory", value.usage.peak_memory);
     field("end", value.end);

@@ -87,6 +87,15 @@ Table step_table(std::string title, const BuildRecord& record, const std::vector
   return table;
 }
 
+Table critical_path_table(const BuildRecord& record, const CriticalPath& path) {
+  Table table = step_table("Critical path: " + format_duration(path.time), record, path.steps);
+  Seconds rest = path.time;
+  for (const size_t index : path.steps) rest -= busy_time(record.steps[index]);
+  if (!path.steps.empty() && rest >= 1)
+    table.rows.push_back({"the build's own work between commands", format_duration(rest), ""});
+  return table;
+}
+
 template <typename Measure>
 std::vector<size_t> largest_steps(const BuildRecord& record, Measure measure) {
   std::vector<size_t> steps;
@@ -159,7 +168,7 @@ Table wasted_look_ahead(const BuildRecord& record) {
   NamesByReason groups;
   for (const std::uint32_t index : commands) {
     const CommandRecord& command = record.commands[index];
-    groups[was_requested(command) ? command.reason : "the guess was wrong, or a file changed"]
+    groups[was_requested(command) ? command.reason : "the command differed, or a file was written"]
         .emplace_back(base_name(command.source));
   }
   return reason_table("Wasted look-ahead: " + format_duration(tally_of(record).wasted_look_ahead),
@@ -238,7 +247,7 @@ std::vector<Table> tables_of(const Report& report, size_t most_rows) {
       wall_time(record),
       time_by_tool(record),
       time_by_node(record),
-      step_table("Critical path: " + format_duration(path.time), record, path.steps),
+      critical_path_table(record, path),
       costliest_headers(record, kLargestSteps),
       step_table("Longest steps", record, largest_steps(record, busy_time)),
       step_table("Steps with the most memory", record, largest_steps(record, memory_of)),

@@ -29,6 +29,9 @@ inline bool was_requested(const CommandRecord& command) { return command.request
 inline Seconds lane_start(const StepRecord& step) {
   return std::max(step.started, std::min(step.resumed, step.ended));
 }
+inline Seconds lane_end(const StepRecord& step) {
+  return step.paused > 0 ? std::max(lane_start(step), step.paused) : step.ended;
+}
 /// For how long the step held a slot.
 inline Seconds busy_time(const StepRecord& step) {
   return std::max(step.ended - step.started - step.waited, 0.0);

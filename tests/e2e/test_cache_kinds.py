@@ -19,11 +19,16 @@ def test_a_specs_file_is_an_input():
         assert build("-specs=site.specs").summary["commands"]["passed_through"] == 1
 
 
-def test_a_header_that_is_reached_through_the_current_folder_in_proc():
+@pytest.mark.parametrize("link", ["/proc/self/cwd", "../link"])
+def test_a_header_that_is_reached_through_the_current_folder_in_proc(link):
+    Path("link").symlink_to("/proc/self/cwd")
     write({"sub/a.c": "#include <tag.h>\nconst char* tag = TAG;\n"})
+    write({"sub/last/tag.h": '#define TAG "last"\n'})
+    command = f"cd sub && gcc -I{link} -Ilast -c a.c"
+    cubake("sh", "-c", command)
     for tag in ("first", "second"):
-        write({"sub/inc/tag.h": f'#define TAG "{tag}"\n'})
-        cubake("sh", "-c", "cd sub && gcc -I/proc/self/cwd/inc -c a.c")
+        write({"sub/tag.h": f'#define TAG "{tag}"\n'})
+        cubake("sh", "-c", command)
         assert tag.encode() in Path("sub/a.o").read_bytes()
 
 

@@ -67,6 +67,20 @@ def test_a_files_steps_overlap_in_pips_folder_and_give_the_same_bytes(here):
     assert bundle not in steps()[host]["after"]
 
 
+def test_an_early_error_has_the_names_of_the_plain_command():
+    """cicc does not see the first definition, so it would choose another id for the module."""
+    text = """#ifndef __CUDA_ARCH__
+int only_host() { return 1; }
+#endif
+namespace { struct Big { char c[40000]; }; __global__ void k(Big b, int* p) { *p = b.c[3]; } }
+void f() { k<<<1, 1>>>(Big{}, 0); }
+"""
+    write({"k.cu": text})
+    plain = run(*command("k.cu"), check=False)
+    assert "_GLOBAL__N_" in plain.stderr
+    assert plain.stderr in cubake("-j4", *command("k.cu"), check=False).stderr
+
+
 @pytest.mark.parametrize("way", [1, 2, 3])
 def test_a_kernel_that_only_a_library_template_instantiates_stays(way):
     cubake("--verify", *command(f"-DWAY={way}", "callback.cu"))

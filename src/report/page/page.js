@@ -131,9 +131,9 @@ function drawTimeline() {
   const pen = beginChart($("timeline"), lanes * laneHeight, labels);
   const [width, alarm, wanted] = [plotWidth(), ink("--alarm"), filterWords()];
   for (const step of drawn) {
-    if (step.end_s < view.from || step.lane_start_s > view.to) continue;
+    if (step.lane_end_s < view.from || step.lane_start_s > view.to) continue;
     const left = Math.max(xOf(step.lane_start_s, width), GUTTER);
-    const length = Math.min(xOf(step.end_s, width), GUTTER + width) - left;
+    const length = Math.min(xOf(step.lane_end_s, width), GUTTER + width) - left;
     const top = step.lane * laneHeight;
     pen.globalAlpha = matches(step, wanted) ? 1 : 0.15;
     pen.fillStyle = ["failed", "retried"].includes(step.outcome) ? alarm : colourOf(step.tool);
@@ -186,7 +186,7 @@ function describeStepAt(x, y) {
   const [time, slack, lane] = [timeOf(x), timeOf(x + 1) - timeOf(x), Math.floor(y / laneHeight)];
   const within = (margin) =>
     drawn.find(
-      (s) => s.lane === lane && s.lane_start_s - margin <= time && time <= s.end_s + margin,
+      (s) => s.lane === lane && s.lane_start_s - margin <= time && time <= s.lane_end_s + margin,
     );
   const step = within(0) ?? within(slack);
   if (!step) return "";

@@ -8,6 +8,7 @@
 #include "run/watch/log_format.h"
 #include "support/files.h"
 #include "support/mirror/mirror.h"
+#include "system/magic_links.h"
 
 namespace cubake {
 namespace {
@@ -65,11 +66,15 @@ bool covers_whole_compile(const std::vector<Event>& events, const Step& step, bo
   return read_input && (wrote_output || failed);
 }
 
-// Such a name means another file in each process.
-bool opens_own_stream(const Event& event) {
-  if (event.kind != WatchEvent::kRead && event.kind != WatchEvent::kAbsent) return false;
-  return starts_with_any(event.path, {"/dev/stdin", "/dev/tty", "/dev/fd/", "/proc/self/fd/"}) ||
-         (event.path.starts_with("/proc/") && contains_any(event.path, {"/cwd/", "/root/"}));
+// Such a path means another file in each process, so the engine could not check it.
+bool uses_own_paths(const std::vector<Event>& events, const std::string& cwd) {
+  std::unordered_set<std::string_view> folders;
+  return std::ranges::any_of(events, [&](const Event& event) {
+    if (event.kind != WatchEvent::kRead && event.kind != WatchEvent::kAbsent) return false;
+    const std::string_view folder = event.path.substr(0, event.path.rfind('/') + 1);
+    return starts_with_any(event.path, {"/dev/stdin", "/dev/tty", "/dev/fd/", "/proc/self/fd/"}) ||
+           (folders.insert(folder).second && leads_through_magic_link(join_path(cwd, folder)));
+  });
 }
 
 // Not all of /dev: builds do run in /dev/shm.
@@ -109,12 +114,10 @@ class MissingFolders {
 
 std::optional<Accesses> read_watch_log(std::string_view bytes, const Step& step, bool failed) {
   const std::optional<std::vector<Event>> events = parse_events(bytes);
-  if (events && std::ranges::any_of(*events, opens_own_stream)) {
-    return Accesses{.used_own_streams = true};
-  }
+  const std::string cwd = working_folder(step.command);
+  if (events && uses_own_paths(*events, cwd)) return Accesses{.used_own_streams = true};
   if (!events || !covers_whole_compile(*events, step, failed)) return std::nullopt;
 
-  const std::string cwd = working_folder(step.command);
   const std::string real_work_folder = real_path(step.work_folder).value_or(step.work_folder);
   const std::string_view output = output_of(step.command.argv);
   const auto is_private = [&](std::string_view path) {

@@ -137,10 +137,12 @@ StepResult EarlyCicc::run(const Step& step, Runner& inner, StepContext& context,
     context.note_work_done();
   context.wait_without_slot([this] { return has_id_.load(); });
   if (context.stopped()) return stopped_result();
-  if (!is_in_vain_ && !result.outcome.status.ok()) return result;
-  if (!is_in_vain_ && try_read_file(join_path(step.work_folder, early.outputs.back())) ==
-                          read_file(join_path(step.work_folder, id))) {
-    if (!is_early) return result;
+  const auto own_id = try_read_file(join_path(step.work_folder, early.outputs.back()));
+  const bool ok = result.outcome.status.ok();
+  // The id is in mangled names, which only the errors that come after it can hold.
+  if (!is_in_vain_ && !ok && own_id.value_or("").empty()) return result;
+  if (!is_in_vain_ && own_id == try_read_file(join_path(step.work_folder, id)) && own_id) {
+    if (!is_early || !ok) return result;
     context.explain(kEarlyCicc, "taken");
     result.shortcuts.emplace_back(kEarlyCicc);
     return result;

@@ -57,6 +57,14 @@ TEST(Estimates, AProjectionKeepsTheTimeAroundTheCommands) {
   EXPECT_DOUBLE_EQ(projection.plain_order, 40);
 }
 
+TEST(Analysis, AStepLeavesItsLaneWhileItWaitsAfterItsWork) {
+  BuildRecord record;
+  add_command(record, "a.cu", 1, 12);
+  record.steps[add_step(record, "cicc", "", 1, 9)].paused = 4;
+  add_step(record, "cudafe++", "", 4, 9);
+  EXPECT_THAT(assign_lanes(record), testing::ElementsAre(0, 0));
+}
+
 TEST(Analysis, LanesAndIdleTime) {
   BuildRecord record;
   add_command(record, "a.cu", 1, 12);
