@@ -158,6 +158,21 @@ def test_debug_information_keeps_a_pwd_that_leads_to_the_folder(here):
     assert b"/proc/self/cwd\0" in next(here.glob("build/temp*/a.o")).read_bytes()
 
 
+def test_a_specs_file_gets_look_ahead_and_the_real_pwd(here):
+    flags = [f"-specs={here}/site.specs", "-g"]
+    extensions = f"[Extension(s[0], [s], extra_compile_args={flags}) for s in ('a.cpp', 'b.cpp')]"
+    text = "#define Q(x) #x\n#define S(x) Q(x)\nconst char* tag = S(TAG);\n"
+    write({"a.cpp": text, "b.cpp": text})
+    write({"site.specs": "*cpp:\n+ -DTAG=%:getenv(PWD /tag)\n"})
+    write({"setup.py": setup_py(extensions, IMPORT, "BuildExtension")})
+    launch(*BUILD_IN_PLACE)
+    report = json.loads(run(CUBAKE, "report", "--json").stdout)
+    assert [step["tool"] for step in report["steps"]][:2] == ["compile", "compile"]
+    assert report["wasted_look_ahead_s"] == 0
+    (folder,) = here.glob("build/temp*")
+    assert bytes(folder / "tag") in (folder / "b.o").read_bytes()
+
+
 def test_pips_wheel_run_finds_no_build_folder_and_takes_the_early_compiles(here):
     tools = Compilers(here / "tools")
     prelude = f"""{IMPORT}import os, sys, time

@@ -30,8 +30,6 @@ bool compiles_into(const Words& argv, const std::string& scratch) {
 // `model` is look-ahead's own copy of the command's folder. It has the folders that ninja makes for
 // objects, and `-Icsrc` may name one of those.
 bool needs_mirror(const Command& command, const std::string& model) {
-  // A specs file may ask for PWD, which a mirror lacks.
-  if (contains(join(command.argv, " "), "-specs")) return false;
   return !exists(command.cwd) || std::ranges::any_of(command.argv, [&](std::string_view word) {
     if (word.starts_with("-I")) word.remove_prefix(2);
     return exists(join_path(model, word)) && !exists(join_path(command.cwd, word));

@@ -36,10 +36,12 @@ bool has_mirror(const Command& command) { return working_folder(command) != comm
 Command entering_mirror(const Command& command) {
   static const PreloadedLibrary library("libcubake-mirror.so");
   if (!library.is_installed()) throw Error("cubake's library for mirrors is missing");
-  // A shell would look for the folder that PWD names, and its absence would count as an input.
-  const Environment& env = command.env;
-  return {command.program, command.argv, working_folder(command),
-          library.added_to(env.get("PWD") == command.cwd ? env.without("PWD") : env)};
+  Environment env = library.added_to(command.env);
+  // A shell would look for the folder that PWD names, and its absence would count as an input. But
+  // gcc's specs files may need the variable.
+  if (env.get("PWD") == command.cwd && !contains(join(command.argv, " "), "-specs"))
+    env = env.without("PWD");
+  return {command.program, command.argv, working_folder(command), env};
 }
 
 }  // namespace cubake
