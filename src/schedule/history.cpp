@@ -205,7 +205,7 @@ Estimate History::estimate(const StepName& step) const {
                                  : state_->averages[average_key(step)].expected(step, pace);
   if (const auto cicc = state_->time_of_cicc_before(step);
       cicc && !other_target && (step.input == 0 || unseen.is_guess)) {
-    unseen.duration = *cicc * state_->ptxas_time / state_->cicc_time;
+    if (step.input == 0) unseen.duration = *cicc * state_->ptxas_time / state_->cicc_time;
     unseen.doubt = kDoubtOfRatio;
   }
   if (!other_target || step.tool != "cicc") unseen.lead = lead_of(step);

@@ -36,7 +36,7 @@ TEST(Stored, AResultOfRules1OpensAndIsNotServed) {
   EXPECT_EQ(store.count().entries, 2);
 }
 
-TEST(Stored, AResultOfRules2IsAHit) {
+TEST(Stored, AResultOfRules2OpensAndOneOfRules3IsAHit) {
   const TemporaryFolder venv;
   std::filesystem::copy("stored/2/compiles-v1", venv / "cache",
                         std::filesystem::copy_options::recursive);
@@ -58,6 +58,13 @@ TEST(Stored, AResultOfRules2IsAHit) {
       return Conditions(compile, digests, names).first_broken(recorded, accesses);
     });
   };
+  EXPECT_FALSE(find().result);
+  EXPECT_EQ(store.remove_damaged().entries, 0);
+  EXPECT_EQ(store.count().entries, 2);
+
+  // This entry shares its large part with the older one.
+  std::filesystem::copy("stored/3/compiles-v1", venv / "cache",
+                        std::filesystem::copy_options::recursive);
   const Result result = find().result.value();
   EXPECT_EQ(result.err, "a warning\n");
   EXPECT_THAT(result.files, testing::ElementsAre(testing::Pair("a.o", std::string(5000, 'o'))));
