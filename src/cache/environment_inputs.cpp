@@ -36,8 +36,8 @@ std::string digest_of_variable(std::string_view name, const Environment& env,
 }
 
 std::string recorded_folder(const Command& command, const StableNames& names) {
-  // Compilers prefer PWD if it leads to the same folder. Where /proc/self/cwd leads depends on who
-  // asks.
+  // Compilers prefer PWD if it leads to the same folder. The engine cannot check that for a path
+  // such as /proc/self/cwd, so it takes that path to lead there.
   const std::string pwd = command.env.get("PWD");
   const bool same =
       contains(pwd, "/proc/") || (pwd.starts_with('/') && real_path(pwd) == real_path(command.cwd));

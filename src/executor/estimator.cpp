@@ -22,18 +22,21 @@ Estimate Estimator::estimate_anew(Task& task) const {
   return estimate(task.name);
 }
 
-void Estimator::learn(Task& task, const StepRecord& step, bool copied) {
+void Estimator::add_measurement(Task& task, std::optional<Estimate> measured) {
   update_time_factor(task);
-  if (!copied) history_.learn(task.name, {busy_time(step) - step.travel, step.usage.peak_memory});
+  if (measured) history_.learn(task.name, *measured);
   if (++learned_ >= revise_at_) revise_all();
 }
 
-// A step that is known to the history has no work left once it has spent its time.
+void Estimator::learn(Task& task, const StepRecord& step, bool copied) {
+  const Estimate measured{busy_time(step) - step.travel, step.usage.peak_memory};
+  add_measurement(task, copied ? std::nullopt : std::optional(measured));
+}
+
+// The step's estimate becomes the time that it has spent, so it no longer counts as work to come.
 void Estimator::learn_early(TaskEntry& entry) {
   if (std::exchange(entry.was_learned_early, true) || entry.record.is_suspended()) return;
-  update_time_factor(entry.task);
-  history_.learn(entry.task.name, {entry.record.time_in_slot(), entry.record.peak()});
-  if (++learned_ >= revise_at_) revise_all();
+  add_measurement(entry.task, Estimate{entry.record.time_in_slot(), entry.record.peak()});
 }
 
 void Estimator::learn_pace(const TaskEntry& entry, const StepRecord& step) {

@@ -2,6 +2,7 @@
 // Keeps the scheduler's estimates of time and memory in line with what steps really take.
 
 #include <map>
+#include <optional>
 #include <tuple>
 
 #include "executor/memory_guesses.h"
@@ -24,7 +25,8 @@ class Estimator {
   void learn_early(TaskEntry& entry);
   /// A task has ended, and may have made the inputs that show how large later ones are.
   void weigh_dependents(const TaskEntry& entry);
-  /// The same task shows how fast this machine is, if it has preprocessed large headers.
+  /// A step that has preprocessed large headers shows how fast this machine is. Call this after
+  /// `weigh_dependents`, which measures the step's output.
   void learn_pace(const TaskEntry& entry, const StepRecord& step);
   /// Revises the estimates by what running steps show, and by the shortcuts that they take.
   void check_running_steps();
@@ -39,6 +41,7 @@ class Estimator {
   static ToolOfCommand tool_of(const TaskEntry& entry);
   /// Brings the history up to date with them too.
   Overruns note_overruns();
+  void add_measurement(Task& task, std::optional<Estimate> measured);
   void observe_guesses();
   void revise_all();
 

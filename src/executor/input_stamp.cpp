@@ -58,9 +58,9 @@ void write_input_stamp(const std::string& path, const Compile& compile, const Ac
     const auto found = accesses.identities.find(file);
     add(file, found != accesses.identities.end() ? state_text(found->second) : kUnknownState);
   }
-  const std::string latitude(warns_of_missing_folders(compile) ? kAnyFolder : kAnyOrNoFolder);
+  const std::string mirror_mark(warns_of_missing_folders(compile) ? kAnyFolder : kAnyOrNoFolder);
   for (const auto& [folder, identity] : accesses.folders)
-    add(folder + kFolderMark, (is_in_mirror(folder) ? latitude : "") + state_text(identity));
+    add(folder + kFolderMark, (is_in_mirror(folder) ? mirror_mark : "") + state_text(identity));
   for (const std::string& file : accesses.written) {
     if (is_in_mirror(file)) add(file, kUnknownState);
   }

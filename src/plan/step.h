@@ -50,4 +50,7 @@ bool is_own_work(const Step& step);
 /// Whether steps of this tool, named as by `name_of`, are worth sending to another machine.
 bool is_heavy_tool(std::string_view tool);
 
+/// In a step's note, this tells the report that the step used a kept header.
+constexpr std::string_view kKeptHeaderNote = "an earlier build left its precompiled header";
+
 }  // namespace cubake

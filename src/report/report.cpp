@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "plan/step.h"
 #include "report/analysis.h"
 #include "report/kernels.h"
 #include "report/tally.h"
@@ -152,7 +153,7 @@ NamesByReason steps_with_shortcuts(const BuildRecord& record) {
   for (const StepRecord& step : record.steps) {
     if (step.end != StepEnd::kRan) continue;
     for (const std::string& name : step.shortcuts) {
-      const bool was_kept = name == "precompiled-header" && contains(step.note, "an earlier build");
+      const bool was_kept = name == "precompiled-header" && contains(step.note, kKeptHeaderNote);
       groups[was_kept ? name + ", left by an earlier build" : name].push_back(
           label_of(record, step));
     }

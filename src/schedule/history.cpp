@@ -76,7 +76,8 @@ double weight_of(const StepName& step) {
 }
 
 // Steps that are weighed by their input have an average of their own, as do those with large
-// headers. Those with only a part of torch's vary too much to say anything about the others.
+// headers. So do C++ files that include only a part of torch's API, because their times vary
+// widely.
 std::string average_key(const StepName& step) {
   if (step.header_weight < 1) return step.tool + "\tpart";
   return step.tool + (step.input > 0 || step.has_large_headers ? "\t" : "");
@@ -165,9 +166,12 @@ struct History::State {
   Seconds preprocessing_time = 1;
   Seconds typical_preprocessing_time = 1;
 
-  // Of the targets for which both have run. Both sums start at a step's worth.
+  // These sums count each target for which both tools have run. They start at a step's worth, so
+  // that one short step does not decide.
   Seconds ptxas_time = 10;
   Seconds cicc_time = 20;
+
+  double ptxas_per_cicc() const { return ptxas_time / cicc_time; }
 
   std::optional<Seconds> time_of_cicc_before(const StepName& step) const {
     if (step.tool != "ptxas") return std::nullopt;
@@ -176,7 +180,8 @@ struct History::State {
     return found != learned.end() ? std::optional(found->second.duration) : std::nullopt;
   }
 
-  // Preprocessing counts as one short step. It also waits for files, so it overstates a difference.
+  // How many times as long as a typical machine this one takes to parse. Preprocessing counts as
+  // one short step. Its times differ more between machines than a parser's do, hence the exponent.
   double pace() const {
     constexpr Seconds kShortStep = 5;
     const double first_guess = std::pow(preprocessing_time / typical_preprocessing_time, 0.75);
@@ -205,7 +210,7 @@ Estimate History::estimate(const StepName& step) const {
                                  : state_->averages[average_key(step)].expected(step, pace);
   if (const auto cicc = state_->time_of_cicc_before(step);
       cicc && !other_target && (step.input == 0 || unseen.is_guess)) {
-    if (step.input == 0) unseen.duration = *cicc * state_->ptxas_time / state_->cicc_time;
+    if (step.input == 0) unseen.duration = *cicc * state_->ptxas_per_cicc();
     unseen.doubt = kDoubtOfRatio;
   }
   if (!other_target || step.tool != "cicc") unseen.lead = lead_of(step);
@@ -214,7 +219,7 @@ Estimate History::estimate(const StepName& step) const {
 
 double History::ptxas_per_cicc() const {
   const std::lock_guard lock(state_->mutex);
-  return state_->ptxas_time / state_->cicc_time;
+  return state_->ptxas_per_cicc();
 }
 
 void History::set_overdue(const std::vector<std::pair<StepName, Seconds>>& steps) {

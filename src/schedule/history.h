@@ -20,7 +20,8 @@ struct StepName {
   Bytes own_text = 0;  ///< Of the source and the headers beside it.
   Bytes input = 0;     ///< Of the PTX for ptxas, and of the preprocessed text for a parser.
   bool has_large_headers = false;  ///< Its time goes to libraries, and so is easier to foresee.
-  double header_weight = 1;  ///< Their cost in a C++ file, as a share of that of torch's whole API.
+  /// For a C++ file, the time of its headers as a share of the time of torch's whole API.
+  double header_weight = 1;
   /// Its time as a multiple of a plain run's. Above 1, it prepares what other steps will wait for.
   double time_factor = 1;
 };

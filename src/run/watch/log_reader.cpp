@@ -66,7 +66,7 @@ bool covers_whole_compile(const std::vector<Event>& events, const Step& step, bo
   return read_input && (wrote_output || failed);
 }
 
-// Such a path means another file in each process, so the engine could not check it.
+// /dev/stdin or /proc/self/cwd means another file in each process, so the engine cannot check it.
 bool uses_own_paths(const std::vector<Event>& events, const std::string& cwd) {
   std::unordered_set<std::string_view> folders;
   return std::ranges::any_of(events, [&](const Event& event) {

@@ -104,8 +104,9 @@ class DroppingRunner : public Runner {
     if (!reduced->shortcuts.empty()) {
       context.explain(kName, "taken");
       saved_ += kSavingPerStep;
+      return std::move(*reduced);
     }
-    if (!reduced->shortcuts.empty() || was_killed(*reduced, context)) return std::move(*reduced);
+    if (was_killed(*reduced, context)) return std::move(*reduced);
     saved_ -= reduced->outcome.usage.cpu;
     StepResult result = inner_.run(step, context);
     add_usage(result.outcome.usage, reduced->outcome.usage);

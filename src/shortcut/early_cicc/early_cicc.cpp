@@ -139,9 +139,9 @@ StepResult EarlyCicc::run(const Step& step, Runner& inner, StepContext& context,
   if (context.stopped()) return stopped_result();
   const auto own_id = try_read_file(join_path(step.work_folder, early.outputs.back()));
   const bool ok = result.outcome.status.ok();
-  // The id is in mangled names, which only the errors that come after it can hold.
+  // An error can name the id, as part of a mangled name, only once cicc has chosen one.
   if (!is_in_vain_ && !ok && own_id.value_or("").empty()) return result;
-  if (!is_in_vain_ && own_id == try_read_file(join_path(step.work_folder, id)) && own_id) {
+  if (!is_in_vain_ && own_id && own_id == try_read_file(join_path(step.work_folder, id))) {
     if (!is_early || !ok) return result;
     context.explain(kEarlyCicc, "taken");
     result.shortcuts.emplace_back(kEarlyCicc);

@@ -56,7 +56,7 @@ std::optional<StepResult> StartFinder::run_with_kept(size_t count, const std::st
   std::optional<StepResult> result = file_->finish(*start);
   if (!result) return std::nullopt;
   result->shortcuts.push_back(method_.name());
-  result->note = "an earlier build left its precompiled header";
+  result->note = kKeptHeaderNote;
   current_.context.explain(method_.name(), "taken");
   return result;
 }

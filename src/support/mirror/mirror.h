@@ -9,7 +9,7 @@
 
 namespace cubake {
 
-/// Gives `command` a mirror below `root`, with the same subfolders as `model`.
+/// Gives `command` a mirror below `root`. It gets the subfolders that the folder `model` has.
 Command with_mirror(Command command, const std::string& root, const std::string& model);
 Command without_mirror(Command command);
 /// The folder at which the command's relative paths start: its mirror, or else its `cwd`.

@@ -22,6 +22,7 @@
 
 #include "run/watch/log_format.h"
 #include "support/file_identity.h"
+#include "support/raw_environment.h"
 
 namespace cubake {
 namespace {
@@ -29,15 +30,6 @@ namespace {
 char* shared_log = nullptr;
 
 void attach_once();
-
-// Without the C library's getenv, since allocators call it before dlsym can work.
-char* find_variable(const char* name) {
-  const size_t size = std::strlen(name);
-  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
-    if (std::strncmp(*entry, name, size) == 0 && (*entry)[size] == '=') return *entry + size + 1;
-  }
-  return nullptr;
-}
 
 void log_event(WatchEvent event, const char* path, const struct stat* info = nullptr) {
   attach_once();
@@ -250,6 +242,7 @@ HOOK(char*, realpath, const char* path, char* buffer) {
 
 HOOK(char*, canonicalize_file_name, const char* path) { return hook_realpath(path, nullptr); }
 
+// Not by the C library's getenv, since allocators call this before dlsym can work.
 HOOK(char*, getenv, const char* name) {
   log_event(WatchEvent::kVariable, name);
   return find_variable(name);

@@ -10,21 +10,9 @@
 #include <cstring>
 
 #include "support/mirror/variable.h"
+#include "support/raw_environment.h"
 
 namespace cubake {
-namespace {
-
-// Not by getenv, since the cache would take the variable for an input of the compiler.
-std::string_view root_of_mirrors() {
-  const size_t size = kMirrorVariable.size();
-  for (char** each = environ; each != nullptr && *each != nullptr; ++each) {
-    const std::string_view entry = *each;
-    if (entry.starts_with(kMirrorVariable) && (*each)[size] == '=') return *each + size + 1;
-  }
-  return {};
-}
-
-}  // namespace
 
 #pragma GCC visibility push(default)
 char* hook_getcwd(char*, size_t) __asm__("getcwd");
@@ -35,7 +23,9 @@ char* hook_get_current_dir_name() __asm__("get_current_dir_name");
 char* hook_getcwd(char* buffer, size_t size) {
   char folder[PATH_MAX];
   if (::syscall(SYS_getcwd, folder, sizeof folder) < 0) return nullptr;
-  const std::string_view root = root_of_mirrors();
+  // Not by getenv, since the cache would take the variable for an input of the compiler.
+  const char* variable = find_variable(kMirrorVariable);
+  const std::string_view root = variable != nullptr ? variable : "";
   const bool is_mirror = std::string_view(folder).starts_with(root) && folder[root.size()] == '/';
   const char* name = is_mirror ? folder + root.size() : folder;
   const size_t needed = std::strlen(name) + 1;
