@@ -274,7 +274,7 @@ void Job::end_steps() {
   if (!obstacle_.empty()) return pass_through(obstacle_);
   if (compilation_->used_own_streams()) {
     compile_.handling = Handling::kLeftToCaller;
-    return pass_through("it uses the caller's streams");
+    return pass_through("it uses the caller's streams, or a path through /proc/self/cwd");
   }
   if (const std::string why = compilation_->obstacle_to_deferring(); !why.empty()) {
     return compile_kernels_now(why);
